@@ -1,0 +1,2 @@
+subdir('torture')
+subdir('bench')

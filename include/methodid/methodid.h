@@ -34,7 +34,7 @@ extern "C" {
 #define MID_MAX_BLOCK_BYTES (1u << 30) /* of names, and of line tables, in one call */
 #define MID_MAX_NAME_BYTES 65535u      /* in any string, without its NUL */
 #define MID_MAX_AGENT_NAME_BYTES 63u   /* in an agent's name, without its NUL */
-#define MID_MAX_BLOCKS 16777214u       /* not yet freed; as many classes, as many loaders */
+#define MID_MAX_BLOCKS 16777213u       /* not yet freed; as many classes, as many loaders */
 #define MID_MAX_AGENTS 32u             /* attached at once */
 #define MID_MAX_READERS 65536u         /* for mid_registry_options.readers */
 #define MID_MAX_GENERATIONS (1u << 24) /* for mid_registry_options.generations */
@@ -117,7 +117,7 @@ typedef struct mid_registry_options {
     mid_metadata_callback *on_metadata_free; /* optional */
     mid_wake_callback *on_work;              /* optional; needs MID_HOST_COLLECTS */
     void *context;                           /* passed to both */
-    /* Lowers MID_MAX_BLOCKS, and with it the 5 GiB of address space reserved. 0 keeps it. */
+    /* Lowers MID_MAX_BLOCKS, and with it the 6 GiB of address space reserved. 0 keeps it. */
     uint32_t max_blocks;
     /* For tests: retire a directory entry after this many blocks. 0 means MID_MAX_GENERATIONS. */
     uint32_t generations;

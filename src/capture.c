@@ -1,0 +1,101 @@
+/* Handles -> IDs, and the marks that tell an agent which blocks it has used. Signal-safe. */
+#include "registry.h"
+
+#include <string.h>
+
+static inline mid_id confirm_live(const void *context, uint64_t place, mid_handle handle)
+{
+    const mid_registry *registry = context;
+    const struct directory_entry *entry = directory_entry(&registry->directory, place);
+    uint64_t key = directory_key(entry);
+    mid_id id = key_complete(key, place);
+    return key_is_live(key, id) && directory_handle(entry, key, id) == handle ? id : 0;
+}
+
+/* `unswept` must have been read before the directory is. */
+static inline __attribute__((always_inline)) mid_id find_live(const mid_registry *registry,
+                                                              mid_handle handle, bool unswept)
+{
+    /* A retired method's slot holds 0, which must not match. */
+    mid_id id = handle ? index_find(&registry->index, handle, confirm_live, registry) : 0;
+    return id && caa_unlikely(unswept) && !class_is_live(block_of(registry, id)->klass) ? 0 : id;
+}
+
+mid_id midp_find_live(const mid_registry *registry, mid_handle handle)
+{
+    return find_live(registry, handle, unloads_are_unswept(registry));
+}
+
+static inline void mark(const mid_registry *registry, mid_id id, uint32_t bit)
+{
+    /* Mostly a read, so that samplers do not fight over the line. The section's end orders it. */
+    _Atomic uint32_t *marks = &block_of(registry, id)->marks;
+    if (caa_unlikely(!(atomic_load_explicit(marks, memory_order_relaxed) & bit)))
+        atomic_fetch_or_explicit(marks, bit, memory_order_relaxed);
+}
+
+/* On failure the IDs are zeroed, so that none can be stored without its mark. */
+static mid_status begin_marking(const mid_section *section, mid_id *ids, size_t count,
+                                uint32_t *bit)
+{
+    if (count > 0 && !ids)
+        return MID_E_ARGUMENT;
+    uint64_t lease = section && section->reader ? reader_lease(section->reader) : LEASE_FREE;
+    bool has_agent = lease != LEASE_FREE && lease != LEASE_WITHOUT_AGENT;
+    if (caa_likely(has_agent && agent_find(section->reader->registry->agents, lease))) {
+        *bit = agent_bit(lease);
+        return MID_OK;
+    }
+    if (count > 0)
+        memset(ids, 0, count * sizeof *ids);
+    return has_agent ? MID_E_DETACHED : MID_E_ARGUMENT;
+}
+
+mid_status mid_capture(const mid_section *section, const void *handles, size_t count, size_t stride,
+                       mid_id *ids)
+{
+    uint32_t bit;
+    bool has_handles = count == 0 || (handles && stride >= sizeof(mid_handle));
+    mid_status status = begin_marking(has_handles ? section : NULL, ids, count, &bit);
+    if (status != MID_OK)
+        return status;
+
+    mid_registry *registry = section->reader->registry;
+    bool unswept = unloads_are_unswept(registry);
+    uint64_t misses = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_handle handle;
+        memcpy(&handle, (const char *)handles + i * stride, sizeof handle);
+        mid_id id = find_live(registry, handle, unswept);
+        if (caa_likely(id))
+            mark(registry, id, bit);
+        else
+            misses++;
+        ids[i] = id;
+    }
+    count_up(&registry->capture_misses, misses);
+    return MID_OK;
+}
+
+mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
+{
+    uint32_t bit;
+    mid_status status = begin_marking(section, ids, count, &bit);
+    if (status != MID_OK)
+        return status;
+
+    mid_registry *registry = section->reader->registry;
+    bool unswept = unloads_are_unswept(registry);
+    uint64_t misses = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct directory_entry *entry = directory_entry(&registry->directory, ids[i]);
+        if (live_handle(registry, entry, directory_key(entry), ids[i], unswept)) {
+            mark(registry, ids[i], bit);
+        } else {
+            ids[i] = 0;
+            misses++;
+        }
+    }
+    count_up(&registry->capture_misses, misses);
+    return MID_OK;
+}

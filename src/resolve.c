@@ -1,0 +1,148 @@
+/* IDs -> handles and symbols. Signal-safe. */
+#include "registry.h"
+#include "sized.h"
+
+static inline void read_method_symbols(const struct block *block, uint32_t offset,
+                                       mid_method_info *info)
+{
+    const struct symbol *symbols = block_piece(block, PIECE_SYMBOLS);
+    if (symbols) {
+        struct symbol symbol = symbols[offset];
+        info->name = (const char *)symbols + symbol.name_at;
+        info->signature = info->name + symbol.name_length + 1;
+        info->modifiers = symbol.modifiers;
+    } else {
+        info->name = info->signature = "";
+        info->modifiers = 0;
+    }
+}
+
+static inline void read_lines(const struct block *block, uint32_t offset, mid_method_info *info)
+{
+    const uint32_t *starts = block_piece(block, PIECE_LINES);
+    info->lines = NULL;
+    info->line_count = 0;
+    if (!starts || atomic_load_explicit(&block->lines_dropped, memory_order_relaxed) ||
+        starts[offset] == starts[offset + 1])
+        return;
+    info->lines = (const mid_line *)&starts[block_count(block) + 1] + starts[offset];
+    info->line_count = starts[offset + 1] - starts[offset];
+}
+
+static inline void read_class(const struct klass *klass, mid_method_info *info)
+{
+    const struct loader *loader = class_loader(klass);
+    info->klass = klass->base.value;
+    info->class_name = unloadable_name(&klass->base);
+    info->source_file = klass->source_file;
+    info->loader = loader ? loader->base.value : MID_NO_LOADER;
+    info->loader_name = loader ? unloadable_name(&loader->base) : "";
+}
+
+static void set_unknown(mid_method_info *info, mid_state state)
+{
+    *info = (mid_method_info){.state = state};
+    info->name = info->signature = info->class_name = info->source_file = info->loader_name = "";
+}
+
+static inline __attribute__((always_inline)) void resolve(const mid_registry *registry, mid_id id,
+                                                          bool unswept, mid_method_info *info)
+{
+    const struct directory_entry *entry = directory_entry(&registry->directory, id);
+    uint64_t key = directory_key(entry);
+    if (caa_unlikely(!key_is_published(key, id))) {
+        set_unknown(info, id_was_reclaimed(registry, key, id) ? MID_STALE : MID_INVALID);
+        return;
+    }
+    /* The state follows from one load of the handle, so the record cannot be torn. */
+    info->handle = live_handle(registry, entry, key, id, unswept);
+    info->state = info->handle ? MID_LIVE : MID_UNLOADED;
+    const struct block *block = block_of(registry, id);
+    read_method_symbols(block, value_low(id), info);
+    read_lines(block, value_low(id), info);
+    read_class(block->klass, info);
+}
+
+void midp_resolve(const mid_registry *registry, mid_id id, mid_method_info *info)
+{
+    resolve(registry, id, unloads_are_unswept(registry), info);
+}
+
+mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
+                             mid_method_info *infos, size_t info_size)
+{
+    if ((count > 0 && (!ids || !infos)) || !size_holds(info_size, sizeof *infos))
+        return MID_E_ARGUMENT;
+    mid_registry *registry = section && section->reader ? section->reader->registry : NULL;
+    bool unswept = registry && unloads_are_unswept(registry);
+    uint64_t stale = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_method_info *info = (mid_method_info *)((char *)infos + i * info_size);
+        /* A caller that missed a failed mid_read_begin() still gets strings it can print. */
+        if (caa_likely(registry))
+            resolve(registry, ids[i], unswept, info);
+        else
+            set_unknown(info, MID_INVALID);
+        stale += info->state == MID_STALE;
+        sized_zero_tail(info, info_size, sizeof *info);
+    }
+    if (!registry)
+        return MID_E_ARGUMENT;
+    count_up(&registry->stale_resolves, stale);
+    return MID_OK;
+}
+
+mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *info,
+                       size_t info_size)
+{
+    mid_status status = mid_resolve_batch(section, &id, 1, info, info_size);
+    if (status != MID_OK || info->state == MID_LIVE || info->state == MID_UNLOADED)
+        return status;
+    return info->state == MID_STALE ? MID_E_STALE : MID_E_INVALID;
+}
+
+/* Returns how many IDs it resolved before it met one whose block is not live. */
+static inline size_t resolve_live_run(const struct region *directory, const mid_id *ids,
+                                      size_t count, mid_handle *handles)
+{
+    /* A copy, or the acquiring loads would make the compiler read `base` again each time. */
+    const struct region local = {.base = directory->base};
+    size_t i = 0;
+#pragma GCC unroll 8
+    for (; i < count; i++) {
+        mid_id id = ids[i];
+        const struct directory_entry *entry = directory_entry(&local, id);
+        uint64_t key = directory_key(entry);
+        if (caa_unlikely(!key_is_live(key, id)))
+            break;
+        handles[i] = directory_handle(entry, key, id);
+    }
+    return i;
+}
+
+static __attribute__((noinline)) void resolve_any(mid_registry *registry, const mid_id *ids,
+                                                  size_t count, bool unswept, mid_handle *handles)
+{
+    uint64_t stale = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_id id = ids[i];
+        const struct directory_entry *entry = directory_entry(&registry->directory, id);
+        uint64_t key = directory_key(entry);
+        handles[i] = live_handle(registry, entry, key, id, unswept);
+        stale += !key_is_published(key, id) && id_was_reclaimed(registry, key, id);
+    }
+    count_up(&registry->stale_resolves, stale);
+}
+
+mid_status mid_resolve_handles(const mid_section *section, const mid_id *ids, size_t count,
+                               mid_handle *handles)
+{
+    if (!section || !section->reader || (count > 0 && (!ids || !handles)))
+        return MID_E_ARGUMENT;
+    mid_registry *registry = section->reader->registry;
+    bool unswept = unloads_are_unswept(registry);
+    size_t done = unswept ? 0 : resolve_live_run(&registry->directory, ids, count, handles);
+    if (done < count)
+        resolve_any(registry, ids + done, count - done, unswept, handles + done);
+    return MID_OK;
+}
