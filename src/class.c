@@ -112,6 +112,7 @@ static struct klass *publish_class(mid_registry *registry, const struct names_dr
     atomic_store_explicit(&klass->loader, loader, memory_order_release);
     klass->source_file = names->second;
     klass->cookie = cookie;
+    klass->swept = false;
     CDS_INIT_LIST_HEAD(&klass->blocks);
     CDS_INIT_LIST_HEAD(&klass->link);
     if (loader) {

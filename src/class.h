@@ -29,6 +29,7 @@ struct klass {
     struct loader *_Atomic loader; /* atomic, because a stale unload may read it */
     const char *source_file;       /* in base.names */
     void *cookie;
+    bool swept;
     struct cds_list_head blocks; /* the live ones */
     struct cds_list_head link;   /* in its loader, then with the collector */
 };

@@ -39,6 +39,7 @@ static void sweep_class(mid_registry *registry, struct klass *klass)
     struct block *block, *next;
     cds_list_for_each_entry_safe (block, next, &klass->blocks, link)
         midp_block_clear(registry, block);
+    klass->swept = true;
     cds_list_del(&klass->link);
     cds_list_add_tail(&klass->link, &registry->incoming.cleared_classes);
     registry->stats.live_classes--;

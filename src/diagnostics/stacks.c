@@ -17,7 +17,7 @@ void midp_stacks_record(struct block_stack *stack)
     void *frames[1 + MID_STACK_FRAMES] = {0};
     backtrace(frames, 1 + MID_STACK_FRAMES);
     for (int i = 0; i < MID_STACK_FRAMES; i++)
-        atomic_store_explicit(&stack->frames[i], frames[1 + i], memory_order_relaxed);
+        atomic_store_explicit(&stack->frames[i], frames[1 + i], memory_order_release);
 }
 
 void midp_send_with_stack(const struct accounts *accounts, const mid_event *event)
