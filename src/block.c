@@ -57,11 +57,12 @@ mid_status midp_block_prepare(mid_registry *registry, struct block_draft *draft)
     return MID_OK;
 }
 
-static void fill_header(struct block *block, const struct block_draft *draft, mid_id first_id)
+static void fill_header(mid_registry *registry, const struct block_draft *draft, mid_id first_id)
 {
-    atomic_store_explicit(&block->first_id, first_id, memory_order_relaxed);
-    /* Pairs with read_extents() in diagnostics/locate.c, which must not give the new pieces the
-     * old block's ID. */
+    struct block *block = block_of(registry, first_id);
+    /* The ID is 0 meanwhile, so that read_extents() in diagnostics/locate.c does not pair one
+     * block's ID with another's pieces. */
+    atomic_store_explicit(&block->first_id, 0, memory_order_relaxed);
     for (enum piece piece = 0; piece < PIECES; piece++) {
         atomic_store_explicit(&block->piece_starts[piece], (uintptr_t)draft->pieces[piece],
                               memory_order_release);
@@ -73,6 +74,9 @@ static void fill_header(struct block *block, const struct block_draft *draft, mi
     atomic_store_explicit(&block->stage, BLOCK_LIVE, memory_order_release);
     block->evicted = false;
     block->live_count = (uint32_t)draft->methods.count;
+    if (registry->stacks.base)
+        midp_stacks_record(stack_of(registry, first_id));
+    atomic_store_explicit(&block->first_id, first_id, memory_order_release);
 }
 
 static void fill_pieces(const struct block_draft *draft)
@@ -94,13 +98,11 @@ void midp_block_publish(mid_registry *registry, const struct block_draft *draft,
         return;
     mid_id first_id = midp_table_take(&registry->blocks);
     struct block *block = block_of(registry, first_id);
-    fill_header(block, draft, first_id);
+    fill_header(registry, draft, first_id);
     fill_pieces(draft);
     block->klass = klass;
     klass->base.references++;
     cds_list_add_tail(&block->link, &klass->blocks);
-    if (registry->stacks.base)
-        midp_stacks_record(stack_of(registry, first_id));
 
     registry->stats.live_blocks++;
     registry->stats.live_methods += count;
