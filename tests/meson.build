@@ -1,4 +1,26 @@
+cmocka_test = {'protocol': 'tap', 'env': ['CMOCKA_MESSAGE_OUTPUT=TAP'], 'timeout': 300}
+
+support_sources = files('support/support.c')
+support_include = include_directories('support')
+support_dep = declare_dependency(
+  link_with: static_library(
+    'support',
+    support_sources,
+    dependencies: [cmocka_dep, threads_dep],
+    include_directories: public_include,
+  ),
+  include_directories: support_include,
+  dependencies: [methodid_dep, cmocka_dep, threads_dep],
+)
+
+subdir('core')
+
 fs = import('fs')
+foreach folder : ['diagnostics', 'property', 'races', 'signal_safety']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
 if build_jvmti and fs.exists('jvm/meson.build')
   subdir('jvm')
 endif

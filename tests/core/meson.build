@@ -1,0 +1,35 @@
+foreach name : ['agent', 'arguments', 'collector', 'gate', 'hold', 'index', 'method', 'read', 'reclaim', 'register', 'unload']
+  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep])
+  test(name, program, suite: 'core', kwargs: cmocka_test)
+endforeach
+
+# Only a static copy of the library has its allocator calls wrapped.
+wrap_args = []
+foreach function : ['malloc', 'calloc', 'aligned_alloc', 'strdup', 'free', 'mmap64', 'mprotect', 'munmap', 'pthread_create']
+  wrap_args += '-Wl,--wrap=' + function
+endforeach
+program = executable(
+  'test_allocation',
+  ['test_allocation.c', '../support/allocator.c', support_sources],
+  objects: methodid_lib.extract_all_objects(recursive: false),
+  include_directories: [public_include, support_include],
+  dependencies: [cmocka_dep, core_deps],
+  link_args: wrap_args,
+)
+test('allocation', program, suite: 'core', kwargs: cmocka_test)
+
+# A sanitizer's own memory would swamp what these measure.
+if not sanitized
+  program = executable('test_flat_memory', 'test_flat_memory.c', dependencies: support_dep)
+  test('flat_memory', program, suite: 'memory', kwargs: cmocka_test)
+  program = executable('test_full_size', 'test_full_size.c', dependencies: support_dep)
+  test('full_size', program, suite: 'long', kwargs: cmocka_test)
+endif
+
+minimal_source = files('../../agent-example/minimal.c')
+test(
+  'minimal',
+  find_program('check_minimal.sh'),
+  args: [executable('minimal', minimal_source, dependencies: methodid_dep), minimal_source, files('../../README.md')],
+  suite: 'examples',
+)

@@ -1,0 +1,174 @@
+/* Every allocation failed in turn, and the accounts held against what was really allocated. */
+#include "support.h"
+
+#include "allocator.h"
+
+#define BIG_CLASS 3000
+
+struct script {
+    mid_registry *registry;
+    mid_agent agent;
+    mid_loader loader;
+    struct loaded loaded;
+    mid_id big_ids[BIG_CLASS];
+};
+
+static mid_status create(struct script *script)
+{
+    mid_registry_options options = {sizeof options,
+                                    .flags = MID_RECLAIM | MID_HOST_COLLECTS | MID_RECORD_STACKS,
+                                    .max_blocks = 1000};
+    return mid_registry_create(&options, &script->registry);
+}
+
+static mid_status add_loader_and_agent(struct script *script)
+{
+    if (script->agent == MID_NO_AGENT)
+        script->agent = attach_holder(script->registry);
+    return mid_loader_register(script->registry, "loader", &script->loader);
+}
+
+static mid_status add_class(struct script *script)
+{
+    return try_load(script->registry, script->loader, 1, &script->loaded);
+}
+
+/* Enough methods to rebuild every shard, and to need handles from malloc. */
+static mid_status add_many(struct script *script)
+{
+    static mid_method_def methods[BIG_CLASS];
+    for (size_t i = 0; i < BIG_CLASS; i++)
+        methods[i] = (mid_method_def){i + 2, .name = "added"};
+    return mid_class_add_absent_methods(script->registry, script->loaded.klass, methods, BIG_CLASS,
+                                        sizeof *methods, script->big_ids);
+}
+
+static mid_status pin(struct script *script)
+{
+    return mid_pin(script->registry, script->agent, script->loaded.ids[0]);
+}
+
+static mid_status rebind(struct script *script)
+{
+    return mid_method_rebind(script->registry, script->loaded.ids[0], UINT32_MAX);
+}
+
+static mid_status unload_and_collect(struct script *script)
+{
+    assert_ok(mid_loader_unload(script->registry, script->loader));
+    return mid_collect(script->registry);
+}
+
+static mid_status report(struct script *script)
+{
+    FILE *out = fopen("/dev/null", "w");
+    mid_status status = mid_report_write(script->registry, MID_REPORT_JSON, out);
+    fclose(out);
+    return status;
+}
+
+/* Tables may have grown for the call that failed. Nothing else may differ. */
+static mid_stats observable(struct script *script)
+{
+    mid_stats stats = script->registry ? stats_of(script->registry) : (mid_stats){0};
+    assert_int_equal(stats.total_bytes, allocator.bytes);
+    stats.total_bytes = stats.agents = 0;
+    return stats;
+}
+
+static void run_step(struct script *script, mid_status (*step)(struct script *), int *refusals)
+{
+    mid_stats before = observable(script);
+    mid_status status = step(script);
+    if (status == MID_OK)
+        return;
+    assert_int_equal(status, MID_E_NO_MEMORY);
+    assert_true(allocator.failed);
+    ++*refusals;
+    mid_stats after = observable(script);
+    assert_memory_equal(&before, &after, sizeof before);
+    assert_ok(step(script));
+}
+
+static void run_script(int *refusals)
+{
+    static struct script script;
+    script = (struct script){0};
+    mid_status (*const steps[])(struct script *) = {
+        create, add_loader_and_agent, add_class, rebind, add_many, pin};
+    for (size_t i = 0; i < COUNT_OF(steps); i++)
+        run_step(&script, steps[i], refusals);
+    for (size_t i = 0; i < BIG_CLASS; i++)
+        assert_int_equal(capture(script.registry, script.agent, i + 2), script.big_ids[i]);
+    assert_int_equal(handle_of(script.registry, script.loaded.ids[0]), UINT32_MAX);
+
+    assert_ok(unload_and_collect(&script));
+    run_step(&script, report, refusals);
+    assert_string_equal(name_of(script.registry, script.loaded.ids[0]), "m1");
+    observable(&script);
+    destroy(script.registry);
+    assert_int_equal(allocator.bytes, 0);
+    assert_int_equal(allocator.mappings, 0);
+}
+
+TEST(each_failed_allocation_gives_a_status_and_a_registry_that_works)
+{
+    int refusals = 0;
+    long turn = 0;
+    do {
+        allocator.failed = false;
+        allocator.fail_after = turn++;
+        run_script(&refusals);
+    } while (allocator.failed);
+    allocator.fail_after = -1;
+    print_message("# %ld allocations failed in turn, %d refusals\n", turn - 1, refusals);
+    assert_true(refusals > 100);
+}
+
+TEST(a_registry_whose_threads_cannot_start_leaves_nothing_behind)
+{
+    int thread_failures = 0;
+    mid_registry *registry = NULL;
+    for (long turn = 0; !registry; turn++) {
+        assert_int_equal(allocator.bytes + allocator.mappings, 0);
+        allocator.fail_after = turn;
+        thread_failures += mid_registry_create(NULL, &registry) == MID_E_SYSTEM;
+    }
+    allocator.fail_after = -1;
+    assert_int_equal(thread_failures, 2);
+    destroy(registry);
+}
+
+TEST(unload_and_the_read_calls_allocate_nothing)
+{
+    mid_registry *registry = create_stepped(MID_RECLAIM);
+    mid_agent agent = attach_holder(registry);
+    struct loaded loaded = load(registry, 10);
+    allocator.failed = false;
+    allocator.fail_after = 0;
+    assert_int_equal(capture(registry, agent, 777), 0);
+    assert_string_equal(name_of(registry, capture(registry, agent, 10)), "m10");
+    assert_ok(mid_class_unload(registry, loaded.klass));
+    assert_false(allocator.failed);
+    allocator.fail_after = -1;
+    destroy(registry);
+}
+
+TEST(freed_memory_is_overwritten_only_when_stale_ids_are_provoked)
+{
+    /* The class's names, the methods' names and the line tables. */
+    const size_t pieces = 3;
+    for (int provoke = 0; provoke < 2; provoke++) {
+        mid_registry *registry = create_stepped(provoke ? MID_PROVOKE_STALE : MID_RECLAIM);
+        allocator.freed_intact = allocator.freed_overwritten = 0;
+        churn(registry, MID_NO_AGENT, 10);
+        assert_int_equal(allocator.freed_overwritten, provoke ? pieces : 0);
+        assert_int_equal(allocator.freed_intact, provoke ? 0 : pieces);
+        destroy(registry);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(each_failed_allocation_gives_a_status_and_a_registry_that_works),
+          cmocka_unit_test(a_registry_whose_threads_cannot_start_leaves_nothing_behind),
+          cmocka_unit_test(unload_and_the_read_calls_allocate_nothing),
+          cmocka_unit_test(freed_memory_is_overwritten_only_when_stale_ids_are_provoked))
