@@ -134,6 +134,8 @@ static void survey_in_grace(struct census *census, uint64_t now_ns)
     mid_registry *registry = census->registry;
     owners stalled = find_stalled_readers(census, now_ns);
     enum cause_kind kind = stalled ? CAUSE_READ_SECTION : CAUSE_COLLECTOR;
+    if (!stalled && atomic_load_explicit(&registry->noticer, memory_order_relaxed) != 0)
+        kind = CAUSE_METADATA_CALLBACK;
     owners set = stalled ? stalled : NOBODY;
     blame_list(census, &registry->waiting.cleared_blocks, kind, set);
     blame_list(census, &registry->waiting.stale_blocks, kind, set);
@@ -143,10 +145,7 @@ static void survey_in_grace(struct census *census, uint64_t now_ns)
     /* What is left is classes with no blocks, which wait only for their notice. */
     const uint64_t *by_use = registry->accounts.usage.by_use;
     uint64_t left = by_use[MID_USE_UNLOADED] + by_use[MID_USE_STALE] - census->counted_bytes;
-    if (atomic_load_explicit(&registry->noticer, memory_order_relaxed) != 0)
-        blame(census, CAUSE_METADATA_CALLBACK, NOBODY, 0, left);
-    else
-        blame(census, kind, set, 0, left);
+    blame(census, kind, set, 0, left);
 }
 
 static bool find_largest(const struct table *table, const uint64_t *bytes, struct retainer *largest)
