@@ -1,7 +1,7 @@
 ck_dep = dependency('ck')
-# Of liburcu, only the queue in this library is linked. It is LGPL, so always dynamically.
-urcu_common_dep = cc.find_library('urcu-common', has_headers: 'urcu/wfcqueue.h', static: false)
-core_deps = [ck_dep, urcu_common_dep, threads_dep]
+# liburcu is LGPL, so it is always linked dynamically.
+urcu_dep = dependency('liburcu', static: false)
+core_deps = [ck_dep, urcu_dep, threads_dep]
 
 core_args = []
 have_usdt = cc.has_header('sys/sdt.h', required: get_option('usdt'))
