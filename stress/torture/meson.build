@@ -1,0 +1,60 @@
+stress_sources = files(
+  'agent.c',
+  'agent_callback.c',
+  'agent_flush.c',
+  'agent_pins.c',
+  'audit.c',
+  'code.c',
+  'counters.c',
+  'host_collector.c',
+  'ledger.c',
+  'main.c',
+  'metadata.c',
+  'options.c',
+  'oracle.c',
+  'reader.c',
+  'report.c',
+  'report_json.c',
+  'resolves.c',
+  'rivals.c',
+  'round.c',
+  'runtime.c',
+  'runtime_load.c',
+  'runtime_redefine.c',
+  'runtime_unload.c',
+  'sampler.c',
+  'scenarios.c',
+  'threads.c',
+  'trouble_fork.c',
+  'trouble_garbage.c',
+  'trouble_pool.c',
+  'trouble_threads.c',
+  'violation.c',
+)
+
+# The library is found relative to the program, so the installed tree can be moved.
+stress_rpath = '$ORIGIN'
+foreach _ : get_option('bindir').split('/')
+  stress_rpath = stress_rpath / '..'
+endforeach
+
+methodid_stress = executable(
+  'methodid-stress',
+  stress_sources,
+  dependencies: [methodid_dep, threads_dep],
+  link_args: '-Wl,-z,now',
+  install: true,
+  install_rpath: stress_rpath / get_option('libdir'),
+)
+
+if build_tests
+  foreach mode, seconds : {'reclaim': '8', 'retain': '3'}
+    test(
+      'stress-' + mode,
+      methodid_stress,
+      args: ['--mode', mode, '--seconds', seconds],
+      suite: 'stress',
+      timeout: 600,
+    )
+  endforeach
+endif

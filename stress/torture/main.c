@@ -1,0 +1,101 @@
+/* methodid-stress: runs each scenario for its share of the time, and until it meets its situation.
+ */
+#include "agent.h"
+#include "audit.h"
+#include "report.h"
+#include "round.h"
+#include "timing.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+#define WATCH_INTERVAL_US 20000
+
+/* Where nothing may be freed, a long run goes on with a new registry. */
+#define LARGEST_REGISTRY_BYTES (256u << 20)
+
+struct run {
+    struct result result;
+    double began, planned_seconds;
+};
+
+static uint64_t rss_bytes(void)
+{
+    unsigned long pages = 0;
+    FILE *file = fopen("/proc/self/statm", "r");
+    require(file ? 0 : errno, "open /proc/self/statm");
+    require(fscanf(file, "%*u %lu", &pages) == 1 ? 0 : EIO, "read /proc/self/statm");
+    fclose(file);
+    return pages * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+static void note_memory(struct run *run, uint64_t registry_bytes)
+{
+    double share = run->result.seconds / run->planned_seconds;
+    struct memory_span *span =
+        &run->result.memory[share < 1 ? (size_t)(share * MEMORY_SPANS) : MEMORY_SPANS - 1];
+    uint64_t rss = rss_bytes();
+    span->until_seconds = run->result.seconds;
+    span->rss_bytes = rss > span->rss_bytes ? rss : span->rss_bytes;
+    if (registry_bytes > span->registry_bytes)
+        span->registry_bytes = registry_bytes;
+}
+
+static bool is_finished(const struct run *run)
+{
+    const char *lacking = scenario_lacks(world.scenario);
+    if (lacking && run->result.seconds > run->planned_seconds + options.patience)
+        violated(SITUATION_NOT_MET, "this counter stayed at 0", lacking);
+    return !lacking && run->result.seconds >= run->planned_seconds;
+}
+
+/* True if the scenario is finished; false if it needs another registry. */
+static bool watch_round(struct run *run)
+{
+    for (;;) {
+        nap(WATCH_INTERVAL_US);
+        watchdog_beat();
+        uint64_t registry_bytes = audit_stats().total_bytes;
+        run->result.seconds = seconds_now() - run->began;
+        note_memory(run, registry_bytes);
+        report_progress(run->result.seconds, registry_bytes);
+        if (is_finished(run))
+            return true;
+        if (registry_bytes > LARGEST_REGISTRY_BYTES ||
+            atomic_load_explicit(&world.registry_full, memory_order_relaxed))
+            return false;
+    }
+}
+
+static void run_scenario(const struct scenario *scenario, double seconds)
+{
+    struct run run = {
+        .result.scenario = scenario, .began = seconds_now(), .planned_seconds = seconds};
+    struct random seeds = {options.seed};
+    world.scenario = scenario;
+    watchdog_start();
+    for (bool finished = false; !finished; round_finish()) {
+        round_start(&seeds);
+        finished = watch_round(&run);
+    }
+    watchdog_stop();
+    run.result.counts = counters_take();
+    report_result(&run.result);
+}
+
+int main(int argc, char **argv)
+{
+    options_parse(argc, argv);
+    unsigned selected = 0;
+    for (const struct scenario *scenario = scenarios; scenario->name; scenario++)
+        selected += options_select(scenario);
+
+    handle_signal(SIGPROF, on_profiling_signal);
+    report_start();
+    for (const struct scenario *scenario = scenarios; scenario->name; scenario++) {
+        if (options_select(scenario))
+            run_scenario(scenario, options.seconds / selected);
+    }
+    report_success();
+    return 0;
+}

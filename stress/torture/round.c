@@ -1,0 +1,82 @@
+#include "round.h"
+
+#include "agent.h"
+#include "audit.h"
+#include "host_collector.h"
+#include "reader.h"
+#include "runtime.h"
+
+#include <errno.h>
+
+struct world world;
+
+static struct crew collectors, agents, runtimes, readers, troublemakers;
+
+static void enter_phase(enum phase phase)
+{
+    atomic_store_explicit(&world.phase, phase, memory_order_release);
+    watchdog_beat();
+}
+
+static bool host_collects(void)
+{
+    return world.scenario->registry.flags & MID_HOST_COLLECTS;
+}
+
+static void create_registry(struct random *seeds)
+{
+    mid_registry_options chosen = world.scenario->registry;
+    chosen.size = sizeof chosen;
+    chosen.flags |= options.reclaim ? MID_RECLAIM : 0;
+    chosen.on_metadata_free = metadata_on_notice;
+    chosen.on_work = host_collects() ? wake_host_collector : NULL;
+    chosen.seed = chosen.seed ? chosen.seed : random_word(seeds) | 1;
+    mid_status status = mid_registry_create(&chosen, &world.registry);
+    require(status == MID_E_NO_MEMORY ? ENOMEM : 0, "create a registry");
+    require(status == MID_OK ? 0 : EAGAIN, "create a registry");
+    count(REGISTRIES, 1);
+}
+
+static void make_trouble(unsigned number, struct random *random)
+{
+    (void)number;
+    while (is_before(RUNTIME_STOPS))
+        world.scenario->trouble(random);
+}
+
+void round_start(struct random *seeds)
+{
+    enter_phase(RUNNING);
+    atomic_store_explicit(&world.registry_full, false, memory_order_relaxed);
+    ledger_reset();
+    code_reset();
+    seats_reset();
+    audit_reset();
+    host_collectors_reset();
+    sampler_seed(random_word(seeds));
+    create_registry(seeds);
+
+    crew_start(&collectors, host_collects() ? HOST_COLLECTORS : 0, run_host_collector, seeds);
+    crew_start(&agents, seat_count, run_agent, seeds);
+    crew_start(&runtimes, options.threads, run_runtime, seeds);
+    crew_start(&readers, options.threads, run_reader, seeds);
+    crew_start(&troublemakers, world.scenario->trouble ? 1 : 0, make_trouble, seeds);
+}
+
+void round_finish(void)
+{
+    enter_phase(RUNTIME_STOPS);
+    crew_join(&troublemakers);
+    crew_join(&readers);
+    crew_join(&runtimes);
+    audit_callbacks();
+
+    enter_phase(AGENTS_STOP);
+    crew_join(&agents);
+    audit_remains();
+
+    enter_phase(COLLECTORS_STOP);
+    host_collectors_wake_all();
+    crew_join(&collectors);
+    expect("mid_registry_destroy", mid_registry_destroy(world.registry), MID_OK);
+}

@@ -1,0 +1,63 @@
+#include "threads.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Not a round number, so that it drifts against the naps. */
+#define SIGNAL_INTERVAL_NS 997000
+
+void require(int error, const char *action)
+{
+    if (error == 0)
+        return;
+    fprintf(stderr, "methodid-stress: cannot %s: %s\n", action, strerror(error));
+    _exit(EXIT_CANNOT_RUN);
+}
+
+void handle_signal(int number, void (*handler)(int, siginfo_t *, void *))
+{
+    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaddset(&action.sa_mask, SIGPROF);
+    require(sigaction(number, &action, NULL) == 0 ? 0 : errno, "install a signal handler");
+}
+
+/* On the wall clock: CPU-time timers may tick at only 250 Hz. */
+static timer_t start_timer(void)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
+    event._sigev_un._tid = gettid();
+    timer_t timer;
+    require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 ? 0 : errno, "create a timer");
+    struct timespec interval = {.tv_nsec = SIGNAL_INTERVAL_NS};
+    timer_settime(timer, 0, &(struct itimerspec){interval, interval}, NULL);
+    return timer;
+}
+
+static void *run_thread(void *argument)
+{
+    const struct thread *thread = argument;
+    struct random random = thread->random;
+    counters_join();
+    timer_t timer = start_timer();
+    thread->body(thread->number, &random);
+    timer_delete(timer);
+    return NULL;
+}
+
+void crew_start(struct crew *crew, unsigned size, thread_body *body, struct random *seeds)
+{
+    crew->size = size;
+    for (unsigned number = 0; number < size; number++) {
+        struct thread *thread = &crew->threads[number];
+        *thread = (struct thread){.body = body, .number = number, .random = {random_word(seeds)}};
+        require(pthread_create(&thread->id, NULL, run_thread, thread), "start a thread");
+    }
+}
+
+void crew_join(struct crew *crew)
+{
+    for (unsigned number = 0; number < crew->size; number++)
+        pthread_join(crew->threads[number].id, NULL);
+}
