@@ -88,6 +88,17 @@ bool midp_collector_try_rest(mid_registry *registry)
     return false;
 }
 
+/* An agent may stall this thread, so the host's others must hear of any work, old or new. */
+static void hand_over_work(mid_registry *registry)
+{
+    if (midp_collector_try_rest(registry))
+        return;
+    atomic_store_explicit(&registry->collector_asleep, true, memory_order_relaxed);
+    midp_unlock(registry, MID_OK);
+    midp_collector_wake(registry);
+    midp_relock(registry);
+}
+
 mid_status mid_collect(mid_registry *registry)
 {
     mid_status status = midp_check_may_wait(registry);
@@ -100,9 +111,9 @@ mid_status mid_collect(mid_registry *registry)
     atomic_store_explicit(&registry->collector_asleep, false, memory_order_relaxed);
     midp_advance(registry);
     midp_give_notices(registry);
-    if (!cds_list_empty(&registry->to_announce)) {
-        /* An agent may stall this thread, so let new work wake the host's others. */
-        midp_collector_try_rest(registry);
+    if (!cds_list_empty(&registry->to_announce) &&
+        atomic_load_explicit(&registry->announcer, memory_order_relaxed) == 0) {
+        hand_over_work(registry);
         if (midp_announce(registry))
             midp_advance(registry);
     }
