@@ -60,7 +60,7 @@ mid_stats audit_stats(void)
     return stats;
 }
 
-/* Short of the watchdog's patience with the main thread, this gives the better message. */
+/* False once patience has run out. */
 static bool wait_a_little(double began)
 {
     watchdog_beat();

@@ -2,6 +2,7 @@
  */
 #include "agent.h"
 #include "audit.h"
+#include "crash.h"
 #include "report.h"
 #include "round.h"
 #include "timing.h"
@@ -86,6 +87,8 @@ static void run_scenario(const struct scenario *scenario, double seconds)
 int main(int argc, char **argv)
 {
     options_parse(argc, argv);
+    if (options.crash)
+        crash_on_purpose();
     unsigned selected = 0;
     for (const struct scenario *scenario = scenarios; scenario->name; scenario++)
         selected += options_select(scenario);

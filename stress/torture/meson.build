@@ -6,6 +6,7 @@ stress_sources = files(
   'audit.c',
   'code.c',
   'counters.c',
+  'crash.c',
   'host_collector.c',
   'ledger.c',
   'main.c',
@@ -57,4 +58,18 @@ if build_tests
       timeout: 600,
     )
   endforeach
+  test(
+    'stress-command',
+    find_program('test_command.py'),
+    args: methodid_stress,
+    suite: 'stress',
+    timeout: 600,
+  )
+  test(
+    'stress-long',
+    methodid_stress,
+    args: ['--seconds', '300'],
+    suite: 'long',
+    timeout: 1800,
+  )
 endif

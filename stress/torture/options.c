@@ -25,6 +25,7 @@ static const char usage[] =
     "  --scenario NAME   one scenario, or all (default all)\n"
     "  --patience N      seconds to wait for a call, or for a scenario's situation (default 60)\n"
     "  --json            write the results as JSON\n"
+    "  --crash           crash on purpose, to show a described register dump\n"
     "  --list            list the scenarios\n"
     "  --help            show this text\n"
     "\n"
@@ -110,6 +111,9 @@ static void apply(int flag, const char *word)
     case 'j':
         options.json = true;
         break;
+    case 'c':
+        options.crash = true;
+        break;
     case 'l':
         list_scenarios();
         exit(EXIT_SUCCESS);
@@ -126,11 +130,17 @@ static void apply(int flag, const char *word)
 void options_parse(int argc, char **argv)
 {
     static const struct option flags[] = {
-        {"seconds", required_argument, NULL, 's'},  {"seed", required_argument, NULL, 'r'},
-        {"mode", required_argument, NULL, 'm'},     {"threads", required_argument, NULL, 't'},
-        {"patience", required_argument, NULL, 'p'}, {"scenario", required_argument, NULL, 'n'},
-        {"json", no_argument, NULL, 'j'},           {"list", no_argument, NULL, 'l'},
-        {"help", no_argument, NULL, 'h'},           {0},
+        {"seconds", required_argument, NULL, 's'},
+        {"seed", required_argument, NULL, 'r'},
+        {"mode", required_argument, NULL, 'm'},
+        {"threads", required_argument, NULL, 't'},
+        {"patience", required_argument, NULL, 'p'},
+        {"scenario", required_argument, NULL, 'n'},
+        {"json", no_argument, NULL, 'j'},
+        {"list", no_argument, NULL, 'l'},
+        {"crash", no_argument, NULL, 'c'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     options.program = argv[0];
     options.seed = (uint32_t)(time(NULL) * 65599 + getpid());

@@ -79,4 +79,5 @@ void round_finish(void)
     host_collectors_wake_all();
     crew_join(&collectors);
     expect("mid_registry_destroy", mid_registry_destroy(world.registry), MID_OK);
+    world.registry = NULL;
 }

@@ -5,6 +5,8 @@
 #include "threads.h"
 #include "world.h"
 
+#include <methodid/diagnostics.h>
+
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/syscall.h>
@@ -94,7 +96,8 @@ void end_child(int status)
 static void on_fault(int number, siginfo_t *info, void *ucontext)
 {
     (void)info;
-    (void)ucontext;
+    if (world.registry && !atomic_load_explicit(&claimed, memory_order_relaxed))
+        mid_describe_registers(world.registry, ucontext, STDERR_FILENO);
     violated(FAULT, "a thread touched memory that is not mapped",
              number == SIGBUS ? "SIGBUS" : "SIGSEGV");
     for (;;)
