@@ -113,7 +113,7 @@ static void commit(const struct definition *definition, const struct class_loade
 void load_class(struct runtime *runtime, const struct class_loader *loader,
                 struct loaded_class *klass, method_key victim)
 {
-    struct definition definition;
+    struct definition definition = {0};
     if (!define(&definition, klass, victim, runtime->random))
         return;
     klass->name = name_of(first_key(definition.block));
@@ -174,7 +174,7 @@ static void race_to_add(struct definition *definition, struct random *random)
 void add_methods(struct runtime *runtime, const struct class_loader *loader,
                  struct loaded_class *klass, method_key victim)
 {
-    struct definition definition;
+    struct definition definition = {0};
     if (klass->block_count == MAX_CLASS_BLOCKS ||
         !define(&definition, klass, victim, runtime->random))
         return;
