@@ -1,2 +1,5 @@
 subdir('torture')
 subdir('bench')
+if build_tests and not sanitized
+  subdir('mutants')
+endif
