@@ -1,0 +1,45 @@
+bench_sources = files(
+  'classes.c',
+  'events.c',
+  'main.c',
+  'measure.c',
+  'memory.c',
+  'register.c',
+  'report.c',
+  'resolve.c',
+  'stand_ins.c',
+  'unload.c',
+)
+bench_args = []
+bench_needs = []
+
+if build_jvmti
+  bench_jar = jar('bench', 'Bench.java')
+  bench_probe = shared_module('bench-probe', ['probe.c', 'measure.c'], dependencies: [methodid_jvmti_dep, dependency('dl')])
+  bench_sources += files('jvm.c')
+  bench_needs = [bench_jar, bench_probe, agent_lib]
+  bench_args = [
+    '-DBENCH_JAVA="java"',
+    '-DBENCH_JAR="@0@"'.format(meson.current_build_dir() / 'bench.jar'),
+    '-DBENCH_PROBE="@0@"'.format(bench_probe.full_path()),
+    '-DBENCH_AGENT="@0@"'.format(agent_lib.full_path()),
+  ]
+endif
+
+bench = executable(
+  'methodid-bench',
+  bench_sources,
+  c_args: bench_args,
+  dependencies: [methodid_dep, threads_dep, dependency('liburcu-memb'), dependency('liburcu-cds')],
+)
+
+if build_tests and not sanitized
+  test(
+    'bench',
+    find_program('python3'),
+    args: [files('../../tests/check_bench.py'), bench, build_jvmti.to_string()],
+    depends: bench_needs,
+    suite: 'bench',
+    timeout: 600,
+  )
+endif

@@ -1,0 +1,44 @@
+/* The groups of benchmarks, each run in a process of its own, and what they share. */
+#ifndef BENCH_BENCH_H
+#define BENCH_BENCH_H
+
+#include "measure.h"
+
+#define CLASS_METHODS 16
+
+struct settings {
+    bool quick;
+    bool json;
+    const char *other_agent;
+    bool *reported; /* shared by the processes, for the commas of the JSON */
+};
+
+extern struct settings settings;
+
+/* Fewer with --quick. */
+int rounds(int full);
+
+void report(const char *name, double value);
+
+/* The ratio under `name`, then each side under its own name unless that is NULL. */
+void report_comparison(const char *name, struct comparison comparison, const char *first_name,
+                       const char *second_name);
+
+void bench_resolve(void);
+void bench_unload(void);
+void bench_register(void);
+void bench_memory(void);
+void bench_events(void);
+void bench_in_jvm(void);
+void bench_agent(void);
+
+/* ---- classes.c: classes of 16 methods, each with 51 bytes of name and signature ---- */
+
+mid_registry *create_registry(uint32_t flags);
+mid_agent attach_agent(mid_registry *registry);
+mid_handle handle_of_method(size_t method_number);
+
+/* `ids` is optional. */
+mid_class register_class(mid_registry *registry, size_t class_number, mid_id *ids);
+
+#endif

@@ -1,0 +1,40 @@
+/* What the benchmarks register. */
+#include "bench.h"
+
+mid_registry *create_registry(uint32_t flags)
+{
+    mid_registry *registry;
+    check(mid_registry_create(&(mid_registry_options){sizeof(mid_registry_options), .flags = flags},
+                              &registry));
+    return registry;
+}
+
+mid_agent attach_agent(mid_registry *registry)
+{
+    mid_agent agent;
+    mid_agent_options options = {sizeof options, "bench", mid_hold_if_captured, NULL};
+    check(mid_agent_attach(registry, &options, &agent));
+    return agent;
+}
+
+mid_handle handle_of_method(size_t method_number)
+{
+    /* Spaced like HotSpot's Method objects. */
+    return 0x7F0000000000 + method_number * 88;
+}
+
+mid_class register_class(mid_registry *registry, size_t class_number, mid_id *ids)
+{
+    static const char name[] = "handleNextRequest",
+                      signature[] = "(Ljava/lang/String;I)Ljava/io/File";
+    _Static_assert(sizeof name - 1 + sizeof signature - 1 == 51, "the JDK's average");
+    mid_method_def methods[CLASS_METHODS];
+    for (size_t i = 0; i < CLASS_METHODS; i++)
+        methods[i] = (mid_method_def){handle_of_method(class_number * CLASS_METHODS + i), name,
+                                      signature, .modifiers = 1};
+    mid_class_def def = {sizeof def, .name = "com/example/service/RequestHandler",
+                         .source_file = "RequestHandler.java"};
+    mid_class klass;
+    check(mid_class_register(registry, &def, methods, CLASS_METHODS, sizeof *methods, ids, &klass));
+    return klass;
+}

@@ -1,0 +1,148 @@
+/* The benchmarks that start a JVM. */
+#include "bench.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CLASS_LIST "classes.txt"
+#define OUTPUT "output.txt"
+#define PROFILE "profile.collapsed"
+
+static char scratch[] = P_tmpdir "/methodid-bench-XXXXXX";
+
+static char *scratch_file(const char *name)
+{
+    char *path;
+    require(asprintf(&path, "%s/%s", scratch, name) > 0, "allocating memory");
+    return path;
+}
+
+static void show_output(void)
+{
+    char *path = scratch_file(OUTPUT), line[1024];
+    FILE *output = fopen(path, "r");
+    while (output && fgets(line, sizeof line, output))
+        fputs(line, stderr);
+    free(path);
+}
+
+/* Runs a command of Bench.java, with an agent unless that is NULL. Returns its wall time in ms. */
+static double run_java(const char *agent, const char *command, const char *argument)
+{
+    char *agent_option, *output = scratch_file(OUTPUT), *classes = scratch_file(CLASS_LIST);
+    require(asprintf(&agent_option, "-agentpath:%s", agent ? agent : "") > 0, "allocating memory");
+    const char *arguments[] = {"timeout",
+                               "--signal=KILL",
+                               "300",
+                               BENCH_JAVA,
+                               "-cp",
+                               BENCH_JAR,
+                               agent ? agent_option : "-Dagent=none",
+                               "Bench",
+                               command,
+                               classes,
+                               argument,
+                               NULL};
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output, O_WRONLY | O_CREAT | O_TRUNC,
+                                     0600);
+    posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+
+    pid_t child;
+    int status = 1;
+    double start = now_ns();
+    if (posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0)
+        waitpid(child, &status, 0);
+    double elapsed = now_ns() - start;
+    if (status != 0)
+        show_output();
+    require(status == 0, "running java");
+    posix_spawn_file_actions_destroy(&actions);
+    free(agent_option);
+    free(output);
+    free(classes);
+    return elapsed / 1e6;
+}
+
+static void enter_scratch(void)
+{
+    require(mkdtemp(scratch), "making a temporary directory");
+    run_java(NULL, "list", "10000");
+}
+
+static void remove_scratch(void)
+{
+    const char *names[] = {CLASS_LIST, OUTPUT, PROFILE};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        char *path = scratch_file(names[i]);
+        unlink(path);
+        free(path);
+    }
+    rmdir(scratch);
+}
+
+void bench_in_jvm(void)
+{
+    enter_scratch();
+    char count[16], line[256], *path = scratch_file(OUTPUT);
+    snprintf(count, sizeof count, "%d", rounds(201));
+    run_java(BENCH_PROBE, "probe", count);
+    FILE *output = fopen(path, "r");
+    require(output, "reading the JVM's output");
+    while (fgets(line, sizeof line, output)) {
+        char *equals = strchr(line, '=');
+        if (equals && strncmp(line, "result ", strlen("result ")) == 0) {
+            *equals = '\0';
+            report(line + strlen("result "), strtod(equals + 1, NULL));
+        }
+    }
+    fclose(output);
+    free(path);
+    remove_scratch();
+}
+
+struct program {
+    const char *agent, *command, *argument;
+};
+
+static double time_with_agent(void *context)
+{
+    const struct program *program = context;
+    return run_java(program->agent, program->command, program->argument);
+}
+
+static double time_alone(void *context)
+{
+    const struct program *program = context;
+    return run_java(NULL, program->command, program->argument);
+}
+
+static void compare_with_no_agent(const char *agent, const char *linking_name,
+                                  const char *steady_name)
+{
+    struct program linking = {agent, "link", "10000"};
+    struct program steady = {agent, "steady", settings.quick ? "30" : "500"};
+    report(linking_name,
+           compare(time_with_agent, time_alone, &linking, settings.quick ? 1 : 21).ratio);
+    report(steady_name,
+           compare(time_with_agent, time_alone, &steady, settings.quick ? 1 : 11).ratio);
+}
+
+void bench_agent(void)
+{
+    enter_scratch();
+    char *ours;
+    require(asprintf(&ours, BENCH_AGENT "=reclaim,file=%s/" PROFILE, scratch) > 0,
+            "allocating memory");
+    compare_with_no_agent(ours, "agent_linking", "agent_steady");
+    if (settings.other_agent)
+        compare_with_no_agent(settings.other_agent, "other_agent_linking", "other_agent_steady");
+    free(ours);
+    remove_scratch();
+}

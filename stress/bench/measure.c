@@ -1,0 +1,111 @@
+#include "measure.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+void require(bool condition, const char *what)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "methodid-bench: failed: %s\n", what);
+    _exit(1);
+}
+
+void check(mid_status status)
+{
+    if (status != MID_OK)
+        require(false, mid_status_text(status));
+}
+
+void *allocate(size_t count, size_t size)
+{
+    void *memory = calloc(count, size);
+    require(memory, "allocating memory");
+    return memory;
+}
+
+double now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+double resident_bytes(void)
+{
+    /* Unlike statm's, this count is exact. */
+    char text[4096] = {0};
+    FILE *file = fopen("/proc/self/smaps_rollup", "r");
+    require(file && fread(text, 1, sizeof text - 1, file) > 0, "reading /proc/self/smaps_rollup");
+    fclose(file);
+    return 1024 * strtod(strstr(text, "Rss:") + strlen("Rss:"), NULL);
+}
+
+uint64_t random_below(uint64_t limit)
+{
+    return (uint64_t)lrand48() % limit;
+}
+
+static int by_value(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+/* Frees the values. */
+static double take_median(double *values, int count)
+{
+    qsort(values, count, sizeof *values, by_value);
+    double median = (values[(count - 1) / 2] + values[count / 2]) / 2;
+    free(values);
+    return median;
+}
+
+struct comparison compare(contender *first, contender *second, void *context, int rounds)
+{
+    double *firsts = allocate(rounds, sizeof(double)), *seconds = allocate(rounds, sizeof(double));
+    double *ratios = allocate(rounds, sizeof(double));
+    first(context);
+    second(context);
+    for (int round = 0; round < rounds; round++) {
+        if (round % 2 == 0)
+            firsts[round] = first(context);
+        seconds[round] = second(context);
+        if (round % 2 == 1)
+            firsts[round] = first(context);
+        ratios[round] = firsts[round] / seconds[round];
+    }
+    return (struct comparison){take_median(ratios, rounds), take_median(firsts, rounds),
+                               take_median(seconds, rounds)};
+}
+
+double median_of(contender *measure, void *context, int rounds)
+{
+    double *values = allocate(rounds, sizeof *values);
+    for (int round = 0; round < rounds; round++)
+        values[round] = measure(context);
+    return take_median(values, rounds);
+}
+
+double in_fresh_process(contender *measure, void *context)
+{
+    int ends[2];
+    require(pipe(ends) == 0, "making a pipe");
+    fflush(NULL);
+    double value = 0;
+    pid_t child = fork();
+    if (child == 0) {
+        value = measure(context);
+        fflush(NULL);
+        _exit(write(ends[1], &value, sizeof value) != sizeof value);
+    }
+    close(ends[1]);
+    require(read(ends[0], &value, sizeof value) == sizeof value, "running a benchmark");
+    close(ends[0]);
+    waitpid(child, NULL, 0);
+    return value;
+}

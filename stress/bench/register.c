@@ -1,0 +1,82 @@
+/* Registering millions of methods. */
+#include "bench.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#define MANY_CLASSES (5000000 / CLASS_METHODS)
+#define VICTIMS 2000
+
+static double fill(void *classes)
+{
+    mid_registry *registry = create_registry(MID_RECLAIM);
+    size_t count = *(size_t *)classes;
+    double start = now_ns();
+    for (size_t i = 0; i < count; i++)
+        register_class(registry, i, NULL);
+    return (now_ns() - start) / (double)(count * CLASS_METHODS);
+}
+
+static double time_many(void *unused)
+{
+    (void)unused;
+    return in_fresh_process(fill, &(size_t){MANY_CLASSES});
+}
+
+static double time_fewer(void *unused)
+{
+    (void)unused;
+    return in_fresh_process(fill, &(size_t){MANY_CLASSES / 10});
+}
+
+struct growth {
+    mid_registry *registry;
+    mid_class victims[VICTIMS];
+    atomic_bool done;
+    double longest_unload_ns;
+};
+
+static void *unload_meanwhile(void *argument)
+{
+    struct growth *growth = argument;
+    for (size_t i = 0; i < VICTIMS && !atomic_load_explicit(&growth->done, memory_order_relaxed);
+         i++) {
+        double start = now_ns();
+        check(mid_class_unload(growth->registry, growth->victims[i]));
+        double pause = now_ns() - start;
+        growth->longest_unload_ns =
+            pause > growth->longest_unload_ns ? pause : growth->longest_unload_ns;
+        nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
+    }
+    return NULL;
+}
+
+static void report_pauses(void)
+{
+    static struct growth growth;
+    growth.registry = create_registry(MID_RECLAIM);
+    for (size_t i = 0; i < VICTIMS; i++)
+        growth.victims[i] = register_class(growth.registry, MANY_CLASSES + i, NULL);
+    pthread_t unloader;
+    require(pthread_create(&unloader, NULL, unload_meanwhile, &growth) == 0, "starting a thread");
+
+    double longest_ns = 0;
+    for (size_t i = 0; i < MANY_CLASSES; i++) {
+        double start = now_ns();
+        register_class(growth.registry, i, NULL);
+        double pause = now_ns() - start;
+        longest_ns = pause > longest_ns ? pause : longest_ns;
+    }
+    atomic_store_explicit(&growth.done, true, memory_order_relaxed);
+    pthread_join(unloader, NULL);
+    report("longest_register_us", longest_ns / 1000);
+    report("longest_unload_us", growth.longest_unload_ns / 1000);
+}
+
+void bench_register(void)
+{
+    report_comparison("register_growth", compare(time_many, time_fewer, NULL, rounds(11)),
+                      "register_5m_ns", "register_500k_ns");
+    report_pauses();
+}

@@ -1,0 +1,22 @@
+"""The benchmarks run and print every row as JSON. What the timings are is no concern of a test."""
+
+import json
+import math
+import subprocess
+import sys
+
+bench, with_jvm = sys.argv[1], sys.argv[2] == "true"
+ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unload
+    unload_traces_ratio register_growth reader_scaling events_vs_off""".split()
+if with_jvm:
+    ratios += ["jvmti_vs_names", "capture_vs_walk", "agent_linking", "agent_steady"]
+
+output = subprocess.run([bench, "--quick", "--json"], stdout=subprocess.PIPE, check=True).stdout
+values = {row["name"]: row["value"] for row in json.loads(output)}
+for name in ratios:
+    assert 0 < values[name] < math.inf, name
+assert 51 < values["bytes_per_live_method"] < 150, values
+assert values["bytes_per_dead_method"] < 1, values
+
+refused = subprocess.run([bench, "--only", "nonsense"], capture_output=True, text=True)
+assert refused.returncode == 2 and "nonsense" in refused.stderr, refused
