@@ -1,1 +1,46 @@
-build_jvmti = false
+jvmti_option = get_option('jvmti')
+build_jvmti = add_languages('java', required: jvmti_option, native: false)
+if build_jvmti
+  # Headers only: the JVM that loads an agent supplies the code. JDK 11's declare heap sampling.
+  jni_dep = dependency('jni', version: '>=11', required: jvmti_option, include_type: 'system')
+  build_jvmti = jni_dep.found()
+endif
+if not build_jvmti
+  subdir_done()
+endif
+
+methodid_jvmti_lib = library(
+  'methodid-jvmti',
+  'capture.c',
+  'connection.c',
+  'events.c',
+  'methods.c',
+  'names.c',
+  'records.c',
+  'text.c',
+  dependencies: [methodid_dep, jni_dep, threads_dep],
+  gnu_symbol_visibility: 'hidden',
+  link_args: [
+    signal_safe_link_args,
+    '-Wl,--version-script=' + meson.current_source_dir() / 'methodid-jvmti.map',
+  ],
+  link_depends: 'methodid-jvmti.map',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+methodid_jvmti_dep = declare_dependency(
+  link_with: methodid_jvmti_lib,
+  dependencies: [methodid_dep, jni_dep],
+)
+meson.override_dependency('methodid-jvmti', methodid_jvmti_dep)
+
+install_headers('../../include/methodid/jvmti.h', subdir: 'methodid')
+pkgconfig.generate(
+  methodid_jvmti_lib,
+  description: 'Connects a methodid registry to a JVM',
+  requires: methodid_lib,
+  libraries_private: ['-Wl,--exclude-libs=libmethodid-jvmti.a'],
+)

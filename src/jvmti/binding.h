@@ -1,0 +1,88 @@
+/*
+ * Invariants of the binding:
+ *
+ * 1. Each class and loader object that it knows is tagged with the address of a record. ObjectFree
+ *    frees the record, so a thread that has a reference to the object may use it.
+ * 2. Names are copied only while the caller has the class, as a reference or as a frame of its own
+ *    stack. No jmethodID is saved and given back to the JVM.
+ * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
+ * 4. The registry and the records are used only between midp_jvmti_enter() and midp_jvmti_leave(),
+ *    which is what disconnecting waits for.
+ */
+#ifndef METHODID_JVMTI_BINDING_H
+#define METHODID_JVMTI_BINDING_H
+
+#include <methodid/jvmti.h>
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/queue.h>
+
+struct record {
+    LIST_ENTRY(record) link;
+    uint64_t value; /* a mid_loader or a mid_class */
+    bool is_loader;
+    bool redefined; /* under lines_lock */
+};
+
+struct mid_jvmti {
+    jvmtiEnv *jvmti;
+    mid_registry *registry;
+    uint64_t flags;
+    mid_loader bootstrap_loader;
+
+    atomic_bool closed;
+    atomic_uint users;
+
+    pthread_mutex_t records_lock;
+    LIST_HEAD(, record) records;
+
+    pthread_mutex_t tagging_lock; /* makes GetTag and SetTag one step */
+    atomic_bool tagger_is_stuck;
+
+    pthread_mutex_t lines_lock; /* orders adding line tables against dropping them */
+    bool missed_redefinition;
+
+    _Atomic uint64_t registered_classes, unloaded_classes;
+    _Atomic uint64_t registered_loaders, unloaded_loaders;
+    _Atomic uint64_t redefinitions, failures;
+};
+
+static inline void count_one(_Atomic uint64_t *counter)
+{
+    atomic_fetch_add_explicit(counter, 1, memory_order_relaxed);
+}
+
+static inline mid_status status_of(jvmtiError error)
+{
+    if (error == JVMTI_ERROR_NONE)
+        return MID_OK;
+    return error == JVMTI_ERROR_OUT_OF_MEMORY ? MID_E_NO_MEMORY : MID_E_RUNTIME;
+}
+
+static inline void deallocate(const mid_jvmti *binding, const void *memory)
+{
+    if (memory)
+        (*binding->jvmti)->Deallocate(binding->jvmti, (unsigned char *)memory);
+}
+
+/* connection.c. Entering fails once the binding is closed. */
+bool midp_jvmti_enter(mid_jvmti *binding);
+void midp_jvmti_leave(mid_jvmti *binding);
+
+/* events.c. `jni` is NULL before VMInit. */
+mid_status midp_jvmti_listen(mid_jvmti *binding, JNIEnv *jni);
+void midp_jvmti_stop_listening(mid_jvmti *binding);
+
+/* records.c. Finding registers the class, with no methods, and its loader if they are new. */
+mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                 struct record **record);
+void midp_jvmti_unload(mid_jvmti *binding, struct record *record);
+void midp_jvmti_unload_all(mid_jvmti *binding);
+
+/* methods.c. These count their failures, since an event has no caller to tell. */
+void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass);
+void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID method);
+void midp_jvmti_note_redefinition(mid_jvmti *binding, JNIEnv *jni, jclass klass);
+
+#endif

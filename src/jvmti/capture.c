@@ -1,0 +1,57 @@
+/* Captures the calling thread's stack, registering its methods on first sight. */
+#include "binding.h"
+
+static mid_status capture_frames(mid_jvmti *binding, mid_agent agent, const jvmtiFrameInfo *frames,
+                                 size_t count, mid_id *ids, mid_section *section)
+{
+    mid_status status = mid_read_begin(binding->registry, agent, section);
+    if (status == MID_OK)
+        status = mid_capture(section, &frames->method, count, sizeof *frames, ids);
+    if (status != MID_OK)
+        mid_read_end(section);
+    return status;
+}
+
+static mid_status capture_and_register(mid_jvmti *binding, JNIEnv *jni, mid_agent agent,
+                                       const jvmtiFrameInfo *frames, size_t count, mid_id *ids,
+                                       mid_section *section)
+{
+    mid_status status = capture_frames(binding, agent, frames, count, ids, section);
+    if (status != MID_OK)
+        return status;
+    size_t first_miss = 0;
+    while (first_miss < count && ids[first_miss])
+        first_miss++;
+    if (first_miss == count)
+        return MID_OK;
+
+    mid_read_end(section); /* the JVM may not be called inside it */
+    for (size_t i = first_miss; i < count; i++) {
+        if (!ids[i])
+            midp_jvmti_register_method(binding, jni, frames[i].method);
+    }
+    return capture_frames(binding, agent, frames, count, ids, section);
+}
+
+mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent agent, size_t capacity,
+                             jvmtiFrameInfo *frames, mid_id *ids, size_t *count,
+                             mid_section *section)
+{
+    if (section)
+        *section = (mid_section){0};
+    if (!binding || !jni || agent == MID_NO_AGENT || !frames || !ids || !count || !section)
+        return MID_E_ARGUMENT;
+    if (!midp_jvmti_enter(binding))
+        return MID_E_DETACHED;
+
+    jvmtiEnv *jvmti = binding->jvmti;
+    const jint limit = capacity < INT32_MAX ? (jint)capacity : INT32_MAX;
+    jint depth = 0;
+    mid_status status = status_of((*jvmti)->GetStackTrace(jvmti, NULL, 0, limit, frames, &depth));
+    if (status == MID_OK)
+        status = capture_and_register(binding, jni, agent, frames, (size_t)depth, ids, section);
+    if (status == MID_OK)
+        *count = (size_t)depth;
+    midp_jvmti_leave(binding);
+    return status;
+}

@@ -1,0 +1,124 @@
+/* A binding's life: connecting, counting its users, and disconnecting. */
+#include "binding.h"
+
+#include "../clock.h"
+#include "../sized.h"
+
+#include <stdlib.h>
+
+#define KNOWN_FLAGS (MID_JVMTI_LINES | MID_JVMTI_LAZY | MID_JVMTI_NO_SYMBOLS)
+
+bool midp_jvmti_enter(mid_jvmti *binding)
+{
+    /* Pairs with close_and_wait(): either it sees this user, or this user sees `closed`. */
+    atomic_fetch_add_explicit(&binding->users, 1, memory_order_seq_cst);
+    if (!atomic_load_explicit(&binding->closed, memory_order_seq_cst))
+        return true;
+    midp_jvmti_leave(binding);
+    return false;
+}
+
+void midp_jvmti_leave(mid_jvmti *binding)
+{
+    atomic_fetch_sub_explicit(&binding->users, 1, memory_order_release);
+}
+
+static bool close_and_wait(mid_jvmti *binding, uint32_t timeout_ms)
+{
+    atomic_store_explicit(&binding->closed, true, memory_order_seq_cst);
+    const uint64_t deadline = clock_now_ns() + timeout_ms * NS_PER_MS;
+    while (atomic_load_explicit(&binding->users, memory_order_seq_cst) > 0) {
+        if (clock_now_ns() >= deadline)
+            return false;
+        clock_nap(NS_PER_MS, NS_PER_MS);
+    }
+    return true;
+}
+
+static mid_status check_options(const mid_jvmti_options *options)
+{
+    mid_status status = sized_check(options, options->size, sizeof *options);
+    if (status != MID_OK)
+        return status;
+    return options->flags & ~(uint64_t)KNOWN_FLAGS ? MID_E_UNSUPPORTED : MID_OK;
+}
+
+static mid_status start(mid_jvmti *binding, JavaVM *vm)
+{
+    jvmtiPhase phase;
+    mid_status status = status_of((*binding->jvmti)->GetPhase(binding->jvmti, &phase));
+    if (status != MID_OK)
+        return status;
+    JNIEnv *jni = NULL;
+    if (phase != JVMTI_PHASE_ONLOAD && (*vm)->GetEnv(vm, (void **)&jni, JNI_VERSION_1_6) != JNI_OK)
+        return MID_E_RUNTIME;
+
+    const char *name = binding->flags & MID_JVMTI_NO_SYMBOLS ? NULL : "bootstrap";
+    status = mid_loader_register(binding->registry, name, &binding->bootstrap_loader);
+    return status == MID_OK ? midp_jvmti_listen(binding, jni) : status;
+}
+
+mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti_options *options,
+                             mid_jvmti **binding)
+{
+    if (!vm || !registry || !binding)
+        return MID_E_ARGUMENT;
+    mid_status status = options ? check_options(options) : MID_OK;
+    if (status != MID_OK)
+        return status;
+
+    mid_jvmti *created = malloc(sizeof *created);
+    if (!created)
+        return MID_E_NO_MEMORY;
+    *created = (mid_jvmti){
+        .registry = registry,
+        .flags = options ? options->flags : 0,
+        .records_lock = PTHREAD_MUTEX_INITIALIZER,
+        .tagging_lock = PTHREAD_MUTEX_INITIALIZER,
+        .lines_lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    if ((*vm)->GetEnv(vm, (void **)&created->jvmti, JVMTI_VERSION_1_2) != JNI_OK) {
+        free(created);
+        return MID_E_RUNTIME;
+    }
+
+    status = start(created, vm);
+    if (status == MID_OK)
+        *binding = created;
+    else /* No time limit: the caller will have no binding with which to try again. */
+        mid_jvmti_disconnect(created, UINT32_MAX);
+    return status;
+}
+
+mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
+{
+    if (!binding || !binding->registry)
+        return MID_OK;
+    if (!close_and_wait(binding, timeout_ms))
+        return MID_E_TIMEOUT;
+    midp_jvmti_stop_listening(binding);
+    midp_jvmti_unload_all(binding);
+    binding->registry = NULL;
+    return MID_OK;
+}
+
+static uint64_t read_counter(const _Atomic uint64_t *counter)
+{
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats, size_t stats_size)
+{
+    if (!binding || !stats || !size_holds(stats_size, sizeof *stats))
+        return MID_E_ARGUMENT;
+    sized_zero_tail(stats, stats_size, sizeof *stats);
+    *stats = (mid_jvmti_stats){
+        .registered_classes = read_counter(&binding->registered_classes),
+        .unloaded_classes = read_counter(&binding->unloaded_classes),
+        .registered_loaders = read_counter(&binding->registered_loaders),
+        .unloaded_loaders = read_counter(&binding->unloaded_loaders),
+        .redefinitions = read_counter(&binding->redefinitions),
+        .failures = read_counter(&binding->failures),
+    };
+    return MID_OK;
+}

@@ -1,0 +1,128 @@
+/* Copies methods' names and line tables from the JVM into the registry. */
+#include "binding.h"
+
+#include <stdlib.h>
+
+/* A table that cannot be had, as for a native method, is left out. */
+static void describe_lines(const mid_jvmti *binding, jmethodID method, mid_method_def *def)
+{
+    jint count;
+    jvmtiLineNumberEntry *entries;
+    if ((*binding->jvmti)->GetLineNumberTable(binding->jvmti, method, &count, &entries))
+        return;
+    mid_line *lines = count ? malloc((size_t)count * sizeof *lines) : NULL;
+    if (lines) {
+        for (jint i = 0; i < count; i++) {
+            lines[i].location = (uint32_t)entries[i].start_location;
+            lines[i].line = (uint32_t)entries[i].line_number;
+        }
+        def->lines = lines;
+        def->line_count = (uint32_t)count;
+    }
+    deallocate(binding, entries);
+}
+
+static mid_status describe(const mid_jvmti *binding, jmethodID method, mid_method_def *def)
+{
+    jvmtiEnv *jvmti = binding->jvmti;
+    def->handle = (mid_handle)method;
+    if (binding->flags & MID_JVMTI_LINES)
+        describe_lines(binding, method, def);
+    if (binding->flags & MID_JVMTI_NO_SYMBOLS)
+        return MID_OK;
+
+    char *name = NULL, *signature = NULL;
+    jint modifiers = 0;
+    jvmtiError error = (*jvmti)->GetMethodName(jvmti, method, &name, &signature, NULL);
+    if (!error)
+        error = (*jvmti)->GetMethodModifiers(jvmti, method, &modifiers);
+    def->name = name;
+    def->signature = signature;
+    def->modifiers = (uint16_t)modifiers;
+    return status_of(error);
+}
+
+static mid_status add_to_class(mid_jvmti *binding, const struct record *record,
+                               mid_method_def *defs, size_t count)
+{
+    /* Under the lock, or tables read before a redefinition could be added after its drop. */
+    pthread_mutex_lock(&binding->lines_lock);
+    if (record->redefined || binding->missed_redefinition) {
+        for (size_t i = 0; i < count; i++)
+            defs[i].line_count = 0;
+    }
+    mid_status status = mid_class_add_absent_methods(binding->registry, record->value, defs, count,
+                                                     sizeof *defs, NULL);
+    pthread_mutex_unlock(&binding->lines_lock);
+    return status;
+}
+
+static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                   const jmethodID *methods, size_t count)
+{
+    struct record *record;
+    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
+    if (status != MID_OK || count == 0)
+        return status;
+    mid_method_def *defs = calloc(count, sizeof *defs);
+    if (!defs)
+        return MID_E_NO_MEMORY;
+
+    for (size_t i = 0; i < count && status == MID_OK; i++)
+        status = describe(binding, methods[i], &defs[i]);
+    if (status == MID_OK)
+        status = add_to_class(binding, record, defs, count);
+
+    for (size_t i = 0; i < count; i++) {
+        deallocate(binding, defs[i].name);
+        deallocate(binding, defs[i].signature);
+        free((void *)defs[i].lines);
+    }
+    free(defs);
+    return status;
+}
+
+void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass)
+{
+    jint count;
+    jmethodID *methods;
+    if ((*binding->jvmti)->GetClassMethods(binding->jvmti, klass, &count, &methods)) {
+        count_one(&binding->failures);
+        return;
+    }
+    if (register_methods(binding, jni, klass, methods, (size_t)count) != MID_OK)
+        count_one(&binding->failures);
+    deallocate(binding, methods);
+}
+
+void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID method)
+{
+    jclass klass;
+    if ((*binding->jvmti)->GetMethodDeclaringClass(binding->jvmti, method, &klass)) {
+        count_one(&binding->failures);
+        return;
+    }
+    if (register_methods(binding, jni, klass, &method, 1) != MID_OK)
+        count_one(&binding->failures);
+    (*jni)->DeleteLocalRef(jni, klass);
+}
+
+/*
+ * The lines go for good. No event says when the new code is in place, and an old frame whose
+ * bytecode did not change keeps its jmethodID, though its lines may have moved.
+ */
+void midp_jvmti_note_redefinition(mid_jvmti *binding, JNIEnv *jni, jclass klass)
+{
+    struct record *record;
+    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
+    pthread_mutex_lock(&binding->lines_lock);
+    if (status == MID_OK) {
+        record->redefined = true;
+        mid_class_drop_lines(binding->registry, record->value);
+    } else {
+        /* The class has no record, so no lines yet; but any class met later could be this one. */
+        binding->missed_redefinition = true;
+    }
+    pthread_mutex_unlock(&binding->lines_lock);
+    count_one(&binding->redefinitions);
+}
