@@ -1,0 +1,124 @@
+#include "output.h"
+
+#include "message.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+bool output_has_field(const char *pattern, char letter)
+{
+    for (; (pattern = strchr(pattern, '%')) && pattern[1]; pattern += 2) {
+        if (pattern[1] == letter)
+            return true;
+    }
+    return false;
+}
+
+static bool expand_field(char letter, unsigned number, char *field, size_t size)
+{
+    const time_t now = time(NULL);
+    struct tm local;
+    switch (letter) {
+    case 'n':
+        return snprintf(field, size, "%u", number) > 0;
+    case 'p':
+        return snprintf(field, size, "%d", getpid()) > 0;
+    case 't':
+        return strftime(field, size, "%Y%m%d-%H%M%S", localtime_r(&now, &local)) > 0;
+    default:
+        return letter == '%';
+    }
+}
+
+static bool expand(const char *pattern, unsigned number, char path[PATH_MAX])
+{
+    size_t length = 0;
+    *path = '\0';
+    for (const char *c = pattern; *c; c++) {
+        char field[32] = {*c};
+        if (*c == '%' && !expand_field(*++c, number, field, sizeof field))
+            return fail("bad file name '%s': a %% starts one of %%n, %%p, %%t and %%%%", pattern);
+        length += (size_t)snprintf(path + length, PATH_MAX - length, "%s", field);
+        if (length >= PATH_MAX)
+            return fail("bad file name '%s': too long", pattern);
+    }
+    return true;
+}
+
+static bool cannot_write(const struct output *output, const char *cause)
+{
+    return fail("cannot write %s: %s", output->path, cause);
+}
+
+/* The new file takes the place, and the permissions, of what a symbolic link points to. */
+static bool prepare_to_replace(struct output *output, const struct stat *existing)
+{
+    if (!S_ISREG(existing->st_mode))
+        return cannot_write(output, "not a regular file");
+    char target[PATH_MAX];
+    if (access(output->path, W_OK) != 0 || !realpath(output->path, target))
+        return cannot_write(output, strerror(errno));
+    memcpy(output->path, target, sizeof target);
+    return true;
+}
+
+bool output_open(struct output *output, const char *pattern, unsigned number)
+{
+    *output = (struct output){.stream = NULL};
+    if (!expand(pattern, number, output->path))
+        return false;
+    struct stat existing;
+    const bool exists = stat(output->path, &existing) == 0;
+    if (exists && S_ISCHR(existing.st_mode)) {
+        output->stream = fopen(output->path, "we");
+        return output->stream || cannot_write(output, strerror(errno));
+    }
+    if (exists && !prepare_to_replace(output, &existing))
+        return false;
+
+    /* In containers that share a directory, process IDs are not distinct. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(output->temporary, sizeof output->temporary, "%s.%lx.tmp", output->path, now.tv_nsec);
+    output->stream = fopen(output->temporary, "wxe");
+    if (!output->stream)
+        return cannot_write(output, strerror(errno));
+    if (exists)
+        fchmod(fileno(output->stream), existing.st_mode & ACCESSPERMS);
+    return true;
+}
+
+void output_discard(struct output *output)
+{
+    if (output->stream)
+        fclose(output->stream);
+    if (*output->temporary)
+        unlink(output->temporary);
+}
+
+bool output_commit(struct output *output)
+{
+    FILE *stream = output->stream;
+    const bool replaces = *output->temporary;
+    if (fflush(stream) == 0 && !ferror(stream) && (!replaces || fsync(fileno(stream)) == 0)) {
+        output->stream = NULL;
+        if (fclose(stream) == 0 && (!replaces || rename(output->temporary, output->path) == 0))
+            return true;
+    }
+    cannot_write(output, strerror(errno));
+    output_discard(output);
+    return false;
+}
+
+bool output_check(const char *pattern, unsigned number)
+{
+    struct output output;
+    if (!output_open(&output, pattern, number))
+        return false;
+    output_discard(&output);
+    return true;
+}
