@@ -1,0 +1,75 @@
+"""Runs one workload under one agent, and judges what the agent wrote."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jdk import Jdk, Outcome
+from judge import Verdicts, judge, read_answers, read_stacks
+
+SOURCES = sorted(Path(__file__).parent.glob("workloads/*.java"))
+
+COMMON_OPTIONS = (
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=dontinline,workloads/Answer.*",
+)
+# A heap that is resident from the start does not add to the growth.
+FIXED_HEAP = ("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch")
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    count: int
+    about: str
+    options: tuple[str, ...] = ()  # {jar} stands for the workloads' jar
+    first_jdk: int = 8
+
+
+WORKLOADS = {
+    workload.name: workload
+    for workload in [
+        Workload("loaders", 2000, "a throw-away loader for each class"),
+        Workload("hidden", 2000, "hidden classes in a loader that lives on"),
+        Workload("same-name", 2000, "one class name in many loaders"),
+        Workload("parallel", 2000, "threads that load into one new loader at once"),
+        Workload("threads", 3000, "short-lived threads"),
+        Workload("virtual", 2000, "virtual threads", first_jdk=21),
+        Workload("huge", 5, "classes of 30,000 methods"),
+        Workload("deep", 500, "stacks of over 5,000 frames"),
+        Workload("redefine", 600, "classes changed between calls", ("-javaagent:{jar}",)),
+        Workload("obsolete", 400, "classes changed while they run", ("-javaagent:{jar}",)),
+        Workload("memory", 8000, "classes of 500 methods, of which 3 run", FIXED_HEAP),
+    ]
+}
+
+
+@dataclass(frozen=True)
+class Result:
+    outcome: Outcome
+    verdicts: Verdicts
+    facts: dict[str, int]
+
+    @property
+    def ending(self) -> str:
+        if self.outcome.status is None:
+            return "hang"
+        finished = self.outcome.status == 0 and "unloaded_classes" in self.facts
+        return "ok" if finished else "crash"
+
+
+def run_workload(
+    jdk: Jdk, jar: Path, workload: Workload, options: Sequence[str], directory: Path, seconds: float
+) -> Result:
+    """`options` are the JVM's. The agent is to leave *.collapsed files in `directory`."""
+    own_options = [option.format(jar=jar) for option in workload.options]
+    program = ["-cp", str(jar), "workloads.Main", workload.name, str(workload.count)]
+    outcome = jdk.run([*COMMON_OPTIONS, *own_options, *options, *program], directory, seconds)
+    stacks = read_stacks(sorted(directory.glob("*.collapsed")))
+    facts = re.findall(r"^fact (\w+) (-?\d+)$", outcome.stdout, re.MULTILINE)
+    return Result(
+        outcome,
+        judge(stacks, read_answers(outcome.stdout)),
+        {name: int(value) for name, value in facts},
+    )
