@@ -72,7 +72,7 @@ static void fill_header(mid_registry *registry, const struct block_draft *draft,
     atomic_store_explicit(&block->marks, 0, memory_order_relaxed);
     atomic_store_explicit(&block->lines_dropped, false, memory_order_relaxed);
     atomic_store_explicit(&block->stage, BLOCK_LIVE, memory_order_release);
-    block->evicted = false;
+    block->evicted_holds = 0;
     block->live_count = (uint32_t)draft->methods.count;
     if (registry->stacks.base)
         midp_stacks_record(stack_of(registry, first_id));
@@ -151,7 +151,6 @@ void midp_block_unpublish(mid_registry *registry, struct block *block)
     registry->stats.stale_blocks++;
     registry->stats.unloaded_methods -= block_count(block);
     registry->stats.stale_methods += block_count(block);
-    registry->stats.evicted_blocks += block->evicted;
     ACCOUNT_STEP(&registry->accounts, block_stale, MID_EVENT_BLOCK_STALE, block_first_id(block),
                  block, block_bytes(block));
 }

@@ -36,11 +36,11 @@ struct block {
     _Atomic uint32_t marks; /* a bit for each agent slot */
     atomic_bool lines_dropped;
     _Atomic unsigned char stage;
-    bool evicted;
     uint32_t live_count;
     _Atomic mid_id first_id;
     uint64_t sequence; /* the order in which blocks were cleared */
     uint32_t holds;    /* a bit for each agent slot; the announcer's own until it settles them */
+    uint32_t evicted_holds; /* those that the limit on held bytes ended */
     struct pin_set *pins;
     struct cds_list_head link;
 };

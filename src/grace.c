@@ -52,16 +52,17 @@ bool midp_grace_poll(struct readers *readers, mid_grace grace)
 
 mid_status mid_synchronize_start(mid_registry *registry, mid_grace *grace)
 {
-    if (!registry || !grace)
-        return MID_E_ARGUMENT;
-    *grace = midp_grace_start(&registry->readers);
-    return MID_OK;
+    mid_status status = grace ? midp_check_process(registry) : MID_E_ARGUMENT;
+    if (status == MID_OK)
+        *grace = midp_grace_start(&registry->readers);
+    return status;
 }
 
 mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace)
 {
-    if (!registry)
-        return MID_E_ARGUMENT;
+    mid_status status = midp_check_process(registry);
+    if (status != MID_OK)
+        return status;
     if (grace == 0 || grace > current_epoch(&registry->readers) + GRACE_TICKS)
         return MID_E_INVALID;
     return midp_grace_poll(&registry->readers, grace) ? MID_OK : MID_E_PENDING;

@@ -6,29 +6,41 @@ static bool may_reclaim(const mid_registry *registry)
     return has_flag(registry, MID_RECLAIM) && registry->stats.agents_without_callback == 0;
 }
 
-void midp_settle_unheld(mid_registry *registry, struct block *block)
-{
-    if (block->pins)
-        block_move(block, BLOCK_PINNED, &registry->pinned);
-    else if (may_reclaim(registry))
-        midp_block_unpublish(registry, block);
-    else
-        block_move(block, BLOCK_KEPT, &registry->kept);
-}
-
 static struct agent *lowest_agent(mid_registry *registry, uint32_t bits)
 {
     return &registry->agents[__builtin_ctz(bits)];
 }
 
+/* Since it answered, an agent may have released a ticket, detached, or left its slot to another. */
+static uint32_t unreleased(mid_registry *registry, const struct block *block, uint32_t holds)
+{
+    for (uint32_t bits = holds; bits != 0; bits &= bits - 1) {
+        const struct agent *agent = lowest_agent(registry, bits);
+        if (block->sequence < agent->released || block->sequence < agent->first_sequence)
+            holds &= ~agent_bit(agent->last_value);
+    }
+    return holds;
+}
+
+void midp_settle_unheld(mid_registry *registry, struct block *block)
+{
+    if (block->pins) {
+        block_move(block, BLOCK_PINNED, &registry->pinned);
+    } else if (may_reclaim(registry)) {
+        /* A pin may have outlasted the holds that were evicted, and then nothing is lost. */
+        registry->stats.evicted_blocks += unreleased(registry, block, block->evicted_holds) != 0;
+        midp_block_unpublish(registry, block);
+    } else {
+        block_move(block, BLOCK_KEPT, &registry->kept);
+    }
+}
+
 void midp_settle_announced(mid_registry *registry, struct block *block)
 {
+    block->holds = unreleased(registry, block, block->holds);
     for (uint32_t bits = block->holds; bits != 0; bits &= bits - 1) {
         struct agent *agent = lowest_agent(registry, bits);
-        /* Since it answered, the agent may have released a ticket, or left its slot to another. */
-        if (block->sequence < agent->released || block->sequence < agent->first_sequence)
-            block->holds &= ~agent_bit(agent->last_value);
-        else if (!agent->oldest_hold)
+        if (!agent->oldest_hold)
             agent->oldest_hold = block;
     }
     if (block->holds == 0) {
@@ -76,7 +88,7 @@ void midp_release_holds(mid_registry *registry, struct agent *agent, mid_ticket 
 static void evict_oldest(mid_registry *registry)
 {
     struct block *block = cds_list_first_entry(&registry->held, struct block, link);
-    block->evicted = true;
+    block->evicted_holds = block->holds;
     while (block->holds != 0)
         drop_oldest_hold(registry, lowest_agent(registry, block->holds));
 }

@@ -29,14 +29,19 @@ static bool is_self(const _Atomic pthread_t *role)
     return atomic_load_explicit(role, memory_order_relaxed) == pthread_self();
 }
 
-static mid_status check_may_lock(mid_registry *registry)
+mid_status midp_check_process(const mid_registry *registry)
 {
     if (!registry)
         return MID_E_ARGUMENT;
-    /* A child has no collector, and the mutex may have been held at the fork. */
-    if (registry->forks_at_creation != atomic_load_explicit(&forks, memory_order_relaxed))
-        return MID_E_FORKED;
-    return is_self(&registry->lock_owner) ? MID_E_IN_CALLBACK : MID_OK;
+    /* In a child, the other threads never release the mutex or end their sections. */
+    bool forked = registry->forks_at_creation != atomic_load_explicit(&forks, memory_order_relaxed);
+    return forked ? MID_E_FORKED : MID_OK;
+}
+
+static mid_status check_may_lock(mid_registry *registry)
+{
+    mid_status status = midp_check_process(registry);
+    return status == MID_OK && is_self(&registry->lock_owner) ? MID_E_IN_CALLBACK : status;
 }
 
 mid_status midp_check_may_wait(mid_registry *registry)
@@ -74,6 +79,10 @@ mid_status midp_unlock(mid_registry *registry, mid_status status)
 void midp_wait(mid_registry *registry, pthread_cond_t *condition)
 {
     atomic_store_explicit(&registry->lock_owner, 0, memory_order_relaxed);
+    /* A thread cancelled in the wait would die with the mutex. */
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     pthread_cond_wait(condition, &registry->mutex);
+    pthread_setcancelstate(cancel_state, NULL);
     atomic_store_explicit(&registry->lock_owner, pthread_self(), memory_order_relaxed);
 }

@@ -162,7 +162,10 @@ static inline void list_append_all(struct cds_list_head *from, struct cds_list_h
 
 bool midp_lock_init(mid_registry *registry);
 
-/* For a locking call: refuses NULL, a forked child and a thread that has the mutex. */
+/* Signal-safe. Refuses NULL, and the child of a fork. */
+mid_status midp_check_process(const mid_registry *registry);
+
+/* For a locking call: refuses those, and a thread that has the mutex. */
 mid_status midp_lock(mid_registry *registry);
 
 /* For a waiting call: refuses those, and any callback. Takes no lock. */

@@ -10,7 +10,10 @@ static inline void read_method_symbols(const struct block *block, uint32_t offse
         struct symbol symbol = symbols[offset];
         info->name = (const char *)symbols + symbol.name_at;
         info->signature = info->name + symbol.name_length + 1;
-        info->modifiers = symbol.modifiers;
+        uint16_t high_modifiers = 0;
+        if (caa_unlikely(symbol.has_high_modifiers))
+            memcpy(&high_modifiers, info->name - sizeof high_modifiers, sizeof high_modifiers);
+        info->modifiers = (uint32_t)high_modifiers << 16 | symbol.low_modifiers;
     } else {
         info->name = info->signature = "";
         info->modifiers = 0;

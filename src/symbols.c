@@ -44,7 +44,7 @@ mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size
         mid_status status = check_method(method, methods.stride, &text_length);
         if (status != MID_OK)
             return status;
-        text_bytes += text_length;
+        text_bytes += text_length + (method->modifiers > UINT16_MAX ? sizeof(uint16_t) : 0);
         line_bytes += method->line_count * sizeof(mid_line);
         any_modifiers |= method->modifiers != 0;
         if (text_bytes > MID_MAX_BLOCK_BYTES || line_bytes > MID_MAX_BLOCK_BYTES)
@@ -62,11 +62,15 @@ void midp_symbols_copy(struct method_list methods, void *symbols)
     char *name = (char *)&entries[methods.count];
     for (size_t i = 0; i < methods.count; i++) {
         const mid_method_def *method = method_at(methods, i);
+        uint16_t high_modifiers = method->modifiers >> 16;
+        if (high_modifiers)
+            name = mempcpy(name, &high_modifiers, sizeof high_modifiers);
         char *signature = midp_copy_name(name, method->name);
         entries[i] = (struct symbol){
             .name_at = (uint32_t)(name - (char *)symbols),
             .name_length = (uint16_t)(signature - name - 1),
-            .modifiers = method->modifiers,
+            .has_high_modifiers = high_modifiers != 0,
+            .low_modifiers = (uint16_t)method->modifiers,
         };
         name = midp_copy_name(signature, method->signature);
     }

@@ -15,11 +15,15 @@ static inline const mid_method_def *method_at(struct method_list methods, size_t
     return (const mid_method_def *)((const char *)methods.first + i * methods.stride);
 }
 
-/* Symbols: one of these for each method, then each name and its signature, with their NULs. */
+/*
+ * Symbols: one of these for each method, then each name and its signature, with their NULs.
+ * Few runtimes need the high half of the modifiers. Where it is not 0, it comes before the name.
+ */
 struct symbol {
-    uint32_t name_at;
+    uint32_t name_at : 31;
+    uint32_t has_high_modifiers : 1;
     uint16_t name_length;
-    uint16_t modifiers;
+    uint16_t low_modifiers;
 };
 
 /* Lines: where each method's entries start, and the last one's end; then the entries. */

@@ -1,5 +1,5 @@
-/* The collector's two threads. Agents' callbacks have their own, so that a stalled one holds up
- * neither the runtime's notices nor the freeing of other blocks. */
+/* The collector's two threads. Agents' callbacks have their own, so that a stalled one does not
+ * hold up the runtime's notices. */
 #include "clock.h"
 #include "registry.h"
 
@@ -74,10 +74,14 @@ static bool start_thread(mid_registry *registry, void *(*run)(void *), const cha
 
 mid_status midp_threads_start(mid_registry *registry)
 {
-    /* The threads inherit the mask, so none of the host's signals is ever delivered to them. */
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    /* The threads inherit the mask, so none of the host's signals is delivered to them. But with a
+     * fault blocked, a crash in a callback would kill the process without its crash handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < CAA_ARRAY_SIZE(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
     bool started = start_thread(registry, run_collector, "mid-collector") &&
                    start_thread(registry, run_announcer, "mid-announcer");
     pthread_sigmask(SIG_SETMASK, &previous, NULL);

@@ -7,11 +7,13 @@
  *                takes no lock, allocates nothing, uses no TLS, never waits and keeps errno.
  *   Locking      Any thread, and the unload and metadata callbacks; not a signal handler. It takes
  *                the registry's mutex, which is never held while waiting for a reader.
- *   Waiting      Ordinary threads. From a callback of the registry it gives MID_E_IN_CALLBACK.
+ *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
+ *                MID_E_IN_CALLBACK.
  *
  * Locking and waiting calls give MID_E_FORKED in the child of a fork. Any call gives
  * MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed nothing.
- * No pointer passed in is kept, except callbacks, their contexts and cookies.
+ * No pointer passed in is kept, except callbacks, their contexts and cookies. A callback must
+ * return: it may not throw, longjmp, or have its thread exit or be cancelled.
  *
  * Structs can grow. Zero one that you pass in and set its `size`; pass `sizeof` beside one that
  * the library fills. A field that is set but unknown to this version gives MID_E_UNSUPPORTED.
@@ -102,8 +104,9 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
 
 /*
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs with no lock held inside the call
- * that made the work, which may be an unload: only wake another thread. It is not called again
- * before the next mid_collect().
+ * that made the work, which may be an unload or a mid_collect() about to run agents' callbacks.
+ * Only wake another thread: make no locking or waiting call, a mistake that is not detected. It is
+ * not called again until a mid_collect() has begun.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -112,7 +115,7 @@ typedef struct mid_registry_options {
     uint32_t flags;   /* enum mid_registry_flags */
     uint32_t readers; /* read sections open at once; 0 means 256 */
     /* Past this many held bytes the oldest held blocks go stale, unless pinned or the gate is
-     * closed. 0 means no limit. */
+     * closed. Blocks that wait for a stalled reader or callback are not held. 0 means no limit. */
     uint64_t held_bytes_limit;
     mid_metadata_callback *on_metadata_free; /* optional */
     mid_wake_callback *on_work;              /* optional; needs MID_HOST_COLLECTS */
@@ -149,17 +152,18 @@ MID_API mid_status mid_collect(mid_registry *registry);
 /*
  * Waiting. Returns when every read section open now has ended, and so covers every earlier unload,
  * retire and rebind. Does not need the collector. MID_E_TIMEOUT after `timeout_ms`, as it must
- * inside the caller's own section.
+ * inside the caller's own section. A section opened meanwhile may delay it too, as may another
+ * thread's synchronize for a moment, so a timeout does not prove that an old section is open.
  */
 MID_API mid_status mid_synchronize(mid_registry *registry, uint32_t timeout_ms);
 
 /* The polling form of mid_synchronize(). A grace value needs no clean-up. */
 typedef uint64_t mid_grace;
 
-/* Signal-safe. Starts a wait for the sections open now. */
+/* Signal-safe, but MID_E_FORKED in a child. Starts a wait for the sections open now. */
 MID_API mid_status mid_synchronize_start(mid_registry *registry, mid_grace *grace);
 
-/* Signal-safe. MID_OK once they have all ended; MID_E_PENDING until then. */
+/* Signal-safe, likewise. MID_OK once the wait is over; MID_E_PENDING until then. */
 MID_API mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace);
 
 /*
@@ -201,7 +205,7 @@ typedef struct mid_method_def {
     const char *signature;
     const mid_line *lines; /* in any order */
     uint32_t line_count;
-    uint16_t modifiers;
+    uint32_t modifiers;
 } mid_method_def;
 
 /* All but `size` is optional. The strings are copied. */
@@ -382,7 +386,7 @@ typedef enum mid_state {
  */
 typedef struct mid_method_info {
     mid_state state;
-    uint16_t modifiers;
+    uint32_t modifiers;
     mid_handle handle; /* 0 unless MID_LIVE */
     mid_class klass;
     mid_loader loader;

@@ -178,10 +178,29 @@ TEST(detach_waits_for_its_own_callback_and_no_other)
     destroy(registry);
 }
 
+TEST(cancelling_a_waiting_detach_leaves_the_mutex_free)
+{
+    mid_registry *registry = create_with((mid_registry_options){0});
+    struct stall stall = {0};
+    struct detacher detacher = {registry, attach(registry, "stalled", stalling_callback, &stall),
+                                0};
+    assert_ok(mid_class_unload(registry, load(registry, 10).klass));
+    assert_eventually(stall.arrivals == 1);
+    pthread_t thread = start_thread(detach, &detacher);
+    assert_eventually(stats_of(registry).agents == 0);
+    sleep_ms(20);
+    pthread_cancel(thread);
+    stall.released = true;
+    pthread_join(thread, NULL);
+    assert_int_equal(detacher.returned, 1);
+    destroy(registry);
+}
+
 RUN_TESTS(cmocka_unit_test(each_agent_hears_of_a_block_once_with_its_own_mark),
           cmocka_unit_test(an_agent_hears_nothing_of_earlier_unloads),
           cmocka_unit_test(the_callback_waits_for_a_section_that_may_be_capturing),
           cmocka_unit_test(detach_drops_holds_pins_and_marks),
           cmocka_unit_test(a_detached_agent_gets_a_status_even_after_its_slot_is_reused),
           cmocka_unit_test(slots_run_out_at_the_stated_number_and_come_back),
-          cmocka_unit_test(detach_waits_for_its_own_callback_and_no_other))
+          cmocka_unit_test(detach_waits_for_its_own_callback_and_no_other),
+          cmocka_unit_test(cancelling_a_waiting_detach_leaves_the_mutex_free))

@@ -172,7 +172,8 @@ static mid_answer check_signal_mask(void *blocked, const mid_unloaded_block *blo
 {
     sigset_t mask;
     pthread_sigmask(SIG_SETMASK, NULL, &mask);
-    *(atomic_int *)blocked += sigismember(&mask, SIGPROF) + sigismember(&mask, SIGTERM);
+    *(atomic_int *)blocked +=
+        sigismember(&mask, SIGPROF) + sigismember(&mask, SIGTERM) - sigismember(&mask, SIGSEGV);
     return mid_hold_if_captured(NULL, block);
 }
 
@@ -208,7 +209,7 @@ static bool collector_stays_asleep(void)
     return before > 0 && collector_switches() == before;
 }
 
-TEST(the_collector_blocks_signals_and_sleeps_when_idle)
+TEST(the_collector_blocks_all_but_faults_and_sleeps_when_idle)
 {
     atomic_int blocked = 0;
     mid_registry *registry =
@@ -238,6 +239,7 @@ TEST(a_forked_child_can_read_and_is_refused_the_rest)
             mid_resolve_copy(registry, id, buffer, sizeof buffer, &info, sizeof info) == MID_OK &&
             strcmp(info.name, "m10") == 0 && mid_method_retire(registry, id) == MID_E_FORKED &&
             mid_synchronize(registry, 1) == MID_E_FORKED &&
+            mid_synchronize_poll(registry, 1) == MID_E_FORKED &&
             mid_registry_destroy(registry) == MID_E_FORKED;
         _exit(!right);
     }
@@ -254,5 +256,5 @@ RUN_TESTS(cmocka_unit_test(a_stalled_agent_holds_up_neither_notices_nor_synchron
           cmocka_unit_test(synchronize_waits_for_open_sections_but_not_later_ones),
           cmocka_unit_test(a_callback_may_lock_but_gets_a_status_for_waiting),
           cmocka_unit_test(destroy_refuses_while_a_section_is_open_and_the_registry_goes_on),
-          cmocka_unit_test(the_collector_blocks_signals_and_sleeps_when_idle),
+          cmocka_unit_test(the_collector_blocks_all_but_faults_and_sleeps_when_idle),
           cmocka_unit_test(a_forked_child_can_read_and_is_refused_the_rest))

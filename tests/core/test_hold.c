@@ -173,6 +173,25 @@ TEST(past_the_limit_the_oldest_unpinned_holds_go_stale)
     destroy(registry);
 }
 
+TEST(an_eviction_that_a_pin_made_up_for_is_not_counted)
+{
+    for (int released = 0; released < 2; released++) {
+        mid_registry *registry = create_with((mid_registry_options){
+            .flags = MID_RECLAIM | MID_HOST_COLLECTS, .held_bytes_limit = 1});
+        mid_agent agent = attach_holder(registry);
+        struct loaded loaded = load(registry, 10);
+        assert_ok(mid_pin(registry, agent, capture(registry, agent, 10)));
+        assert_ok(mid_class_unload(registry, loaded.klass));
+        collect(registry);
+        if (released)
+            flush(registry, agent);
+        assert_ok(mid_unpin(registry, agent, loaded.ids[0]));
+        assert_int_equal(state_of(registry, loaded.ids[0]), MID_STALE);
+        assert_int_equal(stats_of(registry).evicted_blocks, !released);
+        destroy(registry);
+    }
+}
+
 RUN_TESTS(cmocka_unit_test(a_ticket_releases_only_what_was_held_before_it),
           cmocka_unit_test(tickets_are_cumulative_and_free_to_abandon),
           cmocka_unit_test(a_ticket_covers_a_hold_while_other_agents_are_still_being_asked),
@@ -180,4 +199,5 @@ RUN_TESTS(cmocka_unit_test(a_ticket_releases_only_what_was_held_before_it),
           cmocka_unit_test(two_agents_whose_profiles_always_overlap_let_blocks_go),
           cmocka_unit_test(pins_are_counted_for_each_agent_and_id_and_outlive_tickets),
           cmocka_unit_test(an_unpin_leaves_a_live_or_held_block_alone),
-          cmocka_unit_test(past_the_limit_the_oldest_unpinned_holds_go_stale))
+          cmocka_unit_test(past_the_limit_the_oldest_unpinned_holds_go_stale),
+          cmocka_unit_test(an_eviction_that_a_pin_made_up_for_is_not_counted))

@@ -9,7 +9,8 @@ TEST(resolve_gives_copies_of_all_that_was_registered)
     mid_loader loader;
     assert_ok(mid_loader_register(registry, text[0], &loader));
     mid_class_def def = {sizeof def, loader, text[1], text[2], NULL};
-    mid_method_def methods[] = {{.handle = 8}, {16, text[3], text[4], lines, 3, 0x8009}};
+    mid_method_def methods[] = {{.handle = 8, .modifiers = 0x8001},
+                                {16, text[3], text[4], lines, 3, 0x80028009}};
     mid_class klass;
     mid_id ids[2];
     assert_ok(mid_class_register(registry, &def, methods, 2, sizeof *methods, ids, &klass));
@@ -22,6 +23,7 @@ TEST(resolve_gives_copies_of_all_that_was_registered)
     assert_int_equal(ids[1], ids[0] + 1);
     assert_string_equal(infos[0].name, "");
     assert_string_equal(infos[0].signature, "");
+    assert_int_equal(infos[0].modifiers, 0x8001);
     assert_int_equal(infos[0].line_count, 0);
     assert_int_equal(mid_line_at(&infos[0], 3), 0);
 
@@ -30,7 +32,7 @@ TEST(resolve_gives_copies_of_all_that_was_registered)
     assert_int_equal(info->handle, 16);
     assert_int_equal(info->klass, klass);
     assert_int_equal(info->loader, loader);
-    assert_int_equal(info->modifiers, 0x8009);
+    assert_int_equal(info->modifiers, 0x80028009);
     assert_string_equal(info->loader_name, "app");
     assert_string_equal(info->class_name, "a/B");
     assert_string_equal(info->source_file, "B.java");
