@@ -123,6 +123,8 @@ void midp_block_clear(mid_registry *registry, struct block *block)
 {
     mid_id first_id = block_first_id(block);
     directory_mark_unloaded(&registry->directory, first_id);
+    for (uint32_t offset = 0; offset < block_count(block); offset++)
+        index_prefetch(&registry->index, index_hash(block_handle(block, offset)));
     for (uint32_t offset = 0; offset < block_count(block); offset++) {
         mid_handle handle = block_handle(block, offset);
         if (handle == 0)

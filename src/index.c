@@ -55,9 +55,7 @@ bool midp_index_prepare(struct accounts *accounts, struct index *index, const vo
         if (++needed[shard] > index->shards[shard].room &&
             !rebuild(accounts, index, shard, needed[shard], replaced))
             return false;
-        /* The inserts' cache misses then overlap each other and the copying of symbols. */
-        const struct index_table *table = index_table(index, shard);
-        __builtin_prefetch(&table->entries[index_home(table, index_fragment(hash))], 1);
+        index_prefetch(index, hash);
     }
     return true;
 }

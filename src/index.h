@@ -111,6 +111,14 @@ bool midp_index_prepare(struct accounts *accounts, struct index *index, const vo
 
 void midp_index_insert(struct index *index, mid_handle handle, mid_id id);
 
+/* Starts the cache miss that a change to this handle's entry will have, so that several overlap. */
+static inline void index_prefetch(const struct index *index, uint64_t hash)
+{
+    const struct index_table *table = index_table(index, index_shard(hash));
+    if (table)
+        __builtin_prefetch(&table->entries[index_home(table, index_fragment(hash))], 1);
+}
+
 /* The pair must be present. */
 void midp_index_remove(struct index *index, mid_handle handle, mid_id id);
 

@@ -38,6 +38,7 @@ core_sources = files(
   'registry.c',
   'resolve.c',
   'resolve_copy.c',
+  'resolve_handles.c',
   'shutdown.c',
   'slab.c',
   'status.c',

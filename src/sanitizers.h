@@ -33,9 +33,11 @@ static inline void asan_unpoison(const void *start, size_t size)
 
 #if defined(__SANITIZE_THREAD__) || __has_feature(thread_sanitizer)
 #include <sanitizer/tsan_interface.h>
+#define THREAD_SANITIZED 1
 #define tsan_release(address) __tsan_release(address)
 #define tsan_acquire(address) __tsan_acquire(address)
 #else
+#define THREAD_SANITIZED 0
 #define tsan_release(address) ((void)(address))
 #define tsan_acquire(address) ((void)(address))
 #endif

@@ -54,7 +54,7 @@ TEST(a_batch_gives_each_word_its_own_answer)
 
     /* Each kind at each position, since the fast path takes several words at a time. */
     enum {
-        LENGTH = 21
+        LENGTH = 64 + 8 + 3
     };
     for (mid_state state = MID_INVALID; state <= MID_STALE; state++) {
         for (size_t odd = 0; odd < LENGTH; odd++) {

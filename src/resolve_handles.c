@@ -1,0 +1,104 @@
+/* IDs -> handles alone, as near to the cost of a raw pointer as the checks allow. Signal-safe. */
+#include "registry.h"
+#include "sanitizers.h"
+
+static void resolve_each(mid_registry *registry, const mid_id *ids, size_t count, bool unswept,
+                         mid_handle *handles)
+{
+    uint64_t stale = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_id id = ids[i];
+        const struct directory_entry *entry = directory_entry(&registry->directory, id);
+        uint64_t key = directory_key(entry);
+        handles[i] = live_handle(registry, entry, key, id, unswept);
+        if (caa_unlikely(!key_is_published(key, id)))
+            stale += id_was_reclaimed(registry, key, id);
+    }
+    count_up(&registry->stale_resolves, stale);
+}
+
+/* ThreadSanitizer would not see a vector load as an acquire. */
+#if defined(__x86_64__) && !THREAD_SANITIZED
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+#define LANES 4
+#define CHUNK 64
+
+/* A CPU that has AVX loads 16 aligned bytes atomically, so the key and its origin belong together.
+ */
+static inline AVX2 __m128i load_entry(const char *directory, const volatile mid_id *id)
+{
+    return *(const volatile __m128i *)((const struct directory_entry *)directory +
+                                       value_index(*id));
+}
+
+/*
+ * False, with nothing written, unless every ID is live. Two passes with no branch on the data let
+ * the cache misses of each overlap. AVX2's own gathers took twice as long.
+ */
+static inline AVX2 bool resolve_chunk(const char *directory, const mid_id *ids, size_t count,
+                                      mid_handle *handles)
+{
+    _Alignas(__m256i) handle_slot *slots[CHUNK];
+    __m256i all_distances = _mm256_setzero_si256();
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i += LANES) {
+        __m256i even =
+            _mm256_set_m128i(load_entry(directory, &ids[i + 2]), load_entry(directory, &ids[i]));
+        __m256i odd = _mm256_set_m128i(load_entry(directory, &ids[i + 3]),
+                                       load_entry(directory, &ids[i + 1]));
+        __m256i keys = _mm256_unpacklo_epi64(even, odd), origins = _mm256_unpackhi_epi64(even, odd);
+        __m256i distances = _mm256_sub_epi64(_mm256_loadu_si256((const __m256i *)&ids[i]), keys);
+        all_distances = _mm256_or_si256(all_distances, distances);
+        _mm256_store_si256((__m256i *)&slots[i],
+                           _mm256_add_epi64(origins, _mm256_slli_epi64(distances, 3)));
+    }
+    if (!_mm256_testz_si256(all_distances, _mm256_set1_epi64x(-(int64_t)DIRECTORY_SPAN)))
+        return false;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++)
+        handles[i] = atomic_load_explicit(slots[i], memory_order_acquire);
+    return true;
+}
+
+static AVX2 void resolve_with_avx2(mid_registry *registry, const mid_id *ids, size_t count,
+                                   mid_handle *handles)
+{
+    while (count > 0) {
+        size_t chunk = count >= CHUNK ? CHUNK : count / LANES * LANES;
+        if (chunk == 0 || !resolve_chunk(registry->directory.base, ids, chunk, handles)) {
+            chunk = chunk ? chunk : count;
+            resolve_each(registry, ids, chunk, false, handles);
+        }
+        ids += chunk;
+        handles += chunk;
+        count -= chunk;
+    }
+}
+
+static inline bool try_vectors(mid_registry *registry, const mid_id *ids, size_t count,
+                               mid_handle *handles)
+{
+    if (!__builtin_cpu_supports("avx2"))
+        return false;
+    resolve_with_avx2(registry, ids, count, handles);
+    return true;
+}
+
+#else
+#define try_vectors(registry, ids, count, handles) false
+#endif
+
+mid_status mid_resolve_handles(const mid_section *section, const mid_id *ids, size_t count,
+                               mid_handle *handles)
+{
+    if (!section || !section->reader || (count > 0 && (!ids || !handles)))
+        return MID_E_ARGUMENT;
+    mid_registry *registry = section->reader->registry;
+    bool unswept = unloads_are_unswept(registry);
+    if (unswept || !try_vectors(registry, ids, count, handles))
+        resolve_each(registry, ids, count, unswept, handles);
+    return MID_OK;
+}
