@@ -21,6 +21,10 @@ foreach folder : ['diagnostics', 'property', 'races', 'signal_safety']
     subdir(folder)
   endif
 endforeach
+if not sanitized and not meson.is_cross_build()
+  subdir('abi')
+  subdir('consumers')
+endif
 if build_jvmti and fs.exists('jvm/meson.build')
   subdir('jvm')
 endif

@@ -1,0 +1,3 @@
+project('consumer', 'c')
+
+executable('runtime', '../runtime.c', dependencies: dependency('methodid'))

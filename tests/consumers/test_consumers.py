@@ -1,0 +1,142 @@
+"""The committed tree as its users get it: archived, built, installed and linked, in a scratch folder.
+
+Usage: test_consumers.py SOURCE_DIR WITH_JVM
+"""
+
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+SOURCE, WITH_JVM = Path(sys.argv[1]), sys.argv[2] == "true"
+SKIPPED = 77
+STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+RUNTIME_OUTPUT = "template.render unloaded\n"
+
+if not (SOURCE / ".git").exists():
+    print("an archive and a git URL both need a git checkout")
+    sys.exit(SKIPPED)
+
+scratch_holder = tempfile.TemporaryDirectory()
+SCRATCH = Path(scratch_holder.name)
+PREFIX = SCRATCH / "prefix"
+HERE = SCRATCH / "consumers"
+CLEAN = {k: v for k, v in os.environ.items() if k not in ("LD_LIBRARY_PATH", "PKG_CONFIG_PATH")}
+INSTALLED = {**CLEAN, "PKG_CONFIG_PATH": str(PREFIX / "lib/pkgconfig")}
+RPATH = f"-Wl,-rpath,{PREFIX}/lib"
+
+
+def run(*command, cwd=HERE, env=INSTALLED):
+    result = subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, timeout=600)
+    assert result.returncode == 0, f"{command}\n{result.stdout}\n{result.stderr}"
+    return result.stdout
+
+
+def pkg_config(*arguments):
+    return shlex.split(run("pkg-config", "--cflags", "--libs", *arguments))
+
+
+def setUpModule():
+    shutil.copytree(Path(__file__).parent, HERE)
+    clone = SCRATCH / "clone"
+    run("git", "clone", "--quiet", SOURCE, clone)
+    run("meson", "setup", "build", "-Dtests=disabled", "-Dtools=disabled", "-Djvmti=disabled", cwd=clone)
+    run("meson", "dist", "-C", "build", "--no-tests", "--formats=gztar", cwd=clone)
+    (archive,) = clone.glob("build/meson-dist/*.tar.gz")
+    shutil.unpack_archive(archive, SCRATCH / "unpacked")
+    (unpacked,) = (SCRATCH / "unpacked").iterdir()
+    jvmti = "enabled" if WITH_JVM else "disabled"
+    run("meson", "setup", "build", f"--prefix={PREFIX}", "--libdir=lib", "-Dtests=disabled",
+        f"-Djvmti={jvmti}", cwd=unpacked)
+    run("meson", "install", "-C", "build", cwd=unpacked)
+    shutil.rmtree(unpacked)
+    if WITH_JVM:
+        run("javac", "Throwing.java")
+
+
+def moved_prefix(name):
+    return Path(shutil.copytree(PREFIX, SCRATCH / name, symlinks=True))
+
+
+class Core(unittest.TestCase):
+    def test_both_libraries_are_installed_with_a_soname(self):
+        for name in ["methodid"] + ["methodid-jvmti"] * WITH_JVM:
+            self.assertIn(f"[lib{name}.so.0]", run("readelf", "-d", PREFIX / f"lib/lib{name}.so"))
+            self.assertIn(" T mid_", run("nm", PREFIX / f"lib/lib{name}.a"))
+
+    def test_pkg_config_from_c(self):
+        run("cc", "-std=c99", *STRICT, "runtime.c", "-o", "c", *pkg_config("methodid"), RPATH)
+        self.assertEqual(run("./c"), RUNTIME_OUTPUT)
+
+    def test_pkg_config_from_cpp(self):
+        run("c++", "-std=c++11", *STRICT, "program.cpp", "-o", "cpp", *pkg_config("methodid"), RPATH)
+        self.assertEqual(run("./cpp"), "ID of live method Widget.draw\n")
+
+    def test_cmake(self):
+        run("cmake", "-S", "cmake", "-B", "cmake/build")
+        run("cmake", "--build", "cmake/build")
+        self.assertEqual(run("cmake/build/runtime"), RUNTIME_OUTPUT)
+
+    def test_a_meson_subproject_from_a_git_url(self):
+        (HERE / "meson/subprojects").mkdir()
+        (HERE / "meson/subprojects/methodid.wrap").write_text(
+            f"[wrap-git]\nurl = {SOURCE.resolve().as_uri()}\nrevision = HEAD\n"
+            "[provide]\ndependency_names = methodid\n")
+        run("meson", "setup", "--force-fallback-for=methodid", "meson/build", "meson", env=CLEAN)
+        run("ninja", "-C", "meson/build", env=CLEAN)
+        self.assertEqual(run("meson/build/runtime"), RUNTIME_OUTPUT)
+        self.assertIn("No tests defined", run("meson", "test", "-C", "meson/build"))
+
+    def test_the_stress_tool_runs_from_a_moved_prefix(self):
+        stress = moved_prefix("moved-tool") / "bin/methodid-stress"
+        self.assertNotIn(f"{PREFIX}/", run("ldd", stress, env=CLEAN))
+        self.assertIn("--scenario", run(stress, "--help", env={}))
+
+
+@unittest.skipUnless(WITH_JVM, "no JDK")
+class Jvm(unittest.TestCase):
+    SAMPLE = "Throwing$Plugin.run (unloaded)\n"
+
+    def build_profiler(self, name, flags):
+        include = Path(shutil.which("javac")).resolve().parents[1] / "include"
+        run("cc", "-shared", "-fPIC", *STRICT, f"-I{include}", f"-I{include}/linux",
+            "exception_profiler.c", "-o", name, "-Wl,-z,defs", *flags)
+        return f"-agentpath:{HERE / name}"
+
+    def java(self, *agents):
+        return run("timeout", "-s", "KILL", "120", shutil.which("java"), *agents, "Throwing", env={})
+
+    def test_a_profiler_that_adopted_the_library(self):
+        agent = self.build_profiler("shared.so", [*pkg_config("methodid-jvmti"), RPATH])
+        self.assertEqual(self.java(agent).count(self.SAMPLE), 1)
+
+    def test_two_agents_with_static_copies_do_not_collide(self):
+        flags = [re.sub(r"^-l(methodid.*)", r"-l:lib\1.a", flag)
+                 for flag in pkg_config("--static", "methodid-jvmti")]
+        agents = [self.build_profiler(name, flags) for name in ("first.so", "second.so")]
+        self.assertNotIn("mid", run("nm", "-D", "first.so"))
+        output = self.java(*agents)
+        self.assertEqual(output.count(self.SAMPLE), 2)
+        self.assertEqual(len(set(re.findall(r"registry (\w+) has 1 agent", output))), 2)
+
+    def test_the_installed_agent_runs_from_a_moved_prefix(self):
+        agent = moved_prefix("moved-agent") / "lib/libmethodid-agent.so"
+        self.assertNotIn(f"{PREFIX}/", run("ldd", agent, env=CLEAN))
+        self.java(f"-agentpath:{agent}=file=out.collapsed,interval=1ms")
+        self.assertRegex((HERE / "out.collapsed").read_text(), r"(?m) \d+$")
+
+
+class Guides(unittest.TestCase):
+    def test_they_quote_what_is_compiled_here(self):
+        for source, guide in (("runtime.c", "runtime-authors"), ("exception_profiler.c", "agent-authors")):
+            text = (HERE / source).read_text()
+            marked = text.split("/* methodid: begin */\n")[1].split("/* methodid: end */")[0]
+            self.assertIn(marked, (SOURCE / f"docs/{guide}.md").read_text(), guide)
+
+
+unittest.main(argv=sys.argv[:1] + sys.argv[3:])
