@@ -50,20 +50,26 @@ static bool is_finished(const struct run *run)
     return !lacking && run->result.seconds >= run->planned_seconds;
 }
 
+static bool is_used_up(const mid_stats *stats)
+{
+    uint32_t entries = world.scenario->registry.max_blocks;
+    return stats->total_bytes > LARGEST_REGISTRY_BYTES ||
+           (entries > 0 && stats->retired_entries == entries);
+}
+
 /* True if the scenario is finished; false if it needs another registry. */
 static bool watch_round(struct run *run)
 {
     for (;;) {
         nap(WATCH_INTERVAL_US);
         watchdog_beat();
-        uint64_t registry_bytes = audit_stats().total_bytes;
+        mid_stats stats = audit_stats();
         run->result.seconds = seconds_now() - run->began;
-        note_memory(run, registry_bytes);
-        report_progress(run->result.seconds, registry_bytes);
+        note_memory(run, stats.total_bytes);
+        report_progress(run->result.seconds, stats.total_bytes);
         if (is_finished(run))
             return true;
-        if (registry_bytes > LARGEST_REGISTRY_BYTES ||
-            atomic_load_explicit(&world.registry_full, memory_order_relaxed))
+        if (is_used_up(&stats))
             return false;
     }
 }

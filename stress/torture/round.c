@@ -47,7 +47,6 @@ static void make_trouble(unsigned number, struct random *random)
 void round_start(struct random *seeds)
 {
     enter_phase(RUNNING);
-    atomic_store_explicit(&world.registry_full, false, memory_order_relaxed);
     ledger_reset();
     code_reset();
     seats_reset();

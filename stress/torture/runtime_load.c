@@ -22,7 +22,6 @@ static bool was_registered(const char *call, mid_status status)
     if (status != MID_E_LIMIT || world.scenario->registry.max_blocks == 0)
         return expect(call, status, MID_OK);
     count(FULL_REGISTRIES, 1);
-    atomic_store_explicit(&world.registry_full, true, memory_order_relaxed);
     return false;
 }
 

@@ -16,7 +16,6 @@ struct world {
     const struct scenario *scenario;
     mid_registry *registry;
     _Atomic enum phase phase;
-    atomic_bool registry_full;
 };
 
 extern struct world world;
