@@ -1,0 +1,21 @@
+#!/bin/sh
+# Usage: check.sh CAST [FAULT ASSERTION]
+# Searches the whole model. With a fault, passes only if the search breaks that assertion.
+set -eu
+cast=$1 fault=${2:-nothing} assertion=${3:-}
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp "$(dirname "$0")"/*.pml "$work"
+cd "$work"
+
+spin "-DCAST_$cast" "-DBROKEN=$fault" -a block.pml
+gcc -w -DSAFETY -DNOFAIR -DMEMLIM=4096 -o pan pan.c
+./pan -n -w22 | tee result
+
+if [ -n "$assertion" ]; then
+    grep 'assertion violated' result | tr -d '() ' | grep -qF "$assertion"
+else
+    grep -q 'errors: 0$' result
+    ! grep -qE 'Search not completed|search depth too small' result
+fi

@@ -1,0 +1,33 @@
+spin = find_program('spin', required: tests_option)
+if not spin.found()
+  subdir_done()
+endif
+check_model = find_program('check.sh')
+
+foreach cast : ['RACE', 'READ', 'HOLD', 'GATE']
+  test('model-' + cast.to_lower(), check_model, args: cast, suite: 'model', timeout: 600)
+endforeach
+
+# Each broken twin: who runs, and the assertion that must fail, without its brackets and spaces.
+twins = {
+  'unswept_ignored': ['RACE', 'live&&late'],
+  'count_after_claim': ['RACE', 'live&&late'],
+  'first_grace_skipped': ['RACE', 'live&&metadata_freed'],
+  'second_grace_skipped': ['RACE', 'published&&symbols_freed'],
+  'one_tick': ['RACE', 'live&&metadata_freed'],
+  'generation_unchecked': ['RACE', 'published&&generation!=1'],
+  'rest_without_recheck': ['RACE', 'stage=='],
+  'mark_lost': ['HOLD', 'sampled['],
+  'ticket_after_swap': ['HOLD', 'sampled['],
+  'gate_ignored': ['GATE', 'published&&gate_closed'],
+  'pin_ignored': ['GATE', 'pinned&&'],
+}
+foreach fault, twin : twins
+  test(
+    'model-twin-' + fault.replace('_', '-'),
+    check_model,
+    args: [twin[0], fault, twin[1]],
+    suite: 'model',
+    timeout: 600,
+  )
+endforeach
