@@ -1,0 +1,86 @@
+#!/usr/bin/env python3
+"""Usage: test_signal_safety.py LIBRARY TWIN_LIBRARY TWIN_SOURCE HEADER...
+
+Whatever a header calls signal-safe must reach nothing but what is listed here.
+"""
+
+import re
+import sys
+import unittest
+from pathlib import Path
+
+sys.dont_write_bytecode = True
+from call_graph import INDIRECT_CALL, LAZY_BINDING, THREAD_LOCAL, reached_from
+
+LIBRARY, TWIN_LIBRARY, TWIN_SOURCE, *HEADERS = sys.argv[1:]
+
+# Async-signal-safe by POSIX, and they leave errno alone. sem_post sets it only on overflow.
+HARMLESS = {"memcmp", "memcpy", "memmove", "memset", "strlen", "strnlen", "sem_post"}
+HARDENING = {"__stack_chk_fail", "__memcpy_chk", "__memmove_chk", "__memset_chk"}
+
+# It saves and restores errno, which is in libc's static TLS.
+ALLOWED_FOR = {"mid_describe_registers": {"write", "__errno_location"}}
+
+
+def signal_safe_functions(header):
+    declarations = re.findall(
+        r"/\*((?:(?!\*/).)*)\*/\nMID_API [^(;]*?(\w+)\(", Path(header).read_text(), re.DOTALL
+    )
+    safe = []
+    for comment, name in declarations:
+        like = re.match(r"[\s*]*As (\w+)\(\)", comment)
+        if "Signal-safe" in comment or (like and like[1] in safe):
+            safe.append(name)
+    return safe
+
+
+def is_known_indirect_call(library, symbol):
+    # The host's on_work, and ck's dispatch of deferred calls, of which none is ever queued.
+    return symbol.startswith("midp_collector_wake") or library.startswith("libck.")
+
+
+def hazards(path, function):
+    allowed = HARMLESS | HARDENING | ALLOWED_FOR.get(function, set())
+    return {
+        (use, symbol)
+        for use, library, symbol in reached_from(path, function)
+        if use not in allowed
+        and not (use == INDIRECT_CALL and is_known_indirect_call(library, symbol))
+    }
+
+
+class SignalSafety(unittest.TestCase):
+    def test_signal_safe_calls_reach_no_hazard(self):
+        functions = [name for header in HEADERS for name in signal_safe_functions(header)]
+        self.assertLessEqual({"mid_capture", "mid_loader_unload", "mid_debug"}, set(functions))
+        for function in functions:
+            with self.subTest(function):
+                self.assertEqual(hazards(LIBRARY, function), set())
+        print("checked", *functions)
+
+    def test_the_walk_enters_other_libraries(self):
+        entered = {library for _, library, _ in reached_from(LIBRARY, "mid_synchronize_poll")}
+        self.assertTrue(any(library.startswith("libck.") for library in entered), entered)
+
+    def test_a_locking_call_would_fail(self):
+        uses = {use for use, _ in hazards(LIBRARY, "mid_class_register")}
+        self.assertLessEqual({"malloc", "pthread_mutex_lock"}, uses)
+
+    def test_each_fault_of_the_twin_is_found(self):
+        found = {
+            function: {use for use, _ in hazards(TWIN_LIBRARY, function)}
+            for function in signal_safe_functions(TWIN_SOURCE)
+        }
+        expected = {
+            "twin_is_clean": set(),
+            "twin_allocates_in_a_helper": {"malloc", LAZY_BINDING},
+            "twin_locks_in_a_switch": {"pthread_mutex_lock", LAZY_BINDING},
+            "twin_uses_dynamic_tls": {"__tls_get_addr", LAZY_BINDING},
+            "twin_uses_static_tls": {THREAD_LOCAL},
+            "twin_sets_errno": {"__errno_location", LAZY_BINDING},
+            "twin_calls_a_pointer": {INDIRECT_CALL},
+        }
+        self.assertEqual(found, expected)
+
+
+unittest.main(argv=sys.argv[:1])
