@@ -15,7 +15,8 @@ gcc -w -DSAFETY -DNOFAIR -DMEMLIM=4096 -o pan pan.c
 
 if [ -n "$assertion" ]; then
     grep 'assertion violated' result | tr -d '() ' | grep -qF "$assertion"
+elif grep -qE 'Search not completed|search depth too small' result; then
+    exit 1
 else
     grep -q 'errors: 0$' result
-    ! grep -qE 'Search not completed|search depth too small' result
 fi

@@ -16,7 +16,7 @@ extern struct subject subject;
 
 static inline size_t below(size_t limit)
 {
-    return (size_t)(next_random(&subject.random) >> 32) % limit;
+    return (size_t)((next_random(&subject.random) >> 32) * limit >> 32);
 }
 
 /* Mostly one of the latest, which are the likeliest to be live. */
