@@ -42,8 +42,12 @@ public final class Bench {
 
     private static Class<?> link(String name) throws ClassNotFoundException {
         Class<?> loaded = Class.forName(name, false, ClassLoader.getSystemClassLoader());
-        // The cheapest call that makes HotSpot link a class without running its code.
-        loaded.getConstructors();
+        // The cheapest calls that make HotSpot link a class without running its code.
+        if (loaded.isInterface()) {
+            loaded.getFields();
+        } else {
+            loaded.getConstructors();
+        }
         return loaded;
     }
 
