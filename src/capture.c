@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define CHUNK 64
+
 static inline mid_id confirm_live(const void *context, uint64_t place, mid_handle handle)
 {
     const mid_registry *registry = context;
@@ -12,18 +14,12 @@ static inline mid_id confirm_live(const void *context, uint64_t place, mid_handl
     return key_is_live(key, id) && directory_handle(entry, key, id) == handle ? id : 0;
 }
 
-/* `unswept` must have been read before the directory is. */
-static inline __attribute__((always_inline)) mid_id find_live(const mid_registry *registry,
-                                                              mid_handle handle, bool unswept)
-{
-    /* A retired method's slot holds 0, which must not match. */
-    mid_id id = handle ? index_find(&registry->index, handle, confirm_live, registry) : 0;
-    return id && caa_unlikely(unswept) && !class_is_live(block_of(registry, id)->klass) ? 0 : id;
-}
-
 mid_id midp_find_live(const mid_registry *registry, mid_handle handle)
 {
-    return find_live(registry, handle, unloads_are_unswept(registry));
+    bool unswept = unloads_are_unswept(registry);
+    /* A retired method's slot holds 0, which must not match. */
+    mid_id id = handle ? index_find(&registry->index, handle, confirm_live, registry) : 0;
+    return id && unswept && !class_is_live(block_of(registry, id)->klass) ? 0 : id;
 }
 
 static inline void mark(const mid_registry *registry, mid_id id, uint32_t bit)
@@ -51,6 +47,47 @@ static mid_status begin_marking(const mid_section *section, mid_id *ids, size_t 
     return has_agent ? MID_E_DETACHED : MID_E_ARGUMENT;
 }
 
+static inline mid_handle handle_at(const char *handles, size_t i, size_t stride)
+{
+    mid_handle handle;
+    memcpy(&handle, handles + i * stride, sizeof handle);
+    return handle;
+}
+
+static inline mid_id take_on_trust(const void *context, uint64_t place, mid_handle handle)
+{
+    (void)context, (void)handle;
+    return place;
+}
+
+/*
+ * Returns the misses. One frame is a chain of seven dependent loads, most of them cold in a signal
+ * handler. Short passes over the chunk let many frames' loads overlap.
+ */
+static size_t capture_chunk(const mid_registry *registry, const char *handles, size_t count,
+                            size_t stride, bool unswept, uint32_t bit, mid_id *ids)
+{
+    uint64_t places[CHUNK];
+    for (size_t i = 0; i < count; i++)
+        places[i] =
+            index_find(&registry->index, handle_at(handles, i, stride), take_on_trust, NULL);
+
+    size_t misses = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_handle handle = handle_at(handles, i, stride);
+        mid_id id = confirm_live(registry, places[i], handle);
+        /* The first candidate may be another handle's, with the same hash. */
+        if (caa_unlikely(!id || unswept || !handle))
+            id = places[i] ? midp_find_live(registry, handle) : 0;
+        if (caa_likely(id))
+            mark(registry, id, bit);
+        else
+            misses++;
+        ids[i] = id;
+    }
+    return misses;
+}
+
 mid_status mid_capture(const mid_section *section, const void *handles, size_t count, size_t stride,
                        mid_id *ids)
 {
@@ -63,15 +100,10 @@ mid_status mid_capture(const mid_section *section, const void *handles, size_t c
     mid_registry *registry = section->reader->registry;
     bool unswept = unloads_are_unswept(registry);
     uint64_t misses = 0;
-    for (size_t i = 0; i < count; i++) {
-        mid_handle handle;
-        memcpy(&handle, (const char *)handles + i * stride, sizeof handle);
-        mid_id id = find_live(registry, handle, unswept);
-        if (caa_likely(id))
-            mark(registry, id, bit);
-        else
-            misses++;
-        ids[i] = id;
+    for (size_t done = 0; done < count; done += CHUNK) {
+        size_t chunk = count - done < CHUNK ? count - done : CHUNK;
+        const char *first = (const char *)handles + done * stride;
+        misses += capture_chunk(registry, first, chunk, stride, unswept, bit, ids + done);
     }
     count_up(&registry->capture_misses, misses);
     return MID_OK;
