@@ -7,18 +7,15 @@
 #include <time.h>
 #include <unistd.h>
 
-void require(bool condition, const char *what)
+void fail(const char *what)
 {
-    if (condition)
-        return;
     fprintf(stderr, "methodid-bench: failed: %s\n", what);
     _exit(1);
 }
 
 void check(mid_status status)
 {
-    if (status != MID_OK)
-        require(false, mid_status_text(status));
+    require(status == MID_OK, mid_status_text(status));
 }
 
 void *allocate(size_t count, size_t size)

@@ -27,8 +27,9 @@ double resident_bytes(void);
 uint64_t random_below(uint64_t limit);
 
 /* These end the process on failure. */
+_Noreturn void fail(const char *what);
+#define require(condition, what) ((condition) ? (void)0 : fail(what))
 void check(mid_status status);
-void require(bool condition, const char *what);
 void *allocate(size_t count, size_t size);
 
 #endif

@@ -93,8 +93,8 @@ static double time_jvmti_names(void *context)
     struct draws *draws = context;
     double start = now_ns();
     for (size_t i = 0; i < DRAWS; i++) {
-        char *name, *signature, *class_name;
-        jclass klass;
+        char *name = NULL, *signature = NULL, *class_name = NULL;
+        jclass klass = NULL;
         require(!(*jvmti)->GetMethodName(jvmti, draws->methods[i], &name, &signature, NULL) &&
                     !(*jvmti)->GetMethodDeclaringClass(jvmti, draws->methods[i], &klass) &&
                     !(*jvmti)->GetClassSignature(jvmti, klass, &class_name, NULL),
