@@ -48,9 +48,10 @@ bool code_pick_buried(struct random *random, struct frame *frame)
 void code_pick_batch(struct random *random, struct batch *batch)
 {
     /* Some batches are all live, since the library has a path of its own for those. */
-    unsigned running_count = BATCH_SIZE - random_below(random, 3) * BATCH_SIZE / 4;
+    unsigned size = one_in(random, 4) ? 1 + random_below(random, BATCH_SIZE) : BATCH_SIZE;
+    unsigned running_count = size - random_below(random, 3) * size / 4;
     batch->count = 0;
-    for (unsigned i = 0; i < BATCH_SIZE; i++) {
+    for (unsigned i = 0; i < size; i++) {
         struct frame frame;
         if (i < running_count ? code_pick_running(random, &frame)
                               : code_pick_buried(random, &frame))

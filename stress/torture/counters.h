@@ -11,6 +11,7 @@
     X(STALE_ANSWERS, "stale_answers")                                                              \
     X(INVALID_ANSWERS, "invalid_answers")                                                          \
     X(HANDLE_ANSWERS, "handle_only_answers")                                                       \
+    X(ALL_LIVE_BATCHES, "all_live_handle_batches")                                                 \
     X(CAPTURED_FRAMES, "captured_frames")                                                          \
     X(SIGNALS, "signals")                                                                          \
     X(SIGNALS_IN_LIBRARY, "signals_in_library")                                                    \

@@ -61,12 +61,15 @@ void resolve_handles(const mid_section *section, const struct batch *batch)
     moment asked = ledger_now();
     expect("mid_resolve_handles",
            IN_LIBRARY(mid_resolve_handles(section, batch->ids, batch->count, handles)), MID_OK);
+    size_t live = 0;
     for (size_t i = 0; i < batch->count; i++) {
+        live += handles[i] != 0;
         if (handles[i] != 0)
             check_live(batch->ids[i], batch->keys[i], handles[i], asked);
         else
             check_not_live(batch->ids[i], batch->keys[i]);
     }
+    count(ALL_LIVE_BATCHES, live == batch->count && live >= BATCH_SIZE / 8);
     count(HANDLE_ANSWERS, batch->count);
     count(CHECKED_RESOLVES, batch->count);
 }

@@ -5,6 +5,16 @@
 /* Waking from a nap preempts a reader at a random instruction, which few cores would not give. */
 #define STEPS_BETWEEN_NAPS 48
 
+/* All threads pause together, so that the collector falls asleep and no unload is unswept. */
+#define LULL_PERIOD_US 50000
+#define LULL_US 10000
+
+static void rest(void)
+{
+    long into_period = (long)((uint64_t)(seconds_now() * 1e6) % LULL_PERIOD_US);
+    nap(into_period < LULL_US ? LULL_US - into_period : 500);
+}
+
 method_key pick_live_method(const struct loaded_class *klass, struct random *random)
 {
     if (klass->value == 0)
@@ -79,7 +89,7 @@ void run_runtime(unsigned number, struct random *random)
         for (unsigned steps = 0; steps < STEPS_BETWEEN_NAPS; steps++)
             step(&runtime);
         deferred_poll(&runtime.deferred);
-        nap(500);
+        rest();
     }
     for (unsigned loader = 0; loader < LOADERS_PER_THREAD; loader++)
         unload_loader(&runtime, &runtime.loaders[loader]);

@@ -15,7 +15,7 @@ const struct scenario scenarios[] = {
         .agents = {{.habit = FLUSHES}, {.habit = FLUSHES, .pins = true}},
         .situation = MEETS(SAVED_BY_HOLD) | MEETS(SAVED_BY_PIN) | MEETS(LOADER_UNLOADS) |
                      MEETS(RACED_UNLOADS) | MEETS(RACED_ADDS) | MEETS(REBINDS) | MEETS(RETIRES) |
-                     MEETS(REUSED_HANDLES) | MEETS(LINE_DROPS) | MEETS(HANDLE_ANSWERS),
+                     MEETS(REUSED_HANDLES) | MEETS(LINE_DROPS) | MEETS(ALL_LIVE_BATCHES),
     },
     {
         .name = "no-callback",

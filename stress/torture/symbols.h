@@ -74,9 +74,10 @@ static inline bool is_spelled(const char *text, uint64_t spelling)
     return spelling_in(text) == spelling && text[sizeof spelling] == '\0';
 }
 
-static inline uint16_t modifiers_of(method_key key)
+/* Some fit 16 bits, and some need all 32. */
+static inline uint32_t modifiers_of(method_key key)
 {
-    return (uint16_t)(key * 31);
+    return (uint32_t)(key * 0x9E3779B1) >> key % 2 * 16;
 }
 
 /* Half of the blocks have no line tables at all. */
