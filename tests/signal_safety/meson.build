@@ -6,6 +6,12 @@ if get_option('default_library') == 'static'
   subdir_done()
 endif
 
+headers = '../../include/methodid'
+checked = [methodid_lib, files(headers / 'methodid.h'), methodid_lib, files(headers / 'diagnostics.h')]
+if build_jvmti
+  checked += [methodid_jvmti_lib, files(headers / 'jvmti.h')]
+endif
+
 twin = shared_library(
   'unsafe_twin',
   'twin.c',
@@ -16,11 +22,7 @@ twin = shared_library(
 test(
   'signal_safety',
   find_program('test_signal_safety.py'),
-  args: [
-    methodid_lib,
-    twin,
-    files('twin.c', '../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h'),
-  ],
+  args: [twin, files('twin.c'), checked],
   suite: 'signal_safety',
   timeout: 300,
 )

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Usage: test_signal_safety.py LIBRARY TWIN_LIBRARY TWIN_SOURCE HEADER...
+"""Usage: test_signal_safety.py TWIN_LIBRARY TWIN_SOURCE LIBRARY HEADER [LIBRARY HEADER]...
 
 Whatever a header calls signal-safe must reach nothing but what is listed here.
 """
@@ -12,10 +12,13 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 from call_graph import INDIRECT_CALL, LAZY_BINDING, THREAD_LOCAL, reached_from
 
-LIBRARY, TWIN_LIBRARY, TWIN_SOURCE, *HEADERS = sys.argv[1:]
+TWIN_LIBRARY, TWIN_SOURCE, *PAIRS = sys.argv[1:]
+CORE = PAIRS[0]
 
 # Async-signal-safe by POSIX, and they leave errno alone. sem_post sets it only on overflow.
-HARMLESS = {"memcmp", "memcpy", "memmove", "memset", "strlen", "strnlen", "sem_post"}
+HARMLESS = {"memchr", "memcmp", "memcpy", "memmove", "memset", "sem_post"} | {
+    "strchr", "strcmp", "strcspn", "strlen", "strncmp", "strnlen", "strrchr", "strspn"
+}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk", "__memmove_chk", "__memset_chk"}
 
 # It saves and restores errno, which is in libc's static TLS.
@@ -51,19 +54,23 @@ def hazards(path, function):
 
 class SignalSafety(unittest.TestCase):
     def test_signal_safe_calls_reach_no_hazard(self):
-        functions = [name for header in HEADERS for name in signal_safe_functions(header)]
-        self.assertLessEqual({"mid_capture", "mid_loader_unload", "mid_debug"}, set(functions))
-        for function in functions:
+        homes = {
+            function: library
+            for library, header in zip(PAIRS[::2], PAIRS[1::2])
+            for function in signal_safe_functions(header)
+        }
+        self.assertLessEqual({"mid_capture", "mid_loader_unload", "mid_debug"}, set(homes))
+        for function, library in homes.items():
             with self.subTest(function):
-                self.assertEqual(hazards(LIBRARY, function), set())
-        print("checked", *functions)
+                self.assertEqual(hazards(library, function), set())
+        print("checked", len(homes), "functions:", *homes)
 
     def test_the_walk_enters_other_libraries(self):
-        entered = {library for _, library, _ in reached_from(LIBRARY, "mid_synchronize_poll")}
+        entered = {library for _, library, _ in reached_from(CORE, "mid_synchronize_poll")}
         self.assertTrue(any(library.startswith("libck.") for library in entered), entered)
 
     def test_a_locking_call_would_fail(self):
-        uses = {use for use, _ in hazards(LIBRARY, "mid_class_register")}
+        uses = {use for use, _ in hazards(CORE, "mid_class_register")}
         self.assertLessEqual({"malloc", "pthread_mutex_lock"}, uses)
 
     def test_each_fault_of_the_twin_is_found(self):
