@@ -22,7 +22,7 @@ TEST(a_stalled_agent_holds_up_neither_notices_nor_synchronize)
     assert_ok(mid_class_unload(registry, load(registry, 10).klass));
     assert_eventually(stall.arrivals == 1);
     assert_ok(mid_class_unload(registry, load(registry, 20).klass));
-    assert_eventually(notices == 2);
+    assert_eventually(atomic_load(&notices) == 2);
     assert_ok(mid_synchronize(registry, PATIENCE_MS));
     assert_int_equal(stats_of(registry).freed_blocks, 0);
     stall.released = true;
