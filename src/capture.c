@@ -34,6 +34,8 @@ static inline void mark(const mid_registry *registry, mid_id id, uint32_t bit)
 static mid_status begin_marking(const mid_section *section, mid_id *ids, size_t count,
                                 uint32_t *bit)
 {
+    if (count > MID_MAX_BATCH)
+        return MID_E_LIMIT;
     if (count > 0 && !ids)
         return MID_E_ARGUMENT;
     uint64_t lease = section && section->reader ? reader_lease(section->reader) : LEASE_FREE;

@@ -14,7 +14,7 @@ static mid_status find_unloadable(const struct table *table, uint64_t value, uin
     return live ? MID_OK : MID_E_UNLOADED;
 }
 
-mid_status midp_loader_find(mid_registry *registry, mid_loader value, struct loader **loader)
+mid_status midp_loader_find(const mid_registry *registry, mid_loader value, struct loader **loader)
 {
     void *record = NULL;
     mid_status status = find_unloadable(&registry->loaders, value, VALUE_LOW_LOADER, &record);
@@ -22,7 +22,7 @@ mid_status midp_loader_find(mid_registry *registry, mid_loader value, struct loa
     return status;
 }
 
-mid_status midp_class_find(mid_registry *registry, mid_class value, struct klass **klass)
+mid_status midp_class_find(const mid_registry *registry, mid_class value, struct klass **klass)
 {
     void *record = NULL;
     mid_status status = find_unloadable(&registry->classes, value, VALUE_LOW_CLASS, &record);

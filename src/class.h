@@ -68,8 +68,8 @@ static inline size_t class_bytes(const struct klass *klass)
 }
 
 /* Signal-safe. The record, if the value is live; else MID_E_UNLOADED or MID_E_INVALID. */
-mid_status midp_class_find(mid_registry *registry, mid_class value, struct klass **klass);
-mid_status midp_loader_find(mid_registry *registry, mid_loader value, struct loader **loader);
+mid_status midp_class_find(const mid_registry *registry, mid_class value, struct klass **klass);
+mid_status midp_loader_find(const mid_registry *registry, mid_loader value, struct loader **loader);
 
 /* Under the mutex. Drop one reference; the last one frees the names and recycles the record. */
 void midp_class_put(mid_registry *registry, struct klass *klass);

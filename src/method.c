@@ -36,8 +36,10 @@ static void retire(mid_registry *registry, mid_id id)
 void midp_method_displace(mid_registry *registry, mid_handle handle)
 {
     mid_id id = midp_method_bound_to(registry, handle);
-    if (id)
-        retire(registry, id);
+    if (!id)
+        return;
+    registry->stats.replaced_methods += class_is_live(block_of(registry, id)->klass);
+    retire(registry, id);
 }
 
 /* Takes the mutex, and keeps it only if it returns MID_OK. */

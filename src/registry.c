@@ -156,6 +156,26 @@ mid_status mid_registry_destroy(mid_registry *registry)
     return status;
 }
 
+static mid_status set_claimed(mid_registry *registry, bool claimed, mid_status if_already)
+{
+    mid_status status = midp_lock(registry);
+    if (status != MID_OK)
+        return status;
+    status = registry->claimed == claimed ? if_already : MID_OK;
+    registry->claimed = claimed;
+    return midp_unlock(registry, status);
+}
+
+mid_status mid_registry_claim(mid_registry *registry)
+{
+    return set_claimed(registry, true, MID_E_BUSY);
+}
+
+mid_status mid_registry_unclaim(mid_registry *registry)
+{
+    return set_claimed(registry, false, MID_E_ARGUMENT);
+}
+
 mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size)
 {
     bool has_room = stats && size_holds(stats_size, sizeof *stats);

@@ -90,6 +90,7 @@ struct mid_registry {
 
     mid_agent called_agent; /* whose unload callbacks are running */
     uint64_t called_since_ns;
+    bool claimed;
     bool callbacks_paused;
     pthread_cond_t callbacks_ended;
 
@@ -205,7 +206,7 @@ void midp_threads_stop(mid_registry *registry);
 
 /* ---- shutdown.c, without the mutex ---- */
 
-/* Stops the threads and frees every class, loader and block, unless a section is open. */
+/* Stops the threads and frees every class, loader and block, unless the registry is in use. */
 mid_status midp_shut_down(mid_registry *registry);
 
 /* ---- resolve.c ---- */

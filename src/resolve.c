@@ -74,6 +74,8 @@ void midp_resolve(const mid_registry *registry, mid_id id, mid_method_info *info
 mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
                              mid_method_info *infos, size_t info_size)
 {
+    if (count > MID_MAX_BATCH)
+        return MID_E_LIMIT;
     if ((count > 0 && (!ids || !infos)) || !size_holds(info_size, sizeof *infos))
         return MID_E_ARGUMENT;
     mid_registry *registry = section && section->reader ? section->reader->registry : NULL;

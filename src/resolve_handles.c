@@ -94,6 +94,8 @@ static inline bool try_vectors(mid_registry *registry, const mid_id *ids, size_t
 mid_status mid_resolve_handles(const mid_section *section, const mid_id *ids, size_t count,
                                mid_handle *handles)
 {
+    if (count > MID_MAX_BATCH)
+        return MID_E_LIMIT;
     if (!section || !section->reader || (count > 0 && (!ids || !handles)))
         return MID_E_ARGUMENT;
     mid_registry *registry = section->reader->registry;

@@ -17,13 +17,13 @@ static bool any_section_is_open(const struct readers *readers)
 }
 
 /* A callback's own sections must not count as the caller's mistake. */
-static bool pause_if_no_readers(mid_registry *registry)
+static bool pause_if_unused(mid_registry *registry)
 {
     midp_relock(registry);
     registry->callbacks_paused = true;
     while (in_callbacks(registry))
         midp_wait(registry, &registry->callbacks_ended);
-    bool paused = !any_section_is_open(&registry->readers);
+    bool paused = !registry->claimed && !any_section_is_open(&registry->readers);
     registry->callbacks_paused = paused;
     pthread_cond_signal(&registry->announcer_wake);
     midp_unlock(registry, MID_OK);
@@ -54,7 +54,7 @@ static void drain(mid_registry *registry)
 
 mid_status midp_shut_down(mid_registry *registry)
 {
-    if (!pause_if_no_readers(registry))
+    if (!pause_if_unused(registry))
         return MID_E_BUSY;
     midp_threads_stop(registry);
 

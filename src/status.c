@@ -20,7 +20,7 @@ const char *mid_status_text(mid_status status)
     case MID_E_DETACHED:
         return "the agent is not attached";
     case MID_E_BUSY:
-        return "open read sections are in the way";
+        return "open read sections, or a claim on the registry, are in the way";
     case MID_E_PENDING:
         return "not finished yet";
     case MID_E_TIMEOUT:

@@ -89,7 +89,7 @@ void midp_lines_copy(struct method_list methods, void *lines)
     }
 }
 
-uint32_t mid_line_at(const mid_method_info *info, uint32_t location)
+uint32_t mid_line_at(const mid_method_info *info, int64_t location)
 {
     const mid_line *nearest = NULL;
     for (size_t i = 0; info && i < info->line_count; i++) {

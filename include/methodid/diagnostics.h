@@ -70,6 +70,8 @@ typedef enum mid_word_kind {
     MID_WORD_IN_BLOCK = 4,     /* an address in that block's handles, symbols or lines */
     MID_WORD_NEAR_BLOCK = 5,   /* an address at most 16 bytes outside them */
     MID_WORD_IN_REGION = 6,    /* an address in other memory of the registry */
+    MID_WORD_CLASS = 7,        /* a mid_class; `state` says whether LIVE or UNLOADED */
+    MID_WORD_LOADER = 8,       /* a mid_loader, likewise */
 } mid_word_kind;
 
 #define MID_STACK_FRAMES 12

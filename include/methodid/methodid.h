@@ -15,8 +15,9 @@
  * No pointer passed in is kept, except callbacks, their contexts and cookies. A callback must
  * return: it may not throw, longjmp, or have its thread exit or be cancelled.
  *
- * Structs can grow. Zero one that you pass in and set its `size`; pass `sizeof` beside one that
- * the library fills. A field that is set but unknown to this version gives MID_E_UNSUPPORTED.
+ * Structs can grow. Zero one that you pass in and set its `size`. Beside one that the library
+ * fills, or an array, pass the `sizeof` one struct. A field that is set but unknown to this version
+ * gives MID_E_UNSUPPORTED.
  */
 #ifndef METHODID_METHODID_H
 #define METHODID_METHODID_H
@@ -37,8 +38,9 @@ extern "C" {
 #define MID_MAX_NAME_BYTES 65535u      /* in any string, without its NUL */
 #define MID_MAX_AGENT_NAME_BYTES 63u   /* in an agent's name, without its NUL */
 #define MID_MAX_BLOCKS 16777213u       /* not yet freed; as many classes, as many loaders */
-#define MID_MAX_AGENTS 32u             /* attached at once */
-#define MID_MAX_READERS 65536u         /* for mid_registry_options.readers */
+#define MID_MAX_BATCH 2147483647u /* in one capture, mark or resolve; refuses a negative count */
+#define MID_MAX_AGENTS 32u        /* attached at once */
+#define MID_MAX_READERS 65536u    /* for mid_registry_options.readers */
 #define MID_MAX_GENERATIONS (1u << 24) /* for mid_registry_options.generations */
 
 typedef enum mid_status {
@@ -50,7 +52,7 @@ typedef enum mid_status {
     MID_E_UNLOADED = 5,     /* the method, class or loader is no longer live */
     MID_E_STALE = 6,        /* the ID's block has been reclaimed */
     MID_E_DETACHED = 7,     /* the agent is not attached */
-    MID_E_BUSY = 8,         /* open read sections are in the way */
+    MID_E_BUSY = 8,         /* open read sections, or a claim, are in the way */
     MID_E_PENDING = 9,      /* not finished yet: call again */
     MID_E_TIMEOUT = 10,     /* the time limit passed */
     MID_E_IN_CALLBACK = 11, /* the call could deadlock in this callback */
@@ -66,7 +68,8 @@ MID_API const char *mid_status_text(mid_status status);
 
 typedef struct mid_registry mid_registry;
 
-/* The runtime's own non-zero word for a method. The library never dereferences it. */
+/* The runtime's own non-zero word for a method, unique among the registry's live methods. The
+ * library never dereferences it. */
 typedef uintptr_t mid_handle;
 
 /* Checked values, not pointers: never 0, never issued twice, and safe to pass when out of date. */
@@ -136,7 +139,8 @@ MID_API mid_status mid_registry_create(const mid_registry_options *options,
 /*
  * Waiting, for callbacks that are running. Detaches every agent, gives the metadata notices still
  * due and frees everything; classes still live get no notice. No other call, not even in a signal
- * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open.
+ * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is
+ * open or the registry is claimed, as it is until mid_jvmti_disconnect().
  */
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
@@ -179,6 +183,7 @@ typedef struct mid_stats {
     uint64_t total_bytes;             /* all that is allocated now, tables included */
     uint64_t held_blocks, held_bytes; /* the unloaded ones that an agent holds */
     uint64_t evicted_blocks;          /* made stale by held_bytes_limit */
+    uint64_t replaced_methods;        /* retired because another method took their handle */
     uint64_t capture_misses;          /* handles and IDs for which capture or mark gave 0 */
     uint64_t stale_resolves;
     uint64_t busy_sections;   /* refused for lack of a reader */
@@ -191,6 +196,15 @@ typedef struct mid_stats {
 MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
 
 /* ---- The runtime's side ---- */
+
+/*
+ * Locking. Optional, for a runtime's binding that is handed a registry: until the claim ends,
+ * another claim and mid_registry_destroy() give MID_E_BUSY.
+ */
+MID_API mid_status mid_registry_claim(mid_registry *registry);
+
+/* Locking. MID_E_ARGUMENT if there is no claim. */
+MID_API mid_status mid_registry_unclaim(mid_registry *registry);
 
 /* The code from `location` (a bytecode index, say) onwards is on `line`. This pair never grows. */
 typedef struct mid_line {
@@ -268,7 +282,10 @@ MID_API mid_status mid_method_rebind(mid_registry *registry, mid_id id, mid_hand
  */
 MID_API mid_status mid_method_retire(mid_registry *registry, mid_id id);
 
-/* Locking. The live ID of a handle, with no mark left; MID_E_INVALID if it has none. */
+/*
+ * Locking. The live ID of a handle; MID_E_INVALID if it has none. It does not mark the block: an
+ * agent passes the ID to mid_mark() before storing it.
+ */
 MID_API mid_status mid_method_find(mid_registry *registry, mid_handle handle, mid_id *id);
 
 /*
@@ -335,8 +352,7 @@ typedef uint64_t mid_ticket;
 /* Locking. The ticket covers every MID_HOLD that this agent has answered so far. */
 MID_API mid_status mid_ticket_take(mid_registry *registry, mid_agent agent, mid_ticket *ticket);
 
-/* Locking. Ends the holds that the ticket covers, but no pin. MID_E_INVALID if it is not yet due.
- */
+/* Locking. Ends the holds that the ticket covers, but no pin. MID_E_INVALID if never issued. */
 MID_API mid_status mid_ticket_release(mid_registry *registry, mid_agent agent, mid_ticket ticket);
 
 /* Locking. Keeps a LIVE or UNLOADED ID from going stale until it is unpinned as many times. */
@@ -406,7 +422,7 @@ typedef struct mid_method_info {
 MID_API mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *info,
                                size_t info_size);
 
-/* Signal-safe. The same for `count` words: MID_OK whatever their states. */
+/* Signal-safe. The same for `count` words, with `sizeof *infos`: MID_OK whatever their states. */
 MID_API mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
                                      mid_method_info *infos, size_t info_size);
 
@@ -422,8 +438,9 @@ MID_API mid_status mid_resolve_handles(const mid_section *section, const mid_id 
 MID_API mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buffer,
                                     size_t buffer_size, mid_method_info *info, size_t info_size);
 
-/* Signal-safe, while info's lines are valid. The line at a location, or 0 if none is known. */
-MID_API uint32_t mid_line_at(const mid_method_info *info, uint32_t location);
+/* Signal-safe, while info's lines are valid. The line at a location; 0 if that is negative or no
+ * line is known. */
+MID_API uint32_t mid_line_at(const mid_method_info *info, int64_t location);
 
 #ifdef __cplusplus
 }

@@ -68,6 +68,33 @@ static bool describe_handle(struct inquiry *inquiry, mid_handle handle)
     return true;
 }
 
+static bool describe_unloadable(struct inquiry *inquiry, mid_status found, mid_word_kind kind)
+{
+    if (found == MID_E_INVALID)
+        return false;
+    inquiry->description->kind = kind;
+    inquiry->description->state = found == MID_OK ? MID_LIVE : MID_UNLOADED;
+    midp_text_add(&inquiry->text, found == MID_OK ? "live " : "unloaded ");
+    midp_text_add(&inquiry->text, kind == MID_WORD_CLASS ? "class" : "loader");
+    return true;
+}
+
+static bool describe_class_or_loader(struct inquiry *inquiry, uint64_t value)
+{
+    struct loader *loader;
+    struct klass *klass;
+    mid_status found = midp_class_find(inquiry->registry, value, &klass);
+    if (!describe_unloadable(inquiry, found, MID_WORD_CLASS))
+        return describe_unloadable(inquiry, midp_loader_find(inquiry->registry, value, &loader),
+                                   MID_WORD_LOADER);
+    /* A class seen live outlasts the section. An empty loader is freed with no grace period. */
+    if (found == MID_OK && inquiry->in_section) {
+        midp_text_add(&inquiry->text, " ");
+        midp_text_add_name(&inquiry->text, unloadable_name(&klass->base));
+    }
+    return true;
+}
+
 static void add_offset(struct text *text, uintptr_t address, const struct location *location)
 {
     uintptr_t end = location->start + location->size;
@@ -166,7 +193,7 @@ mid_status mid_describe(mid_registry *registry, uint64_t word, mid_description *
         .text = text_begin(description->text, sizeof description->text),
     };
     if (describe_id(&inquiry, word) || describe_handle(&inquiry, word) ||
-        describe_address(&inquiry, word))
+        describe_class_or_loader(&inquiry, word) || describe_address(&inquiry, word))
         add_stack(&inquiry);
     else
         midp_text_add(&inquiry.text, "unknown");

@@ -8,11 +8,11 @@
 #include <stdio.h>
 
 #define DEPTH 8
-#define MOST_SAMPLES 4096
+#define MOST_FRAMES 32768
 
 struct buffer {
-    atomic_size_t samples;
-    mid_id frames[MOST_SAMPLES * DEPTH];
+    atomic_size_t used;
+    mid_id frames[MOST_FRAMES];
 };
 
 static struct buffer buffers[2];
@@ -21,9 +21,9 @@ static atomic_uint flushes;
 static void store_sample(const mid_id *ids, jint count)
 {
     struct buffer *buffer = &buffers[flushes % 2];
-    size_t sample = buffer->samples++;
-    for (jint i = 0; sample < MOST_SAMPLES && i < DEPTH; i++)
-        buffer->frames[sample * DEPTH + i] = i < count ? ids[i] : 0;
+    size_t start = atomic_fetch_add(&buffer->used, count);
+    for (jint i = 0; i < count && start + i < MOST_FRAMES; i++)
+        buffer->frames[start + i] = ids[i];
 }
 
 static struct buffer *swap_buffers(void)
@@ -33,7 +33,15 @@ static struct buffer *swap_buffers(void)
 
 static size_t frame_count(const struct buffer *buffer)
 {
-    return (buffer->samples < MOST_SAMPLES ? buffer->samples : MOST_SAMPLES) * DEPTH;
+    return buffer->used < MOST_FRAMES ? buffer->used : MOST_FRAMES;
+}
+
+static void write_frame(FILE *out, const char *class_name, const char *name, mid_state state)
+{
+    if (state == MID_LIVE || state == MID_UNLOADED)
+        fprintf(out, "%s.%s%s\n", class_name, name, state == MID_LIVE ? "" : " (unloaded)");
+    else
+        fputs("[unknown]\n", out);
 }
 
 /* methodid: begin */
@@ -67,15 +75,13 @@ static void flush(FILE *out) /* on one thread, while sampling goes on */
     struct buffer *full = swap_buffers();
     while (mid_synchronize(registry, 1000) == MID_E_TIMEOUT)
         fputs("waiting for a sampler\n", stderr);
-    char names[4096];
-    mid_method_info info;
     for (size_t i = 0; i < frame_count(full); i++) {
-        if (mid_resolve_copy(registry, full->frames[i], names, sizeof names, &info, sizeof info) ==
-            MID_OK)
-            fprintf(out, "%s.%s%s\n", info.class_name, info.name,
-                    info.state == MID_LIVE ? "" : " (unloaded)");
+        char names[4096];
+        mid_method_info info; /* filled in whatever the status */
+        mid_resolve_copy(registry, full->frames[i], names, sizeof names, &info, sizeof info);
+        write_frame(out, info.class_name, info.name, info.state);
     }
-    full->samples = 0;
+    full->used = 0;
     mid_ticket_release(registry, agent, ticket);
 }
 /* methodid: end */

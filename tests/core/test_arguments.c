@@ -122,6 +122,35 @@ TEST(missing_and_short_outputs_are_refused)
     destroy(registry);
 }
 
+TEST(a_negative_count_is_refused)
+{
+    mid_registry *registry = create_stepped(0);
+    mid_section section = begin(registry, attach_holder(registry));
+    const size_t counts[] = {(size_t)-2, (uint32_t)-2};
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        uint64_t word = 0;
+        mid_method_info info;
+        assert_int_equal(mid_capture(&section, &word, counts[i], sizeof word, &word), MID_E_LIMIT);
+        assert_int_equal(mid_mark(&section, &word, counts[i]), MID_E_LIMIT);
+        assert_int_equal(mid_resolve_batch(&section, &word, counts[i], &info, sizeof info),
+                         MID_E_LIMIT);
+        assert_int_equal(mid_resolve_handles(&section, &word, counts[i], &word), MID_E_LIMIT);
+    }
+    mid_read_end(&section);
+    destroy(registry);
+}
+
+TEST(a_claimed_registry_refuses_another_claim_and_destruction)
+{
+    mid_registry *registry = create_with((mid_registry_options){0});
+    assert_int_equal(mid_registry_unclaim(registry), MID_E_ARGUMENT);
+    assert_ok(mid_registry_claim(registry));
+    assert_int_equal(mid_registry_claim(registry), MID_E_BUSY);
+    assert_int_equal(mid_registry_destroy(registry), MID_E_BUSY);
+    assert_ok(mid_registry_unclaim(registry));
+    destroy(registry);
+}
+
 static void ignore_work(void *context)
 {
     (void)context;
@@ -224,6 +253,8 @@ TEST(registries_do_not_share_values)
 RUN_TESTS(cmocka_unit_test(every_status_has_its_own_text),
           cmocka_unit_test(a_null_registry_is_refused),
           cmocka_unit_test(missing_and_short_outputs_are_refused),
+          cmocka_unit_test(a_negative_count_is_refused),
+          cmocka_unit_test(a_claimed_registry_refuses_another_claim_and_destruction),
           cmocka_unit_test(bad_options_give_no_registry),
           cmocka_unit_test(a_newer_callers_structs_work_until_a_new_field_is_set),
           cmocka_unit_test(one_kind_of_value_does_not_pass_as_another),

@@ -75,6 +75,7 @@ static void reuse_one_handle(bool unload_is_late)
     collect(registry);
     for (int i = 0; i < REUSES; i++)
         assert_string_equal(name_of(registry, samples[i]), names[i]);
+    assert_int_equal(stats_of(registry).replaced_methods, unload_is_late ? REUSES - 1 : 0);
     destroy(registry);
 }
 

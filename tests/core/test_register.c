@@ -42,6 +42,7 @@ TEST(resolve_gives_copies_of_all_that_was_registered)
     assert_int_equal(mid_line_at(info, 6), 20);
     assert_int_equal(mid_line_at(info, 7), 21);
     assert_int_equal(mid_line_at(info, 99), 25);
+    assert_int_equal(mid_line_at(info, -1), 0);
     mid_read_end(&section);
     destroy(registry);
 }

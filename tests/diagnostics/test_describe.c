@@ -54,6 +54,20 @@ TEST(ids_and_handles_are_named_in_each_state)
     destroy(registry);
 }
 
+TEST(classes_and_loaders_are_known_too)
+{
+    mid_registry *registry = create_stepped(0);
+    mid_loader loader;
+    assert_ok(mid_loader_register(registry, "app", &loader));
+    mid_class klass = load_in(registry, loader, 10).klass;
+    assert_described(registry, klass, MID_WORD_CLASS, MID_LIVE, "live class C10");
+    assert_described(registry, loader, MID_WORD_LOADER, MID_LIVE, "live loader");
+    assert_ok(mid_loader_unload(registry, loader));
+    assert_described(registry, klass, MID_WORD_CLASS, MID_UNLOADED, "unloaded class");
+    assert_described(registry, loader, MID_WORD_LOADER, MID_UNLOADED, "unloaded loader");
+    destroy(registry);
+}
+
 static void remember_header(void *header, const mid_event *event)
 {
     if (event->kind == MID_EVENT_BLOCK_REGISTER)
@@ -299,6 +313,7 @@ TEST(a_million_random_words_and_unmapped_addresses_are_survived_during_churn)
 }
 
 RUN_TESTS(cmocka_unit_test(ids_and_handles_are_named_in_each_state),
+          cmocka_unit_test(classes_and_loaders_are_known_too),
           cmocka_unit_test(addresses_are_placed_in_live_cleared_and_freed_blocks),
           cmocka_unit_test(whatever_was_allocated_is_known_with_its_tag),
           cmocka_unit_test(the_registering_stack_is_given_only_in_detail_mode),
