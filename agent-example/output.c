@@ -104,7 +104,7 @@ bool output_commit(struct output *output)
 {
     FILE *stream = output->stream;
     const bool replaces = *output->temporary;
-    if (fflush(stream) == 0 && !ferror(stream) && (!replaces || fsync(fileno(stream)) == 0)) {
+    if (fflush(stream) == 0 && !ferror(stream)) {
         output->stream = NULL;
         if (fclose(stream) == 0 && (!replaces || rename(output->temporary, output->path) == 0))
             return true;

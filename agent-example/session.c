@@ -144,6 +144,9 @@ static void on_period(void *session)
 
 bool session_start(struct session *session, JNIEnv *jni)
 {
+    /* A command from jcmd can come just before VMInit. */
+    if (session->start_ns || !session->sampler)
+        return true;
     session->start_ns = now_ns();
     session->loop = (struct loop){
         .period_ns = session->options.loop_ns, .action = on_period, .context = session};

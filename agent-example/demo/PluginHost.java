@@ -19,7 +19,7 @@ public final class PluginHost {
         }
         System.gc();
         long unloaded = ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount();
-        System.out.println("loaded " + REQUESTS + " plugins; the JVM unloaded " + unloaded + " classes");
+        System.out.printf("loaded %d plugins; the JVM unloaded %d classes%n", REQUESTS, unloaded);
     }
 
     private static void serve(URL[] path, String plugin, long request) throws Exception {

@@ -74,7 +74,12 @@ void midp_jvmti_leave(mid_jvmti *binding);
 mid_status midp_jvmti_listen(mid_jvmti *binding, JNIEnv *jni);
 void midp_jvmti_stop_listening(mid_jvmti *binding);
 
-/* records.c. Finding registers the class, with no methods, and its loader if they are new. */
+/*
+ * records.c. Both of these give a class's record, after registering the class, with no methods, and
+ * its loader if they are new. Adding is the quicker for a new class, finding for a known one.
+ */
+mid_status midp_jvmti_add_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                struct record **record);
 mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
                                  struct record **record);
 void midp_jvmti_unload(mid_jvmti *binding, struct record *record);

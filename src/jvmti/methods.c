@@ -57,17 +57,14 @@ static mid_status add_to_class(mid_jvmti *binding, const struct record *record,
     return status;
 }
 
-static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+static mid_status register_methods(mid_jvmti *binding, const struct record *record,
                                    const jmethodID *methods, size_t count)
 {
-    struct record *record;
-    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
-    if (status != MID_OK || count == 0)
-        return status;
     mid_method_def *defs = calloc(count, sizeof *defs);
     if (!defs)
         return MID_E_NO_MEMORY;
 
+    mid_status status = MID_OK;
     for (size_t i = 0; i < count && status == MID_OK; i++)
         status = describe(binding, methods[i], &defs[i]);
     if (status == MID_OK)
@@ -84,25 +81,31 @@ static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass
 
 void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass)
 {
-    jint count;
-    jmethodID *methods;
-    if ((*binding->jvmti)->GetClassMethods(binding->jvmti, klass, &count, &methods)) {
-        count_one(&binding->failures);
-        return;
-    }
-    if (register_methods(binding, jni, klass, methods, (size_t)count) != MID_OK)
+    jvmtiEnv *jvmti = binding->jvmti;
+    struct record *record;
+    jint count = 0;
+    jmethodID *methods = NULL;
+    mid_status status = midp_jvmti_add_class(binding, jni, klass, &record);
+    if (status == MID_OK)
+        status = status_of((*jvmti)->GetClassMethods(jvmti, klass, &count, &methods));
+    if (status == MID_OK && count > 0)
+        status = register_methods(binding, record, methods, (size_t)count);
+    if (status != MID_OK)
         count_one(&binding->failures);
     deallocate(binding, methods);
 }
 
 void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID method)
 {
-    jclass klass;
-    if ((*binding->jvmti)->GetMethodDeclaringClass(binding->jvmti, method, &klass)) {
-        count_one(&binding->failures);
-        return;
-    }
-    if (register_methods(binding, jni, klass, &method, 1) != MID_OK)
+    jvmtiEnv *jvmti = binding->jvmti;
+    struct record *record;
+    jclass klass = NULL;
+    mid_status status = status_of((*jvmti)->GetMethodDeclaringClass(jvmti, method, &klass));
+    if (status == MID_OK)
+        status = midp_jvmti_find_class(binding, jni, klass, &record);
+    if (status == MID_OK)
+        status = register_methods(binding, record, &method, 1);
+    if (status != MID_OK)
         count_one(&binding->failures);
     (*jni)->DeleteLocalRef(jni, klass);
 }

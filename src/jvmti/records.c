@@ -153,13 +153,18 @@ static mid_status find_loader_of(mid_jvmti *binding, JNIEnv *jni, jclass klass, 
     return status;
 }
 
+mid_status midp_jvmti_add_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                struct record **record)
+{
+    mid_loader loader;
+    mid_status status = find_loader_of(binding, jni, klass, &loader);
+    return status == MID_OK ? add_record_once(binding, klass, klass, loader, record) : status;
+}
+
 mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
                                  struct record **record)
 {
     mid_status status = get_record(binding, klass, record);
-    if (status != MID_OK || *record)
-        return status;
-    mid_loader loader;
-    status = find_loader_of(binding, jni, klass, &loader);
-    return status == MID_OK ? add_record_once(binding, klass, klass, loader, record) : status;
+    return status == MID_OK && !*record ? midp_jvmti_add_class(binding, jni, klass, record)
+                                        : status;
 }

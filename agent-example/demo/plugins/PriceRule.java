@@ -10,7 +10,7 @@ public final class PriceRule implements LongUnaryOperator {
 
     private static long bestDiscount(long cents) {
         long best = 0;
-        for (long bundle = 1; bundle < 50_000; bundle++) best = Math.max(best, cents * 977 % bundle);
+        for (long lot = 1; lot < 50_000; lot++) best = Math.max(best, cents * 977 % lot);
         return best;
     }
 
