@@ -9,9 +9,10 @@ Stack = tuple[list[str], int]
 
 # Agents differ in their separators and in what they append; none of that is judged.
 FRAME = re.compile(
-    r"L?(?P<klass>[\w$./]+?)(?:[./+](?:0x[0-9a-f]+|\d+))?(?:\|?\.|::|#)(?P<method>[\w$<>]+)"
+    r"(?P<klass>[\w$./]+?)(?:[./+](?:0x[0-9a-f]+|\d+))?(?:\.|::|#)(?P<method>[\w$<>]+)"
     r"(?:\(.*?\)[\w$./|\[]*?)?(?::(?P<line>-?\d+))?(?:_\[\w\])?"
 )
+PLACEHOLDER = re.compile(r"[\[<(].*|.*(unknown|stale|error).*|\?*|0x[0-9a-f]+", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -47,10 +48,10 @@ def read_answers(stdout: str) -> dict[int, Method]:
 
 
 def parse_frame(frame: str) -> Method | None:
-    """None for a frame that names no method, such as [unknown]."""
+    """None for a frame that admits to having no name, such as [unknown]."""
     match = FRAME.fullmatch(frame)
     if not match:
-        return None
+        return None if PLACEHOLDER.fullmatch(frame) else Method("", frame, 0)
     line = max(int(match["line"] or 0), 0)
     return Method(match["klass"].replace(".", "/"), match["method"], line)
 

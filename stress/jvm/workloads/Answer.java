@@ -24,7 +24,8 @@ public final class Answer {
 
     /** Runs the instance, whose run() calls the method that its class file names. */
     static void check(int number, ClassFile file, Runnable instance) {
-        System.out.println("answer " + number + " " + file.name + " " + file.method + " " + file.line);
+        System.out.println(
+                "answer " + number + " " + file.name + " " + file.method + " " + file.line);
         begin(number, instance);
     }
 

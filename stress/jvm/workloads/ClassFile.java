@@ -9,7 +9,8 @@ import java.io.UncheckedIOException;
 public final class ClassFile {
     private static final int PUBLIC = 0x1, STATIC = 0x8, SUPER = 0x20;
     private static final int UTF8 = 1, CLASS = 7, METHOD_REF = 10, NAME_AND_TYPE = 12;
-    private static final int ALOAD_0 = 0x2a, RETURN = 0xb1, INVOKESPECIAL = 0xb7, INVOKESTATIC = 0xb8;
+    private static final int ALOAD_0 = 0x2a, RETURN = 0xb1;
+    private static final int INVOKESPECIAL = 0xb7, INVOKESTATIC = 0xb8;
 
     final String name, method;
     /** Of the calls in run() and in the method. */
@@ -78,7 +79,8 @@ public final class ClassFile {
 
     private void addCaller(int access, String caller, int callee) throws IOException {
         int[] code = new int[padding + 4];
-        System.arraycopy(new int[] {INVOKESTATIC, callee >> 8, callee, RETURN}, 0, code, padding, 4);
+        int[] call = {INVOKESTATIC, callee >> 8, callee, RETURN};
+        System.arraycopy(call, 0, code, padding, call.length);
         addMethod(access, caller, code);
     }
 

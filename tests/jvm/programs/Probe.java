@@ -1,0 +1,43 @@
+package workloads;
+
+import java.lang.reflect.Method;
+
+/** The binding's calls, from probe.c. A status is its text. */
+final class Probe {
+    static final int LINES = 1, LAZY = 2, NO_SYMBOLS = 4;
+
+    private Probe() {}
+
+    static native void createRegistry();
+    static native void destroyRegistry();
+    static native String connect(long flags);
+    static native String disconnect(int timeoutMs);
+
+    /** 0 if the method is not registered. */
+    static native long idOf(Method method);
+
+    /** The state, class, name, signature, modifiers, source file, loader and line, with spaces. */
+    static native String describe(long id);
+    static native long loaderOf(long id);
+
+    /** The live classes and loaders in the registry. */
+    static native long liveCount();
+    static native long failures();
+
+    /** The ID of its caller, or 0 if the capture is refused. */
+    static native long captureCaller();
+
+    /** These use a jvmtiEnv of the host's own. */
+    static native void setHostTag(Object object, long tag);
+    static native long hostTag(Object object);
+    static native long lastFreedHostTag();
+
+    /** The binding's next SetTag stops, as under a debugger, until resume(). */
+    static native void suspendInNextSetTag();
+    static native void awaitSuspension();
+    static native void resume();
+    static native void failNextSetTag();
+
+    /** Empty if each bad call gets the right status; otherwise the first that does not. */
+    static native String firstAcceptedBadCall();
+}
