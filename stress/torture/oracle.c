@@ -16,7 +16,8 @@ static inline bool lines_are_right(method_key key, const mid_method_info *info)
     return true;
 }
 
-static inline bool symbols_are_right(method_key key, const mid_method_info *info)
+static inline __attribute__((always_inline)) bool symbols_are_right(method_key key,
+                                                                    const mid_method_info *info)
 {
     return is_spelled(info->name, spelling_of(key)) && info->modifiers == modifiers_of(key) &&
            is_spelled(info->signature, spelling_in(info->class_name)) &&

@@ -5,7 +5,8 @@
 #include "rivals.h"
 #include "timing.h"
 
-#define SECTIONS_PER_BATCH 16
+/* Asking again and again puts a resolve on each side of a change, and in the middle of it. */
+#define SECTIONS_PER_BATCH 64
 #define SECTIONS_PER_STALL 256
 #define LONGEST_STALL_US 8000
 

@@ -74,10 +74,10 @@ static inline bool is_spelled(const char *text, uint64_t spelling)
     return spelling_in(text) == spelling && text[sizeof spelling] == '\0';
 }
 
-/* Some fit 16 bits, and some need all 32. */
+/* Those of one block in 16 need more than 16 bits. */
 static inline uint32_t modifiers_of(method_key key)
 {
-    return (uint32_t)(key * 0x9E3779B1) >> key % 2 * 16;
+    return (uint32_t)(key * 0x9E3779B1) >> (key_serial(key) % 16 < 15) * 16;
 }
 
 /* Half of the blocks have no line tables at all. */
