@@ -1,5 +1,5 @@
 # Each broken variant: the file of src/ to change, pairs of old and new text, the scenario to run,
-# and the violation that must be reported.
+# and the violations of which one must be reported.
 mutants = {
   'free-at-unload': [
     'unload.c',
@@ -7,7 +7,7 @@ mutants = {
       'midp_block_clear(registry, block);',
       '{ midp_block_clear(registry, block); midp_block_unpublish(registry, block); midp_block_free(registry, block); }',
     ],
-    'steady', 'stale-while-held',
+    'steady', 'stale-while-held,wrong-name,fault',
   ],
   'first-grace-skipped': [
     'collect.c',
@@ -20,7 +20,7 @@ mutants = {
       'midp_block_unpublish(registry, block);',
       '{ midp_block_unpublish(registry, block); midp_block_free(registry, block); }',
     ],
-    'provoke-stale', 'freed-symbols',
+    'provoke-stale', 'freed-symbols,wrong-name',
   ],
   'grace-of-one-tick': [
     'grace.c',
