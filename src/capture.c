@@ -5,29 +5,36 @@
 
 #define CHUNK 64
 
-static inline mid_id confirm_live(const void *context, uint64_t place, mid_handle handle)
+/* Whether the block at an index entry's place is live and has the handle there. */
+static inline bool has_handle(const struct region *directory, uint64_t place, mid_handle handle,
+                              mid_id *id)
 {
-    const mid_registry *registry = context;
-    const struct directory_entry *entry = directory_entry(&registry->directory, place);
+    const struct directory_entry *entry = directory_entry(directory, place);
     uint64_t key = directory_key(entry);
-    mid_id id = key_complete(key, place);
-    return key_is_live(key, id) && directory_handle(entry, key, id) == handle ? id : 0;
+    *id = key_complete(key, place & VALUE_PLACE_MASK);
+    /* A retired method's slot holds 0, which must not match. */
+    return caa_likely(key_is_live(key, *id)) &&
+           caa_likely(directory_handle(entry, key, *id) == handle) && caa_likely(handle != 0);
+}
+
+static inline mid_id confirm_live(const void *registry, uint64_t place, mid_handle handle)
+{
+    mid_id id;
+    return has_handle(&((const mid_registry *)registry)->directory, place, handle, &id) ? id : 0;
 }
 
 mid_id midp_find_live(const mid_registry *registry, mid_handle handle)
 {
     bool unswept = unloads_are_unswept(registry);
-    /* A retired method's slot holds 0, which must not match. */
-    mid_id id = handle ? index_find(&registry->index, handle, confirm_live, registry) : 0;
+    mid_id id = index_find(&registry->index, handle, confirm_live, registry);
     return id && unswept && !class_is_live(block_of(registry, id)->klass) ? 0 : id;
 }
 
-static inline void mark(const mid_registry *registry, mid_id id, uint32_t bit)
+static inline void mark(struct block *block, uint32_t bit)
 {
     /* Mostly a read, so that samplers do not fight over the line. The section's end orders it. */
-    _Atomic uint32_t *marks = &block_of(registry, id)->marks;
-    if (caa_unlikely(!(atomic_load_explicit(marks, memory_order_relaxed) & bit)))
-        atomic_fetch_or_explicit(marks, bit, memory_order_relaxed);
+    if (caa_unlikely(!(atomic_load_explicit(&block->marks, memory_order_relaxed) & bit)))
+        atomic_fetch_or_explicit(&block->marks, bit, memory_order_relaxed);
 }
 
 /* On failure the IDs are zeroed, so that none can be stored without its mark. */
@@ -56,10 +63,13 @@ static inline mid_handle handle_at(const char *handles, size_t i, size_t stride)
     return handle;
 }
 
-static inline mid_id take_on_trust(const void *context, uint64_t place, mid_handle handle)
+static __attribute__((noinline)) mid_id capture_slowly(const mid_registry *registry,
+                                                       mid_handle handle, uint32_t bit)
 {
-    (void)context, (void)handle;
-    return place;
+    mid_id id = midp_find_live(registry, handle);
+    if (id)
+        mark(block_of(registry, id), bit);
+    return id;
 }
 
 /*
@@ -67,24 +77,28 @@ static inline mid_id take_on_trust(const void *context, uint64_t place, mid_hand
  * handler. Short passes over the chunk let many frames' loads overlap.
  */
 static size_t capture_chunk(const mid_registry *registry, const char *handles, size_t count,
-                            size_t stride, bool unswept, uint32_t bit, mid_id *ids)
+                            size_t stride, uint32_t bit, mid_id *ids)
 {
-    uint64_t places[CHUNK];
+    /* The directory alone cannot be trusted while unloads are unswept. */
+    bool unswept = unloads_are_unswept(registry);
+    uint64_t guesses[CHUNK];
     for (size_t i = 0; i < count; i++)
-        places[i] =
-            index_find(&registry->index, handle_at(handles, i, stride), take_on_trust, NULL);
+        guesses[i] =
+            unswept ? INDEX_UNSURE : index_guess(&registry->index, handle_at(handles, i, stride));
 
+    /* Copies, or each acquiring load would make the compiler read them again. */
+    const struct region directory = {.base = registry->directory.base};
+    struct block *blocks = block_of(registry, 0);
     size_t misses = 0;
     for (size_t i = 0; i < count; i++) {
         mid_handle handle = handle_at(handles, i, stride);
-        mid_id id = confirm_live(registry, places[i], handle);
-        /* The first candidate may be another handle's, with the same hash. */
-        if (caa_unlikely(!id || unswept || !handle))
-            id = places[i] ? midp_find_live(registry, handle) : 0;
-        if (caa_likely(id))
-            mark(registry, id, bit);
-        else
-            misses++;
+        mid_id id;
+        if (has_handle(&directory, guesses[i], handle, &id)) {
+            mark(&blocks[value_index(guesses[i])], bit);
+        } else {
+            id = guesses[i] ? capture_slowly(registry, handle, bit) : 0;
+            misses += id == 0;
+        }
         ids[i] = id;
     }
     return misses;
@@ -100,12 +114,11 @@ mid_status mid_capture(const mid_section *section, const void *handles, size_t c
         return status;
 
     mid_registry *registry = section->reader->registry;
-    bool unswept = unloads_are_unswept(registry);
     uint64_t misses = 0;
     for (size_t done = 0; done < count; done += CHUNK) {
         size_t chunk = count - done < CHUNK ? count - done : CHUNK;
         const char *first = (const char *)handles + done * stride;
-        misses += capture_chunk(registry, first, chunk, stride, unswept, bit, ids + done);
+        misses += capture_chunk(registry, first, chunk, stride, bit, ids + done);
     }
     count_up(&registry->capture_misses, misses);
     return MID_OK;
@@ -124,7 +137,7 @@ mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
     for (size_t i = 0; i < count; i++) {
         const struct directory_entry *entry = directory_entry(&registry->directory, ids[i]);
         if (live_handle(registry, entry, directory_key(entry), ids[i], unswept)) {
-            mark(registry, ids[i], bit);
+            mark(block_of(registry, ids[i]), bit);
         } else {
             ids[i] = 0;
             misses++;

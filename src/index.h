@@ -18,7 +18,8 @@
 #define INDEX_SHARD_BITS 6
 #define INDEX_SHARDS (1U << INDEX_SHARD_BITS)
 #define INDEX_EMPTY UINT64_C(0)
-#define INDEX_DELETED UINT64_C(1) /* its place has index 0, which is never issued */
+#define INDEX_DELETED UINT64_C(1)  /* its place has index 0, which is never issued */
+#define INDEX_UNSURE INDEX_DELETED /* a guess that is never confirmed */
 
 struct index_table {
     size_t capacity;
@@ -71,6 +72,26 @@ static inline struct index_table *index_table(const struct index *index, unsigne
 {
     /* Pairs with rebuild(): the table is full when it is seen. */
     return atomic_load_explicit(&index->tables[shard], memory_order_acquire);
+}
+
+/*
+ * Signal-safe in a read section. The quick half of index_find(): 0 if the handle is absent, else an
+ * entry that is probably its own. If that fails to be confirmed, ask index_find().
+ */
+static inline uint64_t index_guess(const struct index *index, mid_handle handle)
+{
+    uint64_t hash = index_hash(handle);
+    const struct index_table *table = index_table(index, index_shard(hash));
+    if (caa_unlikely(!table))
+        return 0;
+    uint64_t fragment = hash << INDEX_SHARD_BITS;
+    size_t position = index_home(table, fragment);
+    do {
+        uint64_t entry = atomic_load_explicit(&table->entries[position], memory_order_acquire);
+        if (caa_likely((entry ^ fragment) <= VALUE_PLACE_MASK) || entry == INDEX_EMPTY)
+            return entry;
+    } while (++position < table->capacity);
+    return INDEX_UNSURE;
 }
 
 /* Returns the ID at a place if that has the handle, else 0. */

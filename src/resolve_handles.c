@@ -23,32 +23,36 @@ static void resolve_each(mid_registry *registry, const mid_id *ids, size_t count
 #include <immintrin.h>
 
 #define AVX2 __attribute__((target("avx2")))
+#define AVX2_INLINE inline AVX2 __attribute__((always_inline))
 #define LANES 4
-#define CHUNK 64
+#define GROUP 16 /* 8, 32 and 64 were all slower */
 
-/* A CPU that has AVX loads 16 aligned bytes atomically, so the key and its origin belong together.
+/*
+ * A CPU that has AVX loads 16 aligned bytes atomically with this instruction, so the key and its
+ * origin belong together. An intrinsic could be merged into one that has no such guarantee.
  */
-static inline AVX2 __m128i load_entry(const char *directory, const volatile mid_id *id)
+static AVX2_INLINE __m128i load_entry(const struct directory_entry *entries, mid_id id)
 {
-    return *(const volatile __m128i *)((const struct directory_entry *)directory +
-                                       value_index(*id));
+    __m128i entry;
+    __asm__ volatile("vmovdqa %1, %0" : "=x"(entry) : "m"(entries[value_index(id)]));
+    return entry;
 }
 
 /*
  * False, with nothing written, unless every ID is live. Two passes with no branch on the data let
  * the cache misses of each overlap. AVX2's own gathers took twice as long.
  */
-static inline AVX2 bool resolve_chunk(const char *directory, const mid_id *ids, size_t count,
-                                      mid_handle *handles)
+static AVX2_INLINE bool resolve_group(const struct directory_entry *entries, const mid_id *ids,
+                                      size_t count, mid_handle *handles)
 {
-    _Alignas(__m256i) handle_slot *slots[CHUNK];
+    _Alignas(__m256i) handle_slot *slots[GROUP];
     __m256i all_distances = _mm256_setzero_si256();
 #pragma GCC unroll 4
     for (size_t i = 0; i < count; i += LANES) {
         __m256i even =
-            _mm256_set_m128i(load_entry(directory, &ids[i + 2]), load_entry(directory, &ids[i]));
-        __m256i odd = _mm256_set_m128i(load_entry(directory, &ids[i + 3]),
-                                       load_entry(directory, &ids[i + 1]));
+            _mm256_set_m128i(load_entry(entries, ids[i + 2]), load_entry(entries, ids[i]));
+        __m256i odd =
+            _mm256_set_m128i(load_entry(entries, ids[i + 3]), load_entry(entries, ids[i + 1]));
         __m256i keys = _mm256_unpacklo_epi64(even, odd), origins = _mm256_unpackhi_epi64(even, odd);
         __m256i distances = _mm256_sub_epi64(_mm256_loadu_si256((const __m256i *)&ids[i]), keys);
         all_distances = _mm256_or_si256(all_distances, distances);
@@ -66,16 +70,16 @@ static inline AVX2 bool resolve_chunk(const char *directory, const mid_id *ids, 
 static AVX2 void resolve_with_avx2(mid_registry *registry, const mid_id *ids, size_t count,
                                    mid_handle *handles)
 {
-    while (count > 0) {
-        size_t chunk = count >= CHUNK ? CHUNK : count / LANES * LANES;
-        if (chunk == 0 || !resolve_chunk(registry->directory.base, ids, chunk, handles)) {
-            chunk = chunk ? chunk : count;
-            resolve_each(registry, ids, chunk, false, handles);
-        }
-        ids += chunk;
-        handles += chunk;
-        count -= chunk;
+    const struct directory_entry *entries = directory_entry(&registry->directory, 0);
+    size_t done = 0;
+    for (; done + GROUP <= count; done += GROUP) {
+        if (caa_unlikely(!resolve_group(entries, ids + done, GROUP, handles + done)))
+            resolve_each(registry, ids + done, GROUP, false, handles + done);
     }
+    while (done + LANES <= count && resolve_group(entries, ids + done, LANES, handles + done))
+        done += LANES;
+    if (done < count)
+        resolve_each(registry, ids + done, count - done, false, handles + done);
 }
 
 static inline bool try_vectors(mid_registry *registry, const mid_id *ids, size_t count,
