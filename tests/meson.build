@@ -13,18 +13,13 @@ support_dep = declare_dependency(
   dependencies: [methodid_dep, cmocka_dep, threads_dep],
 )
 
-subdir('core')
-
-fs = import('fs')
-foreach folder : ['diagnostics', 'property', 'races', 'signal_safety']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+foreach folder : ['core', 'diagnostics', 'property', 'races', 'signal_safety']
+  subdir(folder)
 endforeach
 if not sanitized and not meson.is_cross_build()
   subdir('abi')
   subdir('consumers')
 endif
-if build_jvmti and fs.exists('jvm/meson.build')
+if build_jvmti
   subdir('jvm')
 endif

@@ -315,7 +315,8 @@ typedef enum mid_answer {
 /*
  * Gets each block unloaded since the agent attached, once, when every capture of it has ended.
  * Runs on the collector with no lock held, perhaps before mid_agent_attach() has returned. It may
- * resolve and pin. `block` is valid during the call. A slow callback delays other agents' too.
+ * resolve and pin, and may also get a block whose unload raced with the attach. `block` is valid
+ * during the call. A slow callback delays other agents' too.
  */
 typedef mid_answer mid_unload_callback(void *context, const mid_unloaded_block *block);
 

@@ -24,6 +24,35 @@ TEST(capture_walks_frames_in_place_and_counts_misses)
     destroy(registry);
 }
 
+TEST(a_deep_stack_is_captured_and_marked_to_its_last_frame)
+{
+    enum {
+        DEPTH = 2 * 64 + 3
+    };
+    mid_registry *registry = create_stepped(MID_RECLAIM);
+    mid_agent agent = attach_holder(registry);
+    struct loaded classes[DEPTH];
+    mid_handle frames[DEPTH][3];
+    for (size_t i = 0; i < DEPTH; i++) {
+        classes[i] = load(registry, 10 * (i + 1));
+        frames[i][0] = 10 * (i + 1) + (i % 7 == 1 ? CLASS_METHODS : 0);
+    }
+    mid_id ids[DEPTH + 1] = {[DEPTH] = 1};
+    mid_section section = begin(registry, agent);
+    assert_ok(mid_capture(&section, frames, DEPTH, sizeof *frames, ids));
+    mid_read_end(&section);
+    assert_int_equal(ids[DEPTH], 1);
+
+    for (size_t i = 0; i < DEPTH; i++) {
+        assert_int_equal(ids[i], i % 7 == 1 ? 0 : classes[i].ids[0]);
+        assert_ok(mid_class_unload(registry, classes[i].klass));
+        collect(registry);
+        assert_int_equal(state_of(registry, classes[i].ids[0]), ids[i] ? MID_UNLOADED : MID_STALE);
+    }
+    assert_int_equal(stats_of(registry).capture_misses, (DEPTH + 5) / 7);
+    destroy(registry);
+}
+
 TEST(mark_keeps_live_ids_and_zeroes_the_rest)
 {
     mid_registry *registry = create_stepped(MID_RECLAIM);
@@ -228,6 +257,7 @@ TEST(a_handler_captures_while_its_thread_has_the_mutex_and_a_section)
 }
 
 RUN_TESTS(cmocka_unit_test(capture_walks_frames_in_place_and_counts_misses),
+          cmocka_unit_test(a_deep_stack_is_captured_and_marked_to_its_last_frame),
           cmocka_unit_test(mark_keeps_live_ids_and_zeroes_the_rest),
           cmocka_unit_test(a_batch_gives_each_word_its_own_answer),
           cmocka_unit_test(any_word_resolves_to_a_status),

@@ -141,14 +141,19 @@ static mid_method_info resolve_every_way(mid_registry *registry, mid_id id)
 {
     static const mid_status statuses[] = {MID_E_INVALID, MID_OK, MID_OK, MID_E_STALE};
     mid_method_info info;
-    mid_handle handle = 1;
+    /* Enough copies to take the vector paths and the scalar one. */
+    mid_id ids[16 + 4 + 1];
+    mid_handle handles[COUNT_OF(ids)];
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        ids[i] = id;
     mid_section section = begin(registry, MID_NO_AGENT);
     mid_status status = mid_resolve(&section, id, &info, sizeof info);
-    assert_ok(mid_resolve_handles(&section, &id, 1, &handle));
+    assert_ok(mid_resolve_handles(&section, ids, COUNT_OF(ids), handles));
     mid_read_end(&section);
     assert_int_equal(status, statuses[info.state]);
-    assert_int_equal(handle, info.handle);
-    assert_int_equal(handle != 0, info.state == MID_LIVE);
+    for (size_t i = 0; i < COUNT_OF(ids); i++)
+        assert_int_equal(handles[i], info.handle);
+    assert_int_equal(info.handle != 0, info.state == MID_LIVE);
     return info;
 }
 
