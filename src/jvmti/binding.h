@@ -1,8 +1,9 @@
 /*
  * Invariants of the binding:
  *
- * 1. Each class and loader object that it knows is tagged with the address of a record. ObjectFree
- *    frees the record, so a thread that has a reference to the object may use it.
+ * 1. Each class and loader that it knows, and that can unload, is tagged with the address of a
+ *    record. ObjectFree frees the record, so a thread that has a reference to the object may use
+ * it.
  * 2. Names are copied only while the caller has the class, as a reference or as a frame of its own
  *    stack. No jmethodID is saved and given back to the JVM.
  * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
@@ -25,12 +26,22 @@ struct record {
     bool redefined; /* under lines_lock */
 };
 
+/* A class or a loader that is about to be registered. A loader has only def.name. */
+struct subject {
+    jobject object;
+    bool is_loader;
+    mid_class_def def;
+    const mid_method_def *methods;
+    size_t method_count;
+};
+
 struct mid_jvmti {
     jvmtiEnv *jvmti;
     mid_registry *registry;
     uint64_t flags;
     mid_loader bootstrap_loader;
 
+    atomic_bool scanned; /* the classes that existed at the start have been registered */
     atomic_bool closed;
     atomic_uint users;
 
@@ -74,16 +85,22 @@ void midp_jvmti_leave(mid_jvmti *binding);
 mid_status midp_jvmti_listen(mid_jvmti *binding, JNIEnv *jni);
 void midp_jvmti_stop_listening(mid_jvmti *binding);
 
-/*
- * records.c. Both of these give a class's record, after registering the class, with no methods, and
- * its loader if they are new. Adding is the quicker for a new class, finding for a known one.
- */
-mid_status midp_jvmti_add_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                struct record **record);
-mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                 struct record **record);
+/* records.c. An object that has no record gives NULL. */
+mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record);
+mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *subject,
+                                    struct record **record);
+mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject);
 void midp_jvmti_unload(mid_jvmti *binding, struct record *record);
 void midp_jvmti_unload_all(mid_jvmti *binding);
+
+/*
+ * classes.c. Both register the class's loader if it is new. Adding takes all of a class's methods,
+ * without lines. Finding registers a class that has no record, with no methods.
+ */
+mid_status midp_jvmti_add_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                const mid_method_def *methods, size_t count);
+mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                 struct record **record);
 
 /* methods.c. These count their failures, since an event has no caller to tell. */
 void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass);

@@ -12,6 +12,7 @@ endif
 methodid_jvmti_lib = library(
   'methodid-jvmti',
   'capture.c',
+  'classes.c',
   'connection.c',
   'events.c',
   'methods.c',

@@ -42,33 +42,39 @@ static mid_status describe(const mid_jvmti *binding, jmethodID method, mid_metho
     return status_of(error);
 }
 
-static mid_status add_to_class(mid_jvmti *binding, const struct record *record,
-                               mid_method_def *defs, size_t count)
+static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mid_method_def *defs,
+                               size_t count)
 {
+    struct record *record;
+    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
+    if (status != MID_OK)
+        return status;
     /* Under the lock, or tables read before a redefinition could be added after its drop. */
     pthread_mutex_lock(&binding->lines_lock);
     if (record->redefined || binding->missed_redefinition) {
         for (size_t i = 0; i < count; i++)
             defs[i].line_count = 0;
     }
-    mid_status status = mid_class_add_absent_methods(binding->registry, record->value, defs, count,
-                                                     sizeof *defs, NULL);
+    status = mid_class_add_absent_methods(binding->registry, record->value, defs, count,
+                                          sizeof *defs, NULL);
     pthread_mutex_unlock(&binding->lines_lock);
     return status;
 }
 
-static mid_status register_methods(mid_jvmti *binding, const struct record *record,
-                                   const jmethodID *methods, size_t count)
+static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                   const jmethodID *methods, size_t count, bool whole_class)
 {
-    mid_method_def *defs = calloc(count, sizeof *defs);
-    if (!defs)
+    mid_method_def *defs = count ? calloc(count, sizeof *defs) : NULL;
+    if (count && !defs)
         return MID_E_NO_MEMORY;
-
     mid_status status = MID_OK;
     for (size_t i = 0; i < count && status == MID_OK; i++)
         status = describe(binding, methods[i], &defs[i]);
+
     if (status == MID_OK)
-        status = add_to_class(binding, record, defs, count);
+        status = whole_class && !(binding->flags & MID_JVMTI_LINES)
+                     ? midp_jvmti_add_class(binding, jni, klass, defs, count)
+                     : add_to_class(binding, jni, klass, defs, count);
 
     for (size_t i = 0; i < count; i++) {
         deallocate(binding, defs[i].name);
@@ -81,31 +87,19 @@ static mid_status register_methods(mid_jvmti *binding, const struct record *reco
 
 void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass)
 {
-    jvmtiEnv *jvmti = binding->jvmti;
-    struct record *record;
     jint count = 0;
     jmethodID *methods = NULL;
-    mid_status status = midp_jvmti_add_class(binding, jni, klass, &record);
-    if (status == MID_OK)
-        status = status_of((*jvmti)->GetClassMethods(jvmti, klass, &count, &methods));
-    if (status == MID_OK && count > 0)
-        status = register_methods(binding, record, methods, (size_t)count);
-    if (status != MID_OK)
+    if ((*binding->jvmti)->GetClassMethods(binding->jvmti, klass, &count, &methods) ||
+        register_methods(binding, jni, klass, methods, (size_t)count, true) != MID_OK)
         count_one(&binding->failures);
     deallocate(binding, methods);
 }
 
 void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID method)
 {
-    jvmtiEnv *jvmti = binding->jvmti;
-    struct record *record;
     jclass klass = NULL;
-    mid_status status = status_of((*jvmti)->GetMethodDeclaringClass(jvmti, method, &klass));
-    if (status == MID_OK)
-        status = midp_jvmti_find_class(binding, jni, klass, &record);
-    if (status == MID_OK)
-        status = register_methods(binding, record, &method, 1);
-    if (status != MID_OK)
+    if ((*binding->jvmti)->GetMethodDeclaringClass(binding->jvmti, method, &klass) ||
+        register_methods(binding, jni, klass, &method, 1, false) != MID_OK)
         count_one(&binding->failures);
     (*jni)->DeleteLocalRef(jni, klass);
 }

@@ -2,7 +2,6 @@
 #include "binding.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <time.h>
 
 /*
@@ -27,7 +26,7 @@ static bool lock_tagging(mid_jvmti *binding)
     return true;
 }
 
-static mid_status get_record(mid_jvmti *binding, jobject object, struct record **record)
+mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record)
 {
     jlong tag = 0;
     jvmtiError error = (*binding->jvmti)->GetTag(binding->jvmti, object, &tag);
@@ -65,28 +64,43 @@ void midp_jvmti_unload_all(mid_jvmti *binding)
     mid_loader_unload(binding->registry, binding->bootstrap_loader);
 }
 
-/* A loader is described by the name in `def` alone. */
-static mid_status add_record(mid_jvmti *binding, jobject object, bool is_loader,
-                             const mid_class_def *def, struct record **added)
+static mid_status register_subject(mid_jvmti *binding, const struct subject *subject,
+                                   uint64_t *value)
+{
+    mid_status status =
+        subject->is_loader
+            ? mid_loader_register(binding->registry, subject->def.name, value)
+            : mid_class_register(binding->registry, &subject->def, subject->methods,
+                                 subject->method_count, sizeof(mid_method_def), NULL, value);
+    if (status == MID_OK)
+        count_one(subject->is_loader ? &binding->registered_loaders : &binding->registered_classes);
+    return status;
+}
+
+mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject)
+{
+    uint64_t value;
+    return register_subject(binding, subject, &value);
+}
+
+static mid_status add_record(mid_jvmti *binding, const struct subject *subject,
+                             struct record **added)
 {
     struct record *record = calloc(1, sizeof *record);
     if (!record)
         return MID_E_NO_MEMORY;
-    record->is_loader = is_loader;
-    mid_status status = is_loader
-                            ? mid_loader_register(binding->registry, def->name, &record->value)
-                            : mid_class_register(binding->registry, def, NULL, 0,
-                                                 sizeof(mid_method_def), NULL, &record->value);
+    record->is_loader = subject->is_loader;
+    mid_status status = register_subject(binding, subject, &record->value);
     if (status != MID_OK) {
         free(record);
         return status;
     }
-    count_one(is_loader ? &binding->registered_loaders : &binding->registered_classes);
     pthread_mutex_lock(&binding->records_lock);
     LIST_INSERT_HEAD(&binding->records, record, link);
     pthread_mutex_unlock(&binding->records_lock);
 
-    status = status_of((*binding->jvmti)->SetTag(binding->jvmti, object, (jlong)(uintptr_t)record));
+    jvmtiEnv *jvmti = binding->jvmti;
+    status = status_of((*jvmti)->SetTag(jvmti, subject->object, (jlong)(uintptr_t)record));
     if (status == MID_OK)
         *added = record;
     else
@@ -94,77 +108,17 @@ static mid_status add_record(mid_jvmti *binding, jobject object, bool is_loader,
     return status;
 }
 
-/* Turns "Ljava/lang/Thread;" into "java/lang/Thread", in place. */
-static const char *name_in_signature(char *signature)
+mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *subject,
+                                    struct record **record)
 {
-    size_t length = strlen(signature) - 2;
-    /* Before JDK 15, the suffix of an anonymous class can take its name past the limit. */
-    signature[1 + (length < MID_MAX_NAME_BYTES ? length : MID_MAX_NAME_BYTES)] = '\0';
-    return signature + 1;
-}
-
-/* `klass` gives the names: it is the object itself, or the class of a loader. */
-static mid_status add_record_once(mid_jvmti *binding, jobject object, jclass klass,
-                                  mid_loader loader, struct record **record)
-{
-    jvmtiEnv *jvmti = binding->jvmti;
-    const bool is_loader = loader == MID_NO_LOADER;
-    mid_class_def def = {.size = sizeof def, .loader = loader};
-    char *signature = NULL, *source_file = NULL;
-    if (!(binding->flags & MID_JVMTI_NO_SYMBOLS)) {
-        jvmtiError error = (*jvmti)->GetClassSignature(jvmti, klass, &signature, NULL);
-        if (error)
-            return status_of(error);
-        def.name = name_in_signature(signature);
-        if (!is_loader && !(*jvmti)->GetSourceFileName(jvmti, klass, &source_file))
-            def.source_file = source_file;
-    }
-
     const bool locked = lock_tagging(binding);
-    mid_status status = get_record(binding, object, record);
+    mid_status status = midp_jvmti_get_record(binding, subject->object, record);
     if (status == MID_OK && !*record)
-        status = add_record(binding, object, is_loader, &def, record);
+        status = add_record(binding, subject, record);
+    else if (status == MID_OK && subject->method_count > 0)
+        status = mid_class_add_absent_methods(binding->registry, (*record)->value, subject->methods,
+                                              subject->method_count, sizeof(mid_method_def), NULL);
     if (locked)
         pthread_mutex_unlock(&binding->tagging_lock);
-
-    deallocate(binding, def.source_file);
-    deallocate(binding, signature);
     return status;
-}
-
-static mid_status find_loader_of(mid_jvmti *binding, JNIEnv *jni, jclass klass, mid_loader *loader)
-{
-    jobject object;
-    jvmtiError error = (*binding->jvmti)->GetClassLoader(binding->jvmti, klass, &object);
-    *loader = binding->bootstrap_loader;
-    if (error || !object)
-        return status_of(error);
-
-    struct record *record;
-    mid_status status = get_record(binding, object, &record);
-    if (status == MID_OK && !record) {
-        jclass loader_class = (*jni)->GetObjectClass(jni, object);
-        status = add_record_once(binding, object, loader_class, MID_NO_LOADER, &record);
-        (*jni)->DeleteLocalRef(jni, loader_class);
-    }
-    if (status == MID_OK)
-        *loader = record->value;
-    (*jni)->DeleteLocalRef(jni, object);
-    return status;
-}
-
-mid_status midp_jvmti_add_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                struct record **record)
-{
-    mid_loader loader;
-    mid_status status = find_loader_of(binding, jni, klass, &loader);
-    return status == MID_OK ? add_record_once(binding, klass, klass, loader, record) : status;
-}
-
-mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                 struct record **record)
-{
-    mid_status status = get_record(binding, klass, record);
-    return status == MID_OK && !*record ? midp_jvmti_add_class(binding, jni, klass, record)
-                                        : status;
 }

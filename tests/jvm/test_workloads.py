@@ -2,7 +2,8 @@
 
 import shutil
 
-from harness import AGENT, UNLOADS_CLASSES, JvmTest, agent, needs_jdk, needs_unloading, summary
+from harness import AGENT, JAR, UNLOADS_CLASSES, JvmTest, agent, summary
+from harness import needs_jdk, needs_unloading
 from judge import judge, read_answers
 
 CPU = "file=out.collapsed,interval=1ms"
@@ -61,6 +62,11 @@ class WithEachCollector(WorkloadTest):
 class Names(WorkloadTest):
     def test_one_name_in_many_loaders(self):
         self.check("same-name", 750, agent(CPU_LOOP))
+
+    @needs_unloading
+    def test_hidden_classes_of_the_bootstrap_loader(self):
+        result = self.check("hidden", 750, f"-Xbootclasspath/a:{JAR}", agent(CPU))
+        self.assertGreaterEqual(summary(result.outcome.stderr, "classes")["unloaded"], 490)
 
     def test_parallel_loading(self):
         self.check("parallel", 1000, agent(CPU_LOOP))
@@ -132,7 +138,7 @@ class BesideOthers(WorkloadTest):
         self.assert_all_right(judge(self.stacks("second"), read_answers(result.outcome.stdout)))
 
     def test_checked_jni_finds_nothing_and_stdout_is_untouched(self):
-        # Without -Xrs, JDK 8 warns of the SIGINT that a shell's background job ignores.
+        # Without -Xrs, JDK 8 and 11 warn of the SIGINT that a shell's background job ignores.
         result = self.check("threads", 400, "-Xcheck:jni", "-Xrs", agent(f"{CPU},threads,lines"))
         lines = result.outcome.stdout.splitlines()
         self.assertEqual([line for line in lines if not line.startswith(("answer ", "fact "))], [])
