@@ -1,5 +1,6 @@
 """Names, on the workloads whose stacks carry their own answers."""
 
+import re
 import shutil
 
 from harness import AGENT, JAR, UNLOADS_CLASSES, JvmTest, agent, summary
@@ -141,4 +142,6 @@ class BesideOthers(WorkloadTest):
         # Without -Xrs, JDK 8 and 11 warn of the SIGINT that a shell's background job ignores.
         result = self.check("threads", 400, "-Xcheck:jni", "-Xrs", agent(f"{CPU},threads,lines"))
         lines = result.outcome.stdout.splitlines()
-        self.assertEqual([line for line in lines if not line.startswith(("answer ", "fact "))], [])
+        # JDK 8's launcher earns a warning of its own, for a call that the agent never makes.
+        expected = r"answer |fact |WARNING.* from CallStaticObjectMethod$"
+        self.assertEqual([line for line in lines if not re.match(expected, line)], [])

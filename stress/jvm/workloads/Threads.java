@@ -18,8 +18,11 @@ final class Threads {
         Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
         ThreadFactory factory = (ThreadFactory)
                 Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
-        Answer.beforeWork = Thread::yield; // the frames leave their carrier and come back
-        for (int n = 0; n < count; n += BATCH) runBatch(factory, n, Unloading::throwAway);
+        for (int n = 0; n < count; n += BATCH) {
+            // After a yield the callers wait in the heap, where not every stack walker finds them.
+            Answer.beforeWork = n / BATCH % 2 == 0 ? null : Thread::yield;
+            runBatch(factory, n, Unloading::throwAway);
+        }
     }
 
     /** The threads of a batch race to define the first classes of one new loader. */
