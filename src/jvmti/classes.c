@@ -84,9 +84,8 @@ static bool may_be_hidden(const char *name)
 }
 
 /*
- * Tags are a fifth of the binding's work, and a class that can never unload needs none once the
- * scan is over. If the scan met it just before its event, the IDs that this replaces have never
- * run.
+ * Tags slow a start-up down, and a class that can never unload needs none once the scan is over. If
+ * the scan met it just before its event, the IDs that this replaces have never run.
  */
 static bool needs_tag(mid_jvmti *binding, const struct subject *subject)
 {
