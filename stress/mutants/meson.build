@@ -50,6 +50,11 @@ mutants = {
     ['== table->generations)', '== 0)'],
     'generation-wrap', 'wrong-id',
   ],
+  'generations-repeat': [
+    'table.c',
+    ['first_generation + use)', 'first_generation + use % 2)'],
+    'generation-wrap', 'wrong-id',
+  ],
   'capture-mark-lost': [
     'capture.c',
     ['= agent_bit(lease);', '= 0;'],
@@ -75,6 +80,11 @@ mutants = {
     ['(registry, record, ticket);', '(registry, record, latest_ticket(record));'],
     'release-twice', 'stale-while-held',
   ],
+  'ticket-releases-nothing': [
+    'hold.c',
+    ['midp_release_holds(registry, record, ticket);', ''],
+    'release-twice', 'situation-not-met,memory-growth',
+  ],
   'held-limit-ignored': [
     'hold.c',
     ['= registry->options.held_bytes_limit;', '= 0;'],
@@ -89,6 +99,11 @@ mutants = {
     'callbacks.c',
     ['< agent->first_sequence)', '< agent->first_sequence || block->sequence == 1000)'],
     'forget', 'missed-callback',
+  ],
+  'unload-does-not-wake': [
+    'unload.c',
+    ['midp_collector_wake(registry);', ''],
+    'steady', 'missed-callback',
   ],
   'detach-does-not-wait': [
     'agent.c',
@@ -108,7 +123,7 @@ mutants = {
   'nothing-reclaimed': [
     'hold.c',
     ['has_flag(registry, MID_RECLAIM) && ', 'false && '],
-    'steady', 'situation-not-met',
+    'steady', 'situation-not-met,memory-growth',
   ],
 }
 

@@ -39,6 +39,7 @@ static mid_agent attach(struct seat *seat)
 static void detach(struct seat *seat, mid_agent agent)
 {
     ledger_expect_callbacks(seat->number, MID_NO_AGENT, 0);
+    note(&seat->leaving, agent);
     expect("mid_agent_detach", IN_LIBRARY(mid_agent_detach(world.registry, agent)), MID_OK);
     note(&seat->detached, agent);
     mid_ticket ticket;

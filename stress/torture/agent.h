@@ -22,6 +22,7 @@ struct seat {
     unsigned number;
     const struct agent_plan *plan;
     fact agent;    /* left in place after the detach, as a late signal handler would have it */
+    fact leaving;  /* the last agent whose detach has begun */
     fact detached; /* the last agent whose detach has returned */
     atomic_uint filling;
     struct sample_buffer buffers[2];
@@ -63,12 +64,14 @@ void agent_flush(struct visit *visit);
 /* ---- agent_pins.c ---- */
 
 void pins_add(struct visit *visit, struct sample sample, enum promise promise);
-void pins_check(const struct visit *visit);
 
 /* ---- sampler.c ---- */
 
 /* Signal-safe. Captures a made-up stack for one of the agents, checks it and stores it. */
 void take_sample(struct random *random);
+
+/* Signal-safe. Inside the section that captured it. */
+void store_sample(struct seat *seat, mid_agent agent, struct sample sample);
 
 /* The handler of SIGPROF. */
 void on_profiling_signal(int number, siginfo_t *info, void *ucontext);

@@ -15,14 +15,34 @@ static enum promise promise_after_release(enum habit habit)
     return habit == FLUSHES || habit == RELEASES_TWICE ? NO_PROMISE : promise_before_release(habit);
 }
 
+/* Before this, a block keeps its names whether or not anything protects it. */
+static bool was_due_to_go(const struct seat *seat, method_key key, enum promise promise,
+                          moment asked)
+{
+    const struct block_record *block = ledger_block(key);
+    const fact *due =
+        promise == IS_BEHIND_GATE ? &block->noticed_at : &block->seats[seat->number].announced_at;
+    return happened_by(recall(due), asked) || !ledger_has(key);
+}
+
 static void check_batch(const struct visit *visit, const struct batch *batch, enum promise promise)
 {
+    static const enum counter saved_by[] = {
+        [IS_HELD] = SAVED_BY_HOLD,
+        [IS_PINNED] = SAVED_BY_PIN,
+        [IS_BEHIND_GATE] = SAVED_BY_GATE,
+    };
     struct answers answers;
+    moment asked = ledger_now();
     resolve_in_section(visit->agent, batch, promise, &answers);
-    if (promise == NO_PROMISE)
+    if (promise == NO_PROMISE) {
         count(FORGOTTEN_STALE, answers.in_state[MID_STALE]);
-    else
-        count(promise == IS_HELD ? SAVED_BY_HOLD : SAVED_BY_GATE, answers.in_state[MID_UNLOADED]);
+    } else if (options.reclaim && answers.in_state[MID_UNLOADED] > 0) {
+        for (size_t i = 0; i < batch->count; i++)
+            count(saved_by[promise],
+                  answers.infos[i].state == MID_UNLOADED &&
+                      was_due_to_go(visit->seat, batch->keys[i], promise, asked));
+    }
 }
 
 /* Replacing at random leaves some samples for a very long time. */
@@ -114,7 +134,7 @@ void agent_flush(struct visit *visit)
             visit->older_ticket = ticket;
     }
     check_kept(visit);
-    pins_check(visit);
+    check_batch(visit, &visit->pinned, IS_PINNED);
     if (habit == HAS_NO_CALLBACK)
         borrow_symbols(visit);
 }

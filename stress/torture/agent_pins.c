@@ -26,10 +26,3 @@ void pins_add(struct visit *visit, struct sample sample, enum promise promise)
     pinned->ids[replaced] = sample.id;
     pinned->keys[replaced] = sample.key;
 }
-
-void pins_check(const struct visit *visit)
-{
-    struct answers answers;
-    resolve_in_section(visit->agent, &visit->pinned, IS_PINNED, &answers);
-    count(SAVED_BY_PIN, answers.in_state[MID_UNLOADED]);
-}

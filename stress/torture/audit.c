@@ -15,8 +15,8 @@
 static mid_stats previous;
 static fact methods, blocks;
 
-/* Every block's first ID, when the registry's options keep their number small. */
-static mid_id *issued;
+/* A hash set of every block's first ID, when the registry's options keep their number small. */
+static fact *issued;
 static size_t most_issued;
 
 void audit_reset(void)
@@ -27,8 +27,23 @@ void audit_reset(void)
     note(&blocks, 0);
     most_issued = (size_t)limits->max_blocks * limits->generations;
     free(issued);
-    issued = calloc(most_issued + 1, sizeof *issued);
-    require(issued ? 0 : ENOMEM, "allocate a list of IDs");
+    issued = calloc(2 * most_issued + 1, sizeof *issued);
+    require(issued ? 0 : ENOMEM, "allocate a set of IDs");
+}
+
+/* At once, before a reader of the ID's first method reports the second one's name. */
+static void check_id_is_new(mid_id id)
+{
+    for (size_t slot = random_word(&(struct random){id});; slot++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong_explicit(&issued[slot % (2 * most_issued)], &found, id,
+                                                    memory_order_relaxed, memory_order_relaxed))
+            return;
+        if (found == id) {
+            violated_by(WRONG_ID, "an ID was issued twice", id, 0);
+            return;
+        }
+    }
 }
 
 void audit_registered(mid_id first_id, unsigned method_count)
@@ -37,7 +52,7 @@ void audit_registered(mid_id first_id, unsigned method_count)
     atomic_fetch_add_explicit(&methods, method_count, memory_order_relaxed);
     uint64_t position = atomic_fetch_add_explicit(&blocks, 1, memory_order_relaxed);
     if (position < most_issued)
-        issued[position] = first_id;
+        check_id_is_new(first_id);
     else if (most_issued > 0)
         violated_by(WRONG_ID, "more blocks than the directory has generations for", first_id, 0);
 }
@@ -83,22 +98,6 @@ void audit_callbacks(void)
     }
 }
 
-static int compare_ids(const void *left, const void *right)
-{
-    return (*(const mid_id *)left > *(const mid_id *)right) -
-           (*(const mid_id *)left < *(const mid_id *)right);
-}
-
-static void check_ids_are_distinct(void)
-{
-    size_t total = recall(&blocks) < most_issued ? recall(&blocks) : most_issued;
-    qsort(issued, total, sizeof *issued, compare_ids);
-    for (size_t i = 1; i < total; i++) {
-        if (issued[i] == issued[i - 1])
-            violated_by(WRONG_ID, "an ID was issued twice", issued[i], 0);
-    }
-}
-
 static void check_memory_was_returned(void)
 {
     mid_memory memory = {0};
@@ -126,5 +125,4 @@ void audit_remains(void)
         violated(WRONG_COUNT, "the registry's counters do not add up to what was registered", "");
     if (options.reclaim)
         check_memory_was_returned();
-    check_ids_are_distinct();
 }

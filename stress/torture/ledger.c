@@ -76,8 +76,10 @@ static void erase(struct block_record *block, unsigned method_count)
         note(&method->ending_at, 0);
         note(&method->ended_at, 0);
     }
-    for (unsigned seat = 0; seat < MAX_SEATS; seat++)
+    for (unsigned seat = 0; seat < MAX_SEATS; seat++) {
+        note(&block->seats[seat].captured_at, 0);
         note(&block->seats[seat].announced_at, 0);
+    }
 }
 
 struct block_record *ledger_open(unsigned method_count)

@@ -32,7 +32,7 @@ struct method_record {
 
 /* What the agent in one seat has to do with a block. Stamps are from stamp_of(). */
 struct seat_record {
-    fact captured_stamp;
+    fact captured_stamp, captured_at;
     fact announced_stamp, announced_at;
 };
 

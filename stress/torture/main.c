@@ -53,8 +53,10 @@ static bool is_finished(const struct run *run)
 static bool is_used_up(const mid_stats *stats)
 {
     uint32_t entries = world.scenario->registry.max_blocks;
-    return stats->total_bytes > LARGEST_REGISTRY_BYTES ||
-           (entries > 0 && stats->retired_entries == entries);
+    bool too_large = stats->total_bytes > LARGEST_REGISTRY_BYTES;
+    if (too_large && options.reclaim && !world.scenario->grows_for_ever)
+        violated(MEMORY_GROWTH, "the registry keeps growing, though its agents let go", "");
+    return too_large || (entries > 0 && stats->retired_entries == entries);
 }
 
 /* True if the scenario is finished; false if it needs another registry. */
@@ -81,7 +83,7 @@ static void run_scenario(const struct scenario *scenario, double seconds)
     struct random seeds = {options.seed};
     world.scenario = scenario;
     watchdog_start();
-    for (bool finished = false; !finished; round_finish()) {
+    for (bool finished = false; !finished; round_finish(&seeds)) {
         round_start(&seeds);
         finished = watch_round(&run);
     }

@@ -5,8 +5,11 @@
 #include "host_collector.h"
 #include "reader.h"
 #include "runtime.h"
+#include "timing.h"
 
 #include <errno.h>
+
+#define FALLING_ASLEEP_US 20000
 
 struct world world;
 
@@ -62,7 +65,18 @@ void round_start(struct random *seeds)
     crew_start(&troublemakers, world.scenario->trouble ? 1 : 0, make_trouble, seeds);
 }
 
-void round_finish(void)
+/* Until now, some other call would soon have woken a collector that an unload left asleep. */
+static void check_unload_wakes_collector(struct random *random)
+{
+    struct runtime runtime = {.random = random};
+    struct class_loader *loader = &runtime.loaders[0];
+    load_class(&runtime, loader, &loader->classes[0], 0);
+    nap(FALLING_ASLEEP_US);
+    unload_class_quietly(&loader->classes[0]);
+    audit_callbacks();
+}
+
+void round_finish(struct random *seeds)
 {
     enter_phase(RUNTIME_STOPS);
     crew_join(&troublemakers);
@@ -72,6 +86,8 @@ void round_finish(void)
 
     enter_phase(AGENTS_STOP);
     crew_join(&agents);
+    audit_remains(); /* which also leaves the collector nothing to stay awake for */
+    check_unload_wakes_collector(seeds);
     audit_remains();
 
     enter_phase(COLLECTORS_STOP);

@@ -8,6 +8,6 @@
 void round_start(struct random *seeds);
 
 /* Unloads everything, audits what is left and destroys the registry. */
-void round_finish(void);
+void round_finish(struct random *seeds);
 
 #endif

@@ -55,6 +55,9 @@ void add_methods(struct runtime *runtime, const struct class_loader *loader,
 void unload_class(struct runtime *runtime, struct loaded_class *klass);
 void unload_loader(struct runtime *runtime, struct class_loader *loader);
 
+/* With no rival, and no call but the unload. */
+void unload_class_quietly(struct loaded_class *klass);
+
 /* ---- runtime_redefine.c ---- */
 
 void rebind_method(struct runtime *runtime, method_key key);

@@ -98,6 +98,17 @@ void unload_class(struct runtime *runtime, struct loaded_class *klass)
     vacate(klass);
 }
 
+void unload_class_quietly(struct loaded_class *klass)
+{
+    if (klass->value == 0)
+        return;
+    struct unload unload = {.classes = klass, .class_count = 1};
+    date_methods(&unload, false);
+    expect("mid_class_unload", mid_class_unload(world.registry, klass->value), MID_OK);
+    date_methods(&unload, true);
+    vacate(klass);
+}
+
 void unload_loader(struct runtime *runtime, struct class_loader *loader)
 {
     if (loader->value == MID_NO_LOADER) {

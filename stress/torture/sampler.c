@@ -56,10 +56,13 @@ static method_key check_hit(const mid_section *section, const struct stack *stac
     return key;
 }
 
-static void store(struct seat *seat, mid_agent agent, struct sample sample)
+void store_sample(struct seat *seat, mid_agent agent, struct sample sample)
 {
-    note(&ledger_block(sample.key)->seats[seat->number].captured_stamp,
-         stamp_of(agent, sample.key));
+    struct seat_record *record = &ledger_block(sample.key)->seats[seat->number];
+    uint64_t stamp = stamp_of(agent, sample.key);
+    if (recall(&record->captured_stamp) != stamp)
+        note(&record->captured_at, ledger_tick());
+    note(&record->captured_stamp, stamp);
     struct sample_buffer *buffer =
         &seat->buffers[atomic_load_explicit(&seat->filling, memory_order_acquire)];
     size_t position = atomic_fetch_add_explicit(&buffer->claimed, 1, memory_order_relaxed);
@@ -77,7 +80,7 @@ static mid_status capture(const mid_section *section, struct seat *seat, mid_age
     uint64_t hits = 0;
     for (size_t i = 0; status == MID_OK && i < stack->depth; i++) {
         if (stack->ids[i] != 0) {
-            store(seat, agent, (struct sample){stack->ids[i], check_hit(section, stack, i)});
+            store_sample(seat, agent, (struct sample){stack->ids[i], check_hit(section, stack, i)});
             hits++;
         } else {
             check_miss(stack, &stack->frames[i]);
@@ -103,7 +106,8 @@ void take_sample(struct random *random)
         status = capture(&section, seat, agent, &stack);
     mid_read_end(&section);
 
-    bool may_have_left = seat->plan->longest_visit > 0 || !is_before(AGENTS_STOP);
+    /* In this order: a successor takes the seat before it overwrites `leaving`. */
+    bool may_have_left = recall(&seat->leaving) == agent || recall(&seat->agent) != agent;
     if (status == MID_E_DETACHED && may_have_left)
         count(LATE_SAMPLES, 1);
     else if (got_reader("taking a sample", status) && detached)

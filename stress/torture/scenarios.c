@@ -13,15 +13,17 @@ const struct scenario scenarios[] = {
         .name = "steady",
         .summary = "two well-behaved agents whose profiles overlap; one pins",
         .agents = {{.habit = FLUSHES}, {.habit = FLUSHES, .pins = true}},
-        .situation = MEETS(SAVED_BY_HOLD) | MEETS(SAVED_BY_PIN) | MEETS(LOADER_UNLOADS) |
-                     MEETS(RACED_UNLOADS) | MEETS(RACED_ADDS) | MEETS(REBINDS) | MEETS(RETIRES) |
-                     MEETS(REUSED_HANDLES) | MEETS(LINE_DROPS) | MEETS(ALL_LIVE_BATCHES),
+        .situation = MEETS(LOADER_UNLOADS) | MEETS(RACED_UNLOADS) | MEETS(RACED_ADDS) |
+                     MEETS(REBINDS) | MEETS(RETIRES) | MEETS(REUSED_HANDLES) | MEETS(LINE_DROPS) |
+                     MEETS(ALL_LIVE_BATCHES),
+        .reclaim_situation = MEETS(SAVED_BY_HOLD) | MEETS(SAVED_BY_PIN),
     },
     {
         .name = "no-callback",
         .summary = "an agent without a callback closes and opens the gate",
         .agents = {{.habit = FLUSHES}, {.habit = HAS_NO_CALLBACK, .longest_visit = 24}},
-        .situation = MEETS(SAVED_BY_GATE) | MEETS(DETACHES),
+        .situation = MEETS(DETACHES),
+        .reclaim_situation = MEETS(SAVED_BY_GATE),
     },
     {
         .name = "forget",
@@ -33,7 +35,8 @@ const struct scenario scenarios[] = {
         .name = "never-release",
         .summary = "an agent holds what it captured for ever",
         .agents = {{.habit = NEVER_RELEASES}, {.habit = FLUSHES}},
-        .situation = MEETS(SAVED_BY_HOLD),
+        .grows_for_ever = true,
+        .reclaim_situation = MEETS(SAVED_BY_HOLD),
     },
     {
         .name = "held-limit",
@@ -42,13 +45,16 @@ const struct scenario scenarios[] = {
         .registry = {.held_bytes_limit = 16 << 10},
         .agents = {{.habit = NEVER_RELEASES, .pins = true},
                    {.habit = HAS_NO_CALLBACK, .longest_visit = 8}},
-        .situation = MEETS(EVICTED_BLOCKS) | MEETS(SAVED_BY_PIN) | MEETS(SAVED_BY_GATE),
+        .situation = MEETS(EVICTED_BLOCKS),
+        .reclaim_situation = MEETS(SAVED_BY_PIN) | MEETS(SAVED_BY_GATE),
     },
     {
         .name = "release-twice",
         .summary = "an agent repeats, reorders and abandons its tickets",
         .agents = {{.habit = RELEASES_TWICE}},
-        .situation = MEETS(REPEATED_RELEASES) | MEETS(SAVED_BY_HOLD),
+        .situation = MEETS(REPEATED_RELEASES),
+        /* The only agent held all that it kept, so only a release can make that stale. */
+        .reclaim_situation = MEETS(SAVED_BY_HOLD) | MEETS(FORGOTTEN_STALE),
     },
     {
         .name = "stall-reader",
@@ -76,7 +82,7 @@ const struct scenario scenarios[] = {
     },
     {
         .name = "garbage",
-        .summary = "random words, addresses and damaged IDs are resolved",
+        .summary = "random words, addresses and damaged IDs are resolved and marked",
         .agents = {{.habit = FLUSHES}},
         .trouble = resolve_garbage,
         .situation = MEETS(INVALID_ANSWERS),
@@ -118,7 +124,8 @@ const struct scenario scenarios[] = {
         .registry = {.flags = MID_PROVOKE_STALE},
         .agents = {{.habit = FORGETS}, {.habit = FLUSHES}},
         .readers_stall = true,
-        .situation = MEETS(FORGOTTEN_STALE) | MEETS(UNLOADS_IN_STALL) | MEETS(SAVED_BY_HOLD),
+        .situation = MEETS(FORGOTTEN_STALE) | MEETS(UNLOADS_IN_STALL),
+        .reclaim_situation = MEETS(SAVED_BY_HOLD),
     },
     {
         .name = "fork",

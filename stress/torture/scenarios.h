@@ -28,6 +28,7 @@ struct scenario {
     struct agent_plan agents[MAX_SEATS];
     void (*trouble)(struct random *random); /* repeated on a thread of its own; optional */
     bool readers_stall;
+    bool grows_for_ever; /* even in reclaim mode */
     /* MEETS() of each counter that must not stay 0: in any mode, and in reclaim mode. */
     uint64_t situation, reclaim_situation;
 };

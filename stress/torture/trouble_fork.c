@@ -16,13 +16,14 @@ static void expect_refusals(const struct frame *frame)
     mid_agent agent = recall(&seats[0].agent);
     mid_loader loader;
     mid_stats stats;
-    mid_grace grace;
+    mid_grace grace = 0;
     expect("mid_loader_register", mid_loader_register(registry, NULL, &loader), MID_E_FORKED);
     expect("mid_method_retire", mid_method_retire(registry, frame->id), MID_E_FORKED);
     expect("mid_pin", mid_pin(registry, agent, frame->id), MID_E_FORKED);
     expect("mid_registry_stats", mid_registry_stats(registry, &stats, sizeof stats), MID_E_FORKED);
     expect("mid_synchronize", mid_synchronize(registry, 0), MID_E_FORKED);
     expect("mid_synchronize_start", mid_synchronize_start(registry, &grace), MID_E_FORKED);
+    expect("mid_synchronize_poll", mid_synchronize_poll(registry, grace), MID_E_FORKED);
     expect("mid_agent_detach", mid_agent_detach(registry, agent), MID_E_FORKED);
     expect("mid_registry_destroy", mid_registry_destroy(registry), MID_E_FORKED);
 }

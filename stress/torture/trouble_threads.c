@@ -1,4 +1,4 @@
-/* Samples on a thread before its first instruction, and while libc takes it apart. */
+/* Samples on a thread before its start routine, and while libc takes it apart. */
 #include "agent.h"
 #include "timing.h"
 #include "trouble.h"

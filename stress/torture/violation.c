@@ -31,6 +31,11 @@ static void add_event(struct violation *violation, moment when, const char *what
         violation->history[violation->history_length++] = (struct history_event){when, what};
 }
 
+#define FOR_EACH_SEAT(text) text " 1", text " 2", text " 3", text " 4", text " 5", text " 6"
+static const char *const captured[] = {FOR_EACH_SEAT("its block was captured by agent")};
+static const char *const announced[] = {FOR_EACH_SEAT("announced to agent")};
+_Static_assert(sizeof captured / sizeof captured[0] == MAX_SEATS, "one text for each seat");
+
 static void add_history(struct violation *violation)
 {
     const struct block_record *block = ledger_block(violation->key);
@@ -42,8 +47,10 @@ static void add_history(struct violation *violation)
     add_event(violation, recall(&method->ending_at), "unload, retire or reuse of its handle began");
     add_event(violation, recall(&method->ended_at), "that call returned");
     add_event(violation, recall(&block->noticed_at), "the runtime was told to free its class");
-    for (unsigned seat = 0; seat < MAX_SEATS; seat++)
-        add_event(violation, recall(&block->seats[seat].announced_at), "announced to an agent");
+    for (unsigned seat = 0; seat < MAX_SEATS; seat++) {
+        add_event(violation, recall(&block->seats[seat].captured_at), captured[seat]);
+        add_event(violation, recall(&block->seats[seat].announced_at), announced[seat]);
+    }
     if (!ledger_has(violation->key)) {
         violation->history_length = 0;
         add_event(violation, ledger_now(), "unloaded, noticed and announced long before this");

@@ -41,7 +41,7 @@ struct violation {
     const char *what, *detail; /* static; `detail` may be "" */
     mid_id id;                 /* 0 if it is not about one ID */
     method_key key;
-    struct history_event history[8 + MAX_SEATS]; /* in no order */
+    struct history_event history[8 + 2 * MAX_SEATS]; /* in no order */
     size_t history_length;
 };
 
