@@ -36,8 +36,10 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     (void)jvmti, (void)jni;
     pthread_mutex_lock(&command_lock);
-    if (session)
+    if (session) {
+        session_stop_sampling(session);
         session_finish(session, ""); /* freeing it as well would only delay the exit */
+    }
     pthread_mutex_unlock(&command_lock);
 }
 
@@ -54,7 +56,7 @@ static bool start(JavaVM *vm, JNIEnv *jni, const struct options *options)
 
 static bool stop(const char *file)
 {
-    if (!session_finish(session, file))
+    if (!session_stop_sampling(session) || !session_finish(session, file))
         return fail("the samples are kept: stop again, perhaps with another file=");
     end_session();
     return true;

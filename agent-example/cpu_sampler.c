@@ -117,8 +117,11 @@ static void on_tick(struct recorder *recorder, const struct thread_timer *slot, 
 
 static void pass_on(int signal, siginfo_t *info, void *ucontext)
 {
-    if (previous_action.sa_handler == SIG_DFL || previous_action.sa_handler == SIG_IGN)
+    /* A handler installed between two sessions may pass the signal back here. */
+    if (previous_action.sa_handler == SIG_DFL || previous_action.sa_handler == SIG_IGN ||
+        info->si_errno == ELOOP)
         return;
+    info->si_errno = ELOOP;
     if (previous_action.sa_flags & SA_SIGINFO)
         previous_action.sa_sigaction(signal, info, ucontext);
     else
@@ -142,15 +145,19 @@ static void on_sigprof(int signal, siginfo_t *info, void *ucontext)
     recorder_leave();
 }
 
-/* Once and for good: the default action for a late signal is to end the process. */
+/*
+ * Never removed: the default action for a late signal is to end the process. But someone else may
+ * have replaced it since the last session.
+ */
 static bool install_handler(void)
 {
-    static bool installed;
     const struct sigaction action = {.sa_sigaction = on_sigprof,
                                      .sa_flags = SA_SIGINFO | SA_RESTART};
-    installed = installed || (sigaction(SIGPROF, NULL, &previous_action) == 0 &&
-                              sigaction(SIGPROF, &action, NULL) == 0);
-    return installed || fail("cannot handle SIGPROF: %s", strerror(errno));
+    struct sigaction current;
+    if (sigaction(SIGPROF, NULL, &current) == 0 && current.sa_sigaction != on_sigprof)
+        previous_action = current;
+    return sigaction(SIGPROF, &action, NULL) == 0 ||
+           fail("cannot handle SIGPROF: %s", strerror(errno));
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)

@@ -3,6 +3,8 @@
 #include "message.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -54,16 +56,42 @@ static bool cannot_write(const struct output *output, const char *cause)
     return fail("cannot write %s: %s", output->path, cause);
 }
 
+static bool is_open_as(int descriptor, const struct stat *file)
+{
+    struct stat open_file;
+    return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev &&
+           open_file.st_ino == file->st_ino;
+}
+
+/* What would make the rename fail, long after the start, though the file itself is writable. */
+static const char *obstacle_to_rename(const char *path, const struct stat *file)
+{
+    struct statx attributes;
+    if (statx(AT_FDCWD, path, 0, 0, &attributes) == 0 &&
+        attributes.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return "it is a mount point; mount its directory instead";
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    struct stat directory;
+    const uid_t user = geteuid();
+    const bool guarded = stat(dirname(copy), &directory) == 0 && directory.st_mode & S_ISVTX &&
+                         user != 0 && user != file->st_uid && user != directory.st_uid;
+    return guarded ? "it is another user's, in a sticky directory" : NULL;
+}
+
 /* The new file takes the place, and the permissions, of what a symbolic link points to. */
 static bool prepare_to_replace(struct output *output, const struct stat *existing)
 {
     if (!S_ISREG(existing->st_mode))
         return cannot_write(output, "not a regular file");
+    if (is_open_as(STDOUT_FILENO, existing) || is_open_as(STDERR_FILENO, existing))
+        return cannot_write(output, "it is the application's own output");
     char target[PATH_MAX];
     if (access(output->path, W_OK) != 0 || !realpath(output->path, target))
         return cannot_write(output, strerror(errno));
     memcpy(output->path, target, sizeof target);
-    return true;
+    const char *obstacle = obstacle_to_rename(target, existing);
+    return !obstacle || cannot_write(output, obstacle);
 }
 
 bool output_open(struct output *output, const char *pattern, unsigned number)

@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* Address space, not memory. */
-#define NAMES_CAPACITY ((size_t)1 << 30)
-#define STACKS_CAPACITY ((size_t)2 << 30)
+/* Names take more room than the IDs that they come from. */
+#define LEAST_CAPACITY ((size_t)4 << 20)
 
 struct stack {
     uint32_t names[MAX_PROFILE_DEPTH];
@@ -16,8 +15,10 @@ struct stack {
 bool profile_create(struct profile *profile, const struct recorder *recorder)
 {
     profile->recorder = recorder;
-    return table_create(&profile->names, NAMES_CAPACITY) &&
-           table_create(&profile->stacks, STACKS_CAPACITY);
+    /* While writes fail, the profile keeps every period's stacks, so it needs the limit too. */
+    const size_t limit = recorder->options->memory_limit;
+    const size_t capacity = limit > LEAST_CAPACITY ? limit : LEAST_CAPACITY;
+    return table_create(&profile->names, capacity) && table_create(&profile->stacks, capacity);
 }
 
 void profile_destroy(struct profile *profile)
@@ -46,10 +47,6 @@ static void push(struct profile *profile, struct stack *stack, const char *name,
 
 static const char *spell(struct profile *profile, const mid_method_info *info, uint32_t location)
 {
-    if (info->state == MID_INVALID)
-        return "[unknown]";
-    if (info->state == MID_STALE)
-        return "[stale]";
     const struct options *options = profile->recorder->options;
     char *name = profile->frame_name;
     mid_jvmti_frame_name(info,

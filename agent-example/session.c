@@ -155,7 +155,7 @@ bool session_start(struct session *session, JNIEnv *jni)
            (!session->loop.period_ns || loop_start(&session->loop));
 }
 
-static bool stop_sampling(struct session *session)
+bool session_stop_sampling(struct session *session)
 {
     loop_stop(&session->loop);
     if (!recorder_close())
@@ -180,7 +180,6 @@ static void write_report(struct session *session)
 
 bool session_finish(struct session *session, const char *file)
 {
-    const bool stopped = stop_sampling(session);
     pthread_mutex_lock(&session->writing);
     /* Before the profile, whose flush releases the holds that the report is there to show. */
     if (*session->options.report)
@@ -188,13 +187,13 @@ bool session_finish(struct session *session, const char *file)
     const bool written = write_profile(session, *file ? file : session->options.file);
     session_summarize(session);
     pthread_mutex_unlock(&session->writing);
-    return stopped && written;
+    return written;
 }
 
 void session_destroy(struct session *session)
 {
     /* What a stalled thread may still use is left to it. */
-    if (!session || !stop_sampling(session))
+    if (!session || !session_stop_sampling(session))
         return;
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);

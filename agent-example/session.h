@@ -29,7 +29,10 @@ bool session_start(struct session *session, JNIEnv *jni);
 /* Writes the profile; an empty `file` means the session's own. A failure keeps the samples. */
 bool session_dump(struct session *session, const char *file);
 
-/* Ends the sampling and writes the profile, report and summary. May be repeated after a failure. */
+/* May be repeated after a failure. */
+bool session_stop_sampling(struct session *session);
+
+/* Writes the profile, report and summary. May be repeated after a failure. */
 bool session_finish(struct session *session, const char *file);
 
 /* Not once the JVM is dead. Accepts NULL. */

@@ -26,7 +26,9 @@ extern "C" {
 typedef struct mid_jvmti mid_jvmti;
 
 enum mid_jvmti_flags {
-    /* Copy line tables. A class loses them for good when it is redefined or retransformed. */
+    /* Copy line tables. A class loses them for good when it is redefined or retransformed, and has
+     * none if that happened earlier. If a Java agent is doing it at the connect, no class has any.
+     */
     MID_JVMTI_LINES = 1 << 0,
     /* Register only the methods that mid_jvmti_capture() meets, so that the JVM makes, and leaks,
      * no other jmethodID. Of no use with AsyncGetCallTrace, which needs them made beforehand. */
@@ -41,19 +43,20 @@ typedef struct mid_jvmti_options {
 } mid_jvmti_options;
 
 /*
- * Agent_OnLoad, or a JVM thread once the JVM has started. From now on the JVM's classes are
- * registered as they are prepared, and unloaded as they are collected. Those that exist already are
- * registered before it returns or, from Agent_OnLoad, in a VMInit event that comes before that of
- * any jvmtiEnv made later. It uses a jvmtiEnv of its own, so the caller's callbacks, capabilities
- * and tags are untouched. A registry takes one binding at a time. NULL options give the defaults.
- * MID_E_RUNTIME if the JVM refuses a call.
+ * Agent_OnLoad, or a JVM thread from VMInit on. From now on the JVM's classes are registered as
+ * they are prepared, and unloaded as they are collected. Those that exist already are registered
+ * before it returns or, from Agent_OnLoad, in a VMInit event that comes before that of any jvmtiEnv
+ * made later. It uses a jvmtiEnv of its own, so the caller's callbacks, capabilities and tags are
+ * untouched. NULL options give the defaults. It claims the registry, so MID_E_BUSY if that has a
+ * binding already. MID_E_RUNTIME if the JVM refuses a call.
  */
 MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
                                      const mid_jvmti_options *options, mid_jvmti **binding);
 
 /*
  * Agent_OnLoad, Agent_OnUnload or a JVM thread. Waits for the binding's running callbacks and
- * captures, then unloads all that it registered; afterwards the registry may be destroyed. After
+ * captures, then unloads all that it registered; the registry may then be destroyed, once the
+ * sections that those captures left open have ended. After
  * MID_E_TIMEOUT (a debugger may have suspended a thread) the binding takes no new work but still
  * uses the registry: call again. Accepts NULL and a repeat, but not two calls at once.
  *
@@ -108,7 +111,10 @@ enum mid_jvmti_name_flags {
     MID_JVMTI_NAME_NORMALIZE = 1 << 1,
 };
 
-/* Signal-safe, while info's strings are valid. A method, as in java/lang/Thread.run. */
+/*
+ * Signal-safe, while info's strings are valid. A method, as in java/lang/Thread.run; or [stale] or
+ * [unknown] for a word that has no names.
+ */
 MID_API mid_status mid_jvmti_frame_name(const mid_method_info *info, uint32_t flags, char *buffer,
                                         size_t buffer_size);
 

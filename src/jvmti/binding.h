@@ -2,8 +2,7 @@
  * Invariants of the binding:
  *
  * 1. Each class and loader that it knows, and that can unload, is tagged with the address of a
- *    record. ObjectFree frees the record, so a thread that has a reference to the object may use
- * it.
+ *    record. ObjectFree frees the record, so a thread with a reference to the object may use it.
  * 2. Names are copied only while the caller has the class, as a reference or as a frame of its own
  *    stack. No jmethodID is saved and given back to the JVM.
  * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
@@ -52,7 +51,8 @@ struct mid_jvmti {
     atomic_bool tagger_is_stuck;
 
     pthread_mutex_t lines_lock; /* orders adding line tables against dropping them */
-    bool missed_redefinition;
+    bool lines_forgone;
+    jfieldID redefined_count; /* of java.lang.Class; NULL without lines */
 
     _Atomic uint64_t registered_classes, unloaded_classes;
     _Atomic uint64_t registered_loaders, unloaded_loaders;
@@ -105,6 +105,13 @@ mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
 /* methods.c. These count their failures, since an event has no caller to tell. */
 void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass);
 void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID method);
+
+/* redefinition.c */
 void midp_jvmti_note_redefinition(mid_jvmti *binding, JNIEnv *jni, jclass klass);
+/* No method registered from now on gets lines. For when some class's cannot be trusted. */
+void midp_jvmti_forgo_lines(mid_jvmti *binding);
+/* Once the hook is on, allows for earlier changes: even at launch, a Java agent may come first. */
+mid_status midp_jvmti_look_back(mid_jvmti *binding, JNIEnv *jni);
+bool midp_jvmti_changed_unseen(const mid_jvmti *binding, JNIEnv *jni, jclass klass);
 
 #endif

@@ -58,6 +58,20 @@ static mid_status start(mid_jvmti *binding, JavaVM *vm)
     return status == MID_OK ? midp_jvmti_listen(binding, jni) : status;
 }
 
+/*
+ * HotSpot cleans up an ending thread's JVMTI state only while some environment exists. If ours were
+ * the last, threads that ended after a disconnect would leave state that crashes the next agent.
+ */
+static bool keep_an_environment(JavaVM *vm)
+{
+    static void *_Atomic kept;
+    void *jvmti = atomic_load_explicit(&kept, memory_order_relaxed);
+    if (!jvmti && (*vm)->GetEnv(vm, &jvmti, JVMTI_VERSION_1_2) != JNI_OK)
+        return false;
+    atomic_store_explicit(&kept, jvmti, memory_order_relaxed);
+    return true;
+}
+
 mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti_options *options,
                              mid_jvmti **binding)
 {
@@ -77,9 +91,16 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
         .tagging_lock = PTHREAD_MUTEX_INITIALIZER,
         .lines_lock = PTHREAD_MUTEX_INITIALIZER,
     };
-    if ((*vm)->GetEnv(vm, (void **)&created->jvmti, JVMTI_VERSION_1_2) != JNI_OK) {
+    status = mid_registry_claim(registry);
+    if (status == MID_OK &&
+        (!keep_an_environment(vm) ||
+         (*vm)->GetEnv(vm, (void **)&created->jvmti, JVMTI_VERSION_1_2) != JNI_OK)) {
+        mid_registry_unclaim(registry);
+        status = MID_E_RUNTIME;
+    }
+    if (status != MID_OK) {
         free(created);
-        return MID_E_RUNTIME;
+        return status;
     }
 
     status = start(created, vm);
@@ -98,6 +119,7 @@ mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
         return MID_E_TIMEOUT;
     midp_jvmti_stop_listening(binding);
     midp_jvmti_unload_all(binding);
+    mid_registry_unclaim(binding->registry);
     binding->registry = NULL;
     return MID_OK;
 }

@@ -71,12 +71,18 @@ static mid_status register_prepared_classes(mid_jvmti *binding, JNIEnv *jni)
     return MID_OK;
 }
 
+static mid_status follow_redefinitions(mid_jvmti *binding, JNIEnv *jni)
+{
+    mid_status status = enable(binding->jvmti, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK);
+    return status == MID_OK ? midp_jvmti_look_back(binding, jni) : status;
+}
+
 /* Events first and the scan last: a class may then be met twice, but is never missed. */
 static mid_status follow_classes(mid_jvmti *binding, JNIEnv *jni)
 {
     mid_status status = enable(binding->jvmti, JVMTI_EVENT_OBJECT_FREE);
     if (status == MID_OK && binding->flags & MID_JVMTI_LINES)
-        status = enable(binding->jvmti, JVMTI_EVENT_CLASS_FILE_LOAD_HOOK);
+        status = follow_redefinitions(binding, jni);
     if (status != MID_OK || binding->flags & MID_JVMTI_LAZY)
         return status;
     status = enable(binding->jvmti, JVMTI_EVENT_CLASS_PREPARE);

@@ -18,6 +18,7 @@ methodid_jvmti_lib = library(
   'methods.c',
   'names.c',
   'records.c',
+  'redefinition.c',
   'text.c',
   dependencies: [methodid_dep, jni_dep, threads_dep],
   gnu_symbol_visibility: 'hidden',

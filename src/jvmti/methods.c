@@ -49,9 +49,10 @@ static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mi
     mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
     if (status != MID_OK)
         return status;
+    const bool changed = midp_jvmti_changed_unseen(binding, jni, klass);
     /* Under the lock, or tables read before a redefinition could be added after its drop. */
     pthread_mutex_lock(&binding->lines_lock);
-    if (record->redefined || binding->missed_redefinition) {
+    if (changed || record->redefined || binding->lines_forgone) {
         for (size_t i = 0; i < count; i++)
             defs[i].line_count = 0;
     }
@@ -102,24 +103,4 @@ void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID metho
         register_methods(binding, jni, klass, &method, 1, false) != MID_OK)
         count_one(&binding->failures);
     (*jni)->DeleteLocalRef(jni, klass);
-}
-
-/*
- * The lines go for good. No event says when the new code is in place, and an old frame whose
- * bytecode did not change keeps its jmethodID, though its lines may have moved.
- */
-void midp_jvmti_note_redefinition(mid_jvmti *binding, JNIEnv *jni, jclass klass)
-{
-    struct record *record;
-    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
-    pthread_mutex_lock(&binding->lines_lock);
-    if (status == MID_OK) {
-        record->redefined = true;
-        mid_class_drop_lines(binding->registry, record->value);
-    } else {
-        /* The class has no record, so no lines yet; but any class met later could be this one. */
-        binding->missed_redefinition = true;
-    }
-    pthread_mutex_unlock(&binding->lines_lock);
-    count_one(&binding->redefinitions);
 }

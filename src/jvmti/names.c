@@ -58,6 +58,10 @@ mid_status mid_jvmti_frame_name(const mid_method_info *info, uint32_t flags, cha
     if (flags & ~(uint32_t)KNOWN_FLAGS)
         return MID_E_UNSUPPORTED;
     struct text text = {.next = buffer, .room = buffer_size};
+    if (info->state != MID_LIVE && info->state != MID_UNLOADED) {
+        append_string(&text, info->state == MID_STALE ? "[stale]" : "[unknown]");
+        return midp_jvmti_finish(&text);
+    }
     append_class(&text, info->class_name, strlen(info->class_name), flags);
     append_string(&text, ".");
     append_string(&text, info->name);

@@ -18,6 +18,8 @@ static bool lock_tagging(mid_jvmti *binding)
         clock_gettime(CLOCK_REALTIME, &deadline);
         deadline.tv_sec++;
         if (pthread_mutex_timedlock(&binding->tagging_lock, &deadline) != 0) {
+            /* A redefinition would drop the lines of only one of two records. */
+            midp_jvmti_forgo_lines(binding);
             atomic_store_explicit(&binding->tagger_is_stuck, true, memory_order_relaxed);
             return false;
         }

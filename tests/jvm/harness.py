@@ -120,8 +120,8 @@ class Service:
     def send(self, command):
         print(command, file=self.process.stdin, flush=True)
 
-    def work(self):
-        self.send("work")
+    def work(self, command="work"):
+        self.send(command)
         self.await_prompt()
 
     def finish(self):

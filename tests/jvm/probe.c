@@ -218,6 +218,8 @@ NATIVE(jstring, firstAcceptedBadCall)
     EXPECT(MID_E_UNSUPPORTED, mid_jvmti_connect(real_vm, registry, &grown.known, &binding));
     grown.later = 0;
     EXPECT(MID_OK, mid_jvmti_connect(real_vm, registry, &grown.known, &binding));
+    EXPECT(MID_E_BUSY, mid_jvmti_connect(real_vm, registry, NULL, &binding));
+    EXPECT(MID_E_BUSY, mid_registry_destroy(registry));
     EXPECT(MID_E_ARGUMENT, mid_jvmti_get_stats(binding, &stats, 8));
     EXPECT(MID_E_ARGUMENT, mid_jvmti_capture(binding, jni, agent, 1, NULL, NULL, NULL, &section));
     EXPECT(MID_OK, mid_jvmti_disconnect(binding, 60000));

@@ -1,11 +1,12 @@
 """libmethodid-jvmti's own calls. The checks are in programs/BindingChecks.java."""
 
-from harness import BUILD, JvmTest, needs_unloading
+from harness import BUILD, JAR, JvmTest, needs_unloading
 
 
 class BindingTest(JvmTest):
-    def check(self, name):
-        outcome = self.java("workloads.BindingChecks", str(BUILD / "tests/jvm/libprobe.so"), name)
+    def check(self, name, *options):
+        probe = str(BUILD / "tests/jvm/libprobe.so")
+        outcome = self.java(*options, "workloads.BindingChecks", probe, name)
         self.assertEqual((outcome.status, outcome.stdout), (0, "passed\n"), outcome.stderr)
 
 
@@ -21,6 +22,12 @@ class WithEachCollector(BindingTest):
 class Calls(BindingTest):
     def test_symbols_of_old_and_new_classes(self):
         self.check("symbols")
+
+    def test_a_class_that_changed_before_the_connect_has_no_lines(self):
+        self.check("redefinedBeforeConnecting", f"-javaagent:{JAR}")
+
+    def test_nor_has_one_that_is_changing_at_the_connect(self):
+        self.check("connectedDuringRetransformation", f"-javaagent:{JAR}")
 
     def test_no_symbols(self):
         self.check("noSymbols")

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 import time
 import unittest
 
@@ -49,6 +50,17 @@ class Launch(JvmTest):
         for options, cause in BAD_OPTIONS.items():
             with self.subTest(options[:40]):
                 self.assert_refused(options, cause)
+
+    def test_a_file_that_is_a_mount_point(self):
+        (self.directory / "out").touch()
+        script = 'mount --bind out out || exit 77; exec "$@"'
+        command = ["timeout", "-s", "KILL", str(HANG_SECONDS), "unshare", "-rm", "sh", "-c", script,
+                   "-", JDK.tool("java"), agent("file=out"), "-version"]
+        outcome = subprocess.run(command, cwd=self.directory, capture_output=True, text=True)
+        if outcome.returncode == 77 or outcome.stderr.startswith("unshare:"):
+            self.skipTest("needs a mount namespace")
+        self.assertEqual(outcome.returncode, 1)
+        self.assertIn("it is a mount point", outcome.stderr)
 
     @unittest.skipIf(JDK.version >= 11, "needs JDK 8")
     def test_an_event_that_the_jdk_lacks(self):
@@ -115,6 +127,30 @@ class Attach(JvmTest):
         service.work()
         self.assertEqual(service.finish(), 0)
 
+    def test_threads_that_end_between_two_sessions_do_not_crash_the_next(self):
+        service = Service(self)
+        for _ in range(4):
+            service.work("start threads")
+            self.assertTrue(service.attach("file=out"))
+            self.assertTrue(service.attach("stop"))
+            service.work("end threads")
+        self.assertEqual(service.finish(), 0)
+
+    def test_sigprof_is_taken_again_if_it_was_reset_between_two_sessions(self):
+        service = Service(self, agent("file=first"))
+        self.assertTrue(service.attach("stop"))
+        service.work("reset SIGPROF")
+        self.assertTrue(service.attach("file=second,interval=1ms"))
+        service.work()
+        self.assertEqual(service.finish(), 0)
+        self.assert_all_right(service.verdicts("second"))
+
+    def test_the_applications_own_log_is_not_replaced(self):
+        service = Service(self)
+        self.assertFalse(service.attach("file=/dev/stderr"))
+        self.assertIn("the application's own output", service.stderr)
+        self.assertEqual(service.finish(), 0)
+
     @needs_jdk(11)
     def test_allocations_can_be_sampled_again(self):
         service = Service(self, "-Dallocate=true", agent("alloc=64k,file=first"))
@@ -178,3 +214,14 @@ class Loop(JvmTest):
         self.assertEqual(walked, summary(service.stderr, r"\d+ samples in")["samples"])
         numbers = sorted(int(path.stem) for path in files.glob("*.collapsed"))
         self.assertEqual(numbers, list(range(len(numbers))))
+
+    @needs_jdk(11)
+    def test_memlimit_holds_while_writes_fail(self):
+        (self.directory / "files").mkdir()
+        options = "file=files/%n.collapsed,loop=20ms,alloc=1k,memlimit=4m,reclaim"
+        service = Service(self, "-Dallocate=true", agent(options))
+        (self.directory / "files").rename(self.directory / "away")
+        service.work("many stacks")
+        self.assertEqual(service.finish(), 0)
+        self.assertIn("did not fit in the profile", service.stderr)
+        self.assertLess(summary(service.stderr, "bytes")["agent"], 5 * (4 << 20))

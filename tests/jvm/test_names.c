@@ -19,7 +19,8 @@ static const char *text(const char *modified_utf8)
 
 static const char *frame(const char *class_name, uint32_t flags)
 {
-    const mid_method_info info = {.class_name = class_name, .name = "m", .signature = "(La/B;)V"};
+    const mid_method_info info = {
+        .state = MID_LIVE, .class_name = class_name, .name = "m", .signature = "(La/B;)V"};
     assert_int_equal(mid_jvmti_frame_name(&info, flags, buffer, sizeof buffer), MID_OK);
     return buffer;
 }
@@ -74,7 +75,8 @@ static void the_longest_frame_fits(void **state)
     (void)state;
     static char name[MID_MAX_NAME_BYTES + 1];
     memset(name, '\n', MID_MAX_NAME_BYTES);
-    const mid_method_info info = {.class_name = name, .name = name, .signature = name};
+    const mid_method_info info = {
+        .state = MID_LIVE, .class_name = name, .name = name, .signature = name};
     assert_int_equal(mid_jvmti_frame_name(&info, MID_JVMTI_NAME_SIGNATURE, buffer, sizeof buffer),
                      MID_OK);
     assert_int_equal(strlen(buffer), sizeof buffer - 1);
@@ -115,7 +117,11 @@ static void types_are_spelled_as_in_java(void **state)
 static void bad_arguments_get_a_status(void **state)
 {
     (void)state;
-    const mid_method_info named = {.class_name = "", .name = "", .signature = ""}, zeroed = {0};
+    const mid_method_info named = {.state = MID_LIVE,
+                                   .class_name = "",
+                                   .name = "",
+                                   .signature = ""},
+                          zeroed = {0};
     assert_int_equal(mid_jvmti_text(NULL, buffer, 8), MID_E_ARGUMENT);
     assert_int_equal(mid_jvmti_text("", buffer, 0), MID_E_ARGUMENT);
     assert_int_equal(mid_jvmti_frame_name(&zeroed, 0, buffer, 8), MID_E_ARGUMENT);
@@ -125,6 +131,17 @@ static void bad_arguments_get_a_status(void **state)
         assert_int_equal(mid_jvmti_type_name(signatures[i], 0, buffer, 8), MID_E_ARGUMENT);
 }
 
+static void a_word_without_names_says_what_it_is(void **state)
+{
+    (void)state;
+    mid_method_info info = {.state = MID_STALE, .class_name = "", .name = "", .signature = ""};
+    assert_int_equal(mid_jvmti_frame_name(&info, 0, buffer, sizeof buffer), MID_OK);
+    assert_string_equal(buffer, "[stale]");
+    info.state = MID_INVALID;
+    assert_int_equal(mid_jvmti_frame_name(&info, 0, buffer, sizeof buffer), MID_OK);
+    assert_string_equal(buffer, "[unknown]");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -132,6 +149,7 @@ int main(void)
         cmocka_unit_test(malformed_sequences_are_replaced),
         cmocka_unit_test(separators_cannot_break_a_line),
         cmocka_unit_test(truncation_keeps_whole_characters),
+        cmocka_unit_test(a_word_without_names_says_what_it_is),
         cmocka_unit_test(the_longest_frame_fits),
         cmocka_unit_test(frames_are_spelled_as_async_profiler_does),
         cmocka_unit_test(normalizing_removes_only_what_varies),

@@ -7,7 +7,7 @@ import java.security.ProtectionDomain;
 
 /** Workloads whose classes change. Each version has its own line numbers. Needs -javaagent. */
 public final class Redefinition implements ClassFileTransformer {
-    private static Instrumentation instrumentation;
+    static Instrumentation instrumentation;
     private static byte[] retransformed;
 
     public static void premain(String options, Instrumentation given) {

@@ -1,5 +1,8 @@
 package workloads;
 
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.ClassFileTransformer;
+import java.security.ProtectionDomain;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -34,6 +37,37 @@ public final class BindingChecks {
                 Probe.describe(Probe.idOf(System.class.getMethod("nanoTime"))));
         expect(Probe.loaderOf(idOf(first)), Probe.loaderOf(idOf(second)));
         expect(false, Probe.loaderOf(idOf(first)) == Probe.loaderOf(idOf(before)));
+    }
+
+    /** An old frame of it may still be running, with other lines. */
+    static void redefinedBeforeConnecting() throws Exception {
+        Runnable changed = generate(new Loader(), 1), unchanged = generate(new Loader(), 2);
+        Redefinition.instrumentation.redefineClasses(
+                new ClassDefinition(changed.getClass(), ClassFile.numbered(1).bytes()));
+        expect(ok, Probe.connect(Probe.LINES));
+        expect("0", lineOf(changed));
+        expect("3", lineOf(unchanged));
+    }
+
+    /** The first class is past its hook when the binding connects, and changes afterwards. */
+    static void connectedDuringRetransformation() throws Exception {
+        Runnable first = generate(new Loader(), 1), second = generate(new Loader(), 2);
+        String[] status = {null};
+        Redefinition.instrumentation.addTransformer(new ClassFileTransformer() {
+            @Override
+            public byte[] transform(ClassLoader loader, String name, Class<?> changed,
+                    ProtectionDomain domain, byte[] bytes) {
+                if (changed == second.getClass()) status[0] = Probe.connect(Probe.LINES);
+                return null;
+            }
+        }, true);
+        Redefinition.instrumentation.retransformClasses(first.getClass(), second.getClass());
+        expect(ok, status[0]);
+        expect("0", lineOf(first));
+    }
+
+    private static String lineOf(Runnable instance) throws Exception {
+        return Probe.describe(idOf(instance)).replaceFirst("^live .* ", "");
     }
 
     static void noSymbols() throws Exception {
@@ -91,7 +125,7 @@ public final class BindingChecks {
     }
 
     static void suspendedThread() throws Exception {
-        expect(ok, Probe.connect(0));
+        expect(ok, Probe.connect(Probe.LINES));
         generate(new Loader(), 0); // so that the thread below has none of the JDK's classes to load
         Thread suspended = new Thread(() -> {
             Probe.suspendInNextSetTag();
@@ -101,6 +135,7 @@ public final class BindingChecks {
         Probe.awaitSuspension();
         Runnable instance = generate(new Loader(), 2);
         expectStart("live workloads/Generated2", idOf(instance));
+        expect("0", lineOf(instance));
         expect(false, Probe.disconnect(20).equals(ok));
         Probe.resume();
         suspended.join();

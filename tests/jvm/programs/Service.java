@@ -2,11 +2,16 @@ package workloads;
 
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 
 /** Obeys lines on stdin, on a thread that starts before it says "ready" for the first time. */
 public final class Service {
+    private static final List<Thread> idleThreads = new ArrayList<>();
+    private static final Semaphore mayEnd = new Semaphore(0);
     private static int next;
 
     public static void main(String[] arguments) throws Exception {
@@ -16,7 +21,11 @@ public final class Service {
         BufferedReader commands = new BufferedReader(new InputStreamReader(System.in));
         for (String command; (command = prompt(commands)) != null; ) {
             if (command.equals("exit")) System.exit(3);
-            worker.submit(Service::work).get();
+            else if (command.equals("start threads")) startIdleThreads();
+            else if (command.equals("end threads")) endIdleThreads();
+            else if (command.equals("reset SIGPROF")) resetSigprof();
+            else if (command.equals("many stacks")) allocateUnderManyStacks();
+            else worker.submit(Service::work).get();
         }
         worker.shutdown();
     }
@@ -24,6 +33,41 @@ public final class Service {
     private static String prompt(BufferedReader commands) throws Exception {
         System.out.println("ready");
         return commands.readLine();
+    }
+
+    private static void startIdleThreads() {
+        while (idleThreads.size() < 200) idleThreads.add(new Thread(mayEnd::acquireUninterruptibly));
+        idleThreads.forEach(Thread::start);
+    }
+
+    private static void endIdleThreads() throws InterruptedException {
+        // The JVM unlinks disposed JVMTI environments at a later safepoint.
+        System.gc();
+        System.gc();
+        mayEnd.release(idleThreads.size());
+        for (Thread thread : idleThreads) thread.join();
+        idleThreads.clear();
+    }
+
+    /** Their 4-byte frames alone come to 8 MB, and each stack is sampled. */
+    private static void allocateUnderManyStacks() throws InterruptedException {
+        for (int depth = 0; depth < 2000; depth++) {
+            descend(depth);
+            if (depth % 10 == 0) Thread.sleep(5);
+        }
+    }
+
+    private static void descend(int depth) {
+        if (depth > 0) descend(depth - 1);
+        else Answer.garbage = new byte[64 << 10];
+    }
+
+    private static void resetSigprof() throws Exception {
+        Class<?> signal = Class.forName("sun.misc.Signal");
+        Class<?> handler = Class.forName("sun.misc.SignalHandler");
+        signal.getMethod("handle", signal, handler).invoke(null,
+                signal.getConstructor(String.class).newInstance("PROF"),
+                handler.getField("SIG_DFL").get(null));
     }
 
     private static void work() {
