@@ -1,6 +1,7 @@
 #include "index.h"
 
 #define SMALLEST_CAPACITY 32
+#define LARGEST_SPARSE_CAPACITY 16384
 
 static uint64_t entry_at(const struct index_table *table, size_t position)
 {
@@ -20,12 +21,24 @@ static size_t first_unused(const struct index_table *table, uint64_t entry)
     return position;
 }
 
+/*
+ * The newest methods, which tend to be the hottest, get the longest probes. So a table is kept
+ * between a quarter and half full while that is cheap, and between half and three quarters after.
+ */
+static size_t capacity_for(size_t entries, size_t *most_entries)
+{
+    size_t dense = 2 * entries + SMALLEST_CAPACITY;
+    bool sparse = 2 * dense <= LARGEST_SPARSE_CAPACITY;
+    *most_entries = sparse ? dense : dense / 4 * 3;
+    return sparse ? 2 * dense : dense;
+}
+
 /* Sizes the shard by what is live, and drops its deleted entries: so churn cannot degrade it. */
 static bool rebuild(struct accounts *accounts, struct index *index, unsigned shard, size_t extra,
                     struct cds_list_head *replaced)
 {
     size_t live = index->shards[shard].live;
-    size_t capacity = 2 * (live + extra) + SMALLEST_CAPACITY;
+    size_t most_entries, capacity = capacity_for(live + extra, &most_entries);
     struct index_table *table =
         midp_allocate_zeroed(accounts, MID_TAG_INDEX, index_table_size(capacity));
     if (!table)
@@ -39,7 +52,7 @@ static bool rebuild(struct accounts *accounts, struct index *index, unsigned sha
             atomic_init(&table->entries[first_unused(table, entry)], entry);
     }
     atomic_store_explicit(&index->tables[shard], table, memory_order_release);
-    index->shards[shard].room = capacity / 4 * 3 - live;
+    index->shards[shard].room = most_entries - live;
     if (old)
         cds_list_add_tail(&old->link, replaced);
     return true;
@@ -99,10 +112,10 @@ void midp_index_shrink(struct accounts *accounts, struct index *index,
 {
     for (unsigned shard = 0; shard < INDEX_SHARDS; shard++) {
         const struct index_table *table = index_table(index, shard);
-        bool sparse =
-            table && table->capacity > 8 * (index->shards[shard].live + SMALLEST_CAPACITY);
+        bool oversized =
+            table && table->capacity > 16 * (index->shards[shard].live + SMALLEST_CAPACITY);
         /* Without memory, the large tables serve as well. */
-        if (sparse && !rebuild(accounts, index, shard, 0, replaced))
+        if (oversized && !rebuild(accounts, index, shard, 0, replaced))
             return;
     }
 }
