@@ -123,15 +123,18 @@ static double time_alone(void *context)
     return run_java(NULL, program->command, program->argument);
 }
 
+static void report_overhead(const char *name, struct program program, int full_rounds)
+{
+    report(name,
+           compare(time_with_agent, time_alone, &program, settings.quick ? 1 : full_rounds).ratio);
+}
+
 static void compare_with_no_agent(const char *agent, const char *linking_name,
                                   const char *steady_name)
 {
-    struct program linking = {agent, "link", "10000"};
-    struct program steady = {agent, "steady", settings.quick ? "30" : "500"};
-    report(linking_name,
-           compare(time_with_agent, time_alone, &linking, settings.quick ? 1 : 21).ratio);
-    report(steady_name,
-           compare(time_with_agent, time_alone, &steady, settings.quick ? 1 : 11).ratio);
+    report_overhead(linking_name, (struct program){agent, "link", "10000"}, 21);
+    report_overhead(steady_name, (struct program){agent, "steady", settings.quick ? "20" : "200"},
+                    15);
 }
 
 void bench_agent(void)
@@ -141,6 +144,8 @@ void bench_agent(void)
     require(asprintf(&ours, BENCH_AGENT "=reclaim,file=%s/" PROFILE, scratch) > 0,
             "allocating memory");
     compare_with_no_agent(ours, "agent_linking", "agent_steady");
+    if (!settings.quick)
+        report_overhead("jvm_calls_linking", (struct program){BENCH_FLOOR, "link", "10000"}, 21);
     if (settings.other_agent)
         compare_with_no_agent(settings.other_agent, "other_agent_linking", "other_agent_steady");
     free(ours);

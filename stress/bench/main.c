@@ -23,7 +23,7 @@ static const struct group {
 
 int rounds(int full)
 {
-    return settings.quick ? full / 8 + 2 : full;
+    return settings.quick ? full / 12 + 1 : full;
 }
 
 static int usage(FILE *out)

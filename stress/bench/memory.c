@@ -2,6 +2,7 @@
 #include "bench.h"
 
 #define LIVE_METHODS 1000000
+#define DEAD_METHODS 50000000
 #define CHURNING_CLASSES (100000 / CLASS_METHODS)
 #define WARM_UP_CLASSES (2000000 / CLASS_METHODS)
 #define COLLECT_EVERY 64
@@ -19,12 +20,11 @@ static double live_bytes(void *unused)
 static double dead_bytes(void *unused)
 {
     (void)unused;
-    size_t dead_methods = settings.quick ? 10000000 : 50000000;
     mid_registry *registry = create_registry(MID_RECLAIM | MID_HOST_COLLECTS);
     attach_agent(registry);
     static mid_class classes[CHURNING_CLASSES];
     double warm = resident_bytes();
-    for (size_t i = 0; i < WARM_UP_CLASSES + dead_methods / CLASS_METHODS; i++) {
+    for (size_t i = 0; i < WARM_UP_CLASSES + DEAD_METHODS / CLASS_METHODS; i++) {
         if (i >= CHURNING_CLASSES)
             check(mid_class_unload(registry, classes[i % CHURNING_CLASSES]));
         classes[i % CHURNING_CLASSES] = register_class(registry, i, NULL);
@@ -33,7 +33,7 @@ static double dead_bytes(void *unused)
         if (i == WARM_UP_CLASSES)
             warm = resident_bytes();
     }
-    return (resident_bytes() - warm) / (double)dead_methods;
+    return (resident_bytes() - warm) / DEAD_METHODS;
 }
 
 void bench_memory(void)

@@ -15,13 +15,19 @@ bench_needs = []
 
 if build_jvmti
   bench_jar = jar('bench', 'Bench.java')
-  bench_probe = shared_module('bench-probe', ['probe.c', 'measure.c'], dependencies: [methodid_jvmti_dep, dependency('dl')])
+  bench_probe = shared_module(
+    'bench-probe',
+    ['probe.c', 'measure.c'],
+    dependencies: [methodid_jvmti_dep, dependency('dl')],
+  )
+  bench_floor = shared_module('bench-floor', 'floor.c', dependencies: jni_dep)
   bench_sources += files('jvm.c')
-  bench_needs = [bench_jar, bench_probe, agent_lib]
+  bench_needs = [bench_jar, bench_probe, bench_floor, agent_lib]
   bench_args = [
     '-DBENCH_JAVA="java"',
     '-DBENCH_JAR="@0@"'.format(meson.current_build_dir() / 'bench.jar'),
     '-DBENCH_PROBE="@0@"'.format(bench_probe.full_path()),
+    '-DBENCH_FLOOR="@0@"'.format(bench_floor.full_path()),
     '-DBENCH_AGENT="@0@"'.format(agent_lib.full_path()),
   ]
 endif

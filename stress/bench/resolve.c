@@ -1,8 +1,6 @@
 /* ID -> handle, beside the stand-ins. Costs are nanoseconds an ID. */
 #include "stand_ins.h"
 
-#include <methodid/diagnostics.h>
-
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -146,7 +144,7 @@ void bench_resolve(void)
     report_comparison("resolve_vs_raw_10k", compare(time_ours, time_raw, &small, rounds(401)),
                       "resolve_10k_ns", "raw_10k_ns");
     report("single_resolve_ns", median_of(time_single, &small, rounds(21)));
-    small.passes = 2000;
+    small.passes = 1000;
     report("reader_scaling", compare(time_one_reader, time_two_readers, &small, rounds(21)).ratio);
 
     struct streams large = make_streams(1000000, (size_t)1 << 20, 2, true);
