@@ -2,6 +2,8 @@
 #include "registry.h"
 #include "sized.h"
 
+#define PREFETCH_STEP ((size_t)8)
+
 static inline void read_method_symbols(const struct block *block, uint32_t offset,
                                        mid_method_info *info)
 {
@@ -71,6 +73,24 @@ void midp_resolve(const mid_registry *registry, mid_id id, mid_method_info *info
     resolve(registry, id, unloads_are_unswept(registry), info);
 }
 
+/* A record is read from five places. This starts the misses for later IDs, in two steps. */
+static inline void prefetch_ahead(const mid_registry *registry, const mid_id *ids, size_t left)
+{
+    if (left > 2 * PREFETCH_STEP) {
+        __builtin_prefetch(directory_entry(&registry->directory, ids[2 * PREFETCH_STEP]));
+        __builtin_prefetch(block_of(registry, ids[2 * PREFETCH_STEP]));
+    }
+    if (left <= PREFETCH_STEP)
+        return;
+    mid_id id = ids[PREFETCH_STEP];
+    if (key_is_published(directory_key(directory_entry(&registry->directory, id)), id)) {
+        const struct block *block = block_of(registry, id);
+        __builtin_prefetch(&block->klass->base.names);
+        __builtin_prefetch((void *)((uintptr_t)block_piece(block, PIECE_SYMBOLS) +
+                                    value_low(id) * sizeof(struct symbol)));
+    }
+}
+
 mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
                              mid_method_info *infos, size_t info_size)
 {
@@ -84,10 +104,12 @@ mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size
     for (size_t i = 0; i < count; i++) {
         mid_method_info *info = (mid_method_info *)((char *)infos + i * info_size);
         /* A caller that missed a failed mid_read_begin() still gets strings it can print. */
-        if (caa_likely(registry))
+        if (caa_likely(registry)) {
+            prefetch_ahead(registry, &ids[i], count - i);
             resolve(registry, ids[i], unswept, info);
-        else
+        } else {
             set_unknown(info, MID_INVALID);
+        }
         stale += info->state == MID_STALE;
         sized_zero_tail(info, info_size, sizeof *info);
     }
