@@ -136,8 +136,12 @@ void midp_index_insert(struct index *index, mid_handle handle, mid_id id);
 static inline void index_prefetch(const struct index *index, uint64_t hash)
 {
     const struct index_table *table = index_table(index, index_shard(hash));
-    if (table)
-        __builtin_prefetch(&table->entries[index_home(table, index_fragment(hash))], 1);
+    if (!table)
+        return;
+    /* A probe often runs on into the next cache line. */
+    uintptr_t home = (uintptr_t)&table->entries[index_home(table, index_fragment(hash))];
+    __builtin_prefetch((void *)home, 1);
+    __builtin_prefetch((void *)(home + CACHE_LINE), 1);
 }
 
 /* The pair must be present. */
