@@ -31,10 +31,13 @@ static void *run(void *argument)
 bool loop_start(struct loop *loop)
 {
     sem_init(&loop->stop, 0, 0);
-    /* The thread inherits the mask, and so never takes a signal that is meant for the JVM. */
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    /* The thread inherits the mask, and so never takes a signal that is meant for the JVM. A fault
+     * stays unblocked, or the JVM could not report it. */
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    sigdelset(&blocked, SIGSEGV);
+    sigdelset(&blocked, SIGBUS);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
     const int error = pthread_create(&loop->thread, NULL, run, loop);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     loop->running = error == 0;

@@ -53,7 +53,7 @@ static const struct option {
     {"sig", "", FLAG, FIELD(signatures), .help = "add method signatures"},
     {"norm", "", FLAG, FIELD(normalize), .help = "remove the suffixes of lambdas' names"},
     {"threads", "", FLAG, FIELD(threads), .help = "add a root frame for each thread"},
-    {"report", "=FILE", PATH, FIELD(report), .help = "write the retention report, as JSON, last"},
+    {"report", "=FILE", PATH, FIELD(report), .help = "write the retention report at exit, as JSON"},
     {"provoke", "", FLAG, FIELD(provoke_stale), .help = "reclaim at once, overwriting freed names"},
     {"verbose", "", FLAG, FIELD(verbose), .help = "print the summary after every file"},
 };

@@ -63,7 +63,7 @@ void recorder_open(struct recorder *recorder);
 /* Shuts them out and waits for those inside. False if it gave up waiting. */
 bool recorder_close(void);
 
-/* Signal-safe, as are the next three. NULL when shut out, and then there is nothing to leave. */
+/* Signal-safe, as are the next four. NULL when shut out, and then there is nothing to leave. */
 struct recorder *recorder_enter(void);
 void recorder_leave(void);
 

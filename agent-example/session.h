@@ -32,7 +32,7 @@ bool session_dump(struct session *session, const char *file);
 /* May be repeated after a failure. */
 bool session_stop_sampling(struct session *session);
 
-/* Writes the profile, report and summary. May be repeated after a failure. */
+/* Writes the report, profile and summary. May be repeated after a failure. */
 bool session_finish(struct session *session, const char *file);
 
 /* Not once the JVM is dead. Accepts NULL. */

@@ -1,4 +1,4 @@
-/* Every allocation goes through here, to be counted and sent as an event. Needs the mutex. */
+/* All that a registry keeps is counted, and sent as an event, here. Needs the mutex. */
 #ifndef MIDP_ACCOUNTS_H
 #define MIDP_ACCOUNTS_H
 

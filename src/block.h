@@ -139,7 +139,7 @@ mid_id midp_method_bound_to(const mid_registry *registry, mid_handle handle);
 /* In method.c. Retires whichever ID has this handle. */
 void midp_method_displace(mid_registry *registry, mid_handle handle);
 
-/* In diagnostics/stacks.c. */
+/* In diagnostics/stacks.c. Prime without the mutex, before the first record. */
 void midp_stacks_prime(void);
 void midp_stacks_record(struct block_stack *stack);
 

@@ -19,6 +19,7 @@ core_sources = files(
   'class_change.c',
   'collect.c',
   'diagnostics/describe.c',
+  'diagnostics/events.c',
   'diagnostics/locate.c',
   'diagnostics/quote.c',
   'diagnostics/registers.c',

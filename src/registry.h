@@ -8,7 +8,7 @@
  * 2. Once an unload returns, nothing finds its handles live. The unload raises `unswept_unloads`
  *    and then clears one word of the class or loader. While that count is not 0, readers check
  *    those words as well as the directory; the sweep lowers it only after it has cleared the
- * blocks.
+ *    blocks.
  *
  * 3. The runtime and the agents hear of a cleared block only after a grace period. So no reader
  *    still has its handles, and every capture that saw it live has set its mark (collect.c).
@@ -134,6 +134,11 @@ static inline mid_handle live_handle(const mid_registry *registry,
     return directory_handle(entry, key, id);
 }
 
+static inline bool id_is_published(const mid_registry *registry, mid_id id)
+{
+    return key_is_published(directory_key(directory_entry(&registry->directory, id)), id);
+}
+
 /* Tells STALE from INVALID, for a word that does not match its entry's key. */
 static inline bool id_was_reclaimed(const mid_registry *registry, uint64_t key, mid_id id)
 {
@@ -180,8 +185,7 @@ mid_status midp_unlock(mid_registry *registry, mid_status status);
 
 void midp_wait(mid_registry *registry, pthread_cond_t *condition);
 
-/* ---- The collector's stages, under the mutex. Those that run callbacks release it meanwhile. ----
- */
+/* ---- The collector's stages, under the mutex, which they release around callbacks ---- */
 
 /* unload.c: clears the blocks of all that has been unloaded. */
 void midp_sweep(mid_registry *registry);

@@ -83,7 +83,7 @@ static inline void prefetch_ahead(const mid_registry *registry, const mid_id *id
     if (left <= PREFETCH_STEP)
         return;
     mid_id id = ids[PREFETCH_STEP];
-    if (key_is_published(directory_key(directory_entry(&registry->directory, id)), id)) {
+    if (id_is_published(registry, id)) {
         const struct block *block = block_of(registry, id);
         __builtin_prefetch(&block->klass->base.names);
         __builtin_prefetch((void *)((uintptr_t)block_piece(block, PIECE_SYMBOLS) +
@@ -126,4 +126,15 @@ mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *i
     if (status != MID_OK || info->state == MID_LIVE || info->state == MID_UNLOADED)
         return status;
     return info->state == MID_STALE ? MID_E_STALE : MID_E_INVALID;
+}
+
+uint32_t mid_line_at(const mid_method_info *info, int64_t location)
+{
+    const mid_line *nearest = NULL;
+    for (size_t i = 0; info && i < info->line_count; i++) {
+        const mid_line *entry = &info->lines[i];
+        if (entry->location <= location && (!nearest || entry->location > nearest->location))
+            nearest = entry;
+    }
+    return nearest ? nearest->line : 0;
 }

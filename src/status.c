@@ -24,7 +24,7 @@ const char *mid_status_text(mid_status status)
     case MID_E_PENDING:
         return "not finished yet";
     case MID_E_TIMEOUT:
-        return "timed out waiting for read sections";
+        return "the time limit passed";
     case MID_E_IN_CALLBACK:
         return "not allowed in this callback";
     case MID_E_TRUNCATED:

@@ -88,14 +88,3 @@ void midp_lines_copy(struct method_list methods, void *lines)
         starts[i + 1] = starts[i] + method->line_count;
     }
 }
-
-uint32_t mid_line_at(const mid_method_info *info, int64_t location)
-{
-    const mid_line *nearest = NULL;
-    for (size_t i = 0; info && i < info->line_count; i++) {
-        const mid_line *entry = &info->lines[i];
-        if (entry->location <= location && (!nearest || entry->location > nearest->location))
-            nearest = entry;
-    }
-    return nearest ? nearest->line : 0;
-}

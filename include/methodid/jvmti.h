@@ -26,9 +26,8 @@ extern "C" {
 typedef struct mid_jvmti mid_jvmti;
 
 enum mid_jvmti_flags {
-    /* Copy line tables. A class loses them for good when it is redefined or retransformed, and has
-     * none if that happened earlier. If a Java agent is doing it at the connect, no class has any.
-     */
+    /* Copy line tables. A class that is or was redefined or retransformed has none. docs/jvm.md has
+     * the exception: some changes that are under way at the connect cannot be seen. */
     MID_JVMTI_LINES = 1 << 0,
     /* Register only the methods that mid_jvmti_capture() meets, so that the JVM makes, and leaks,
      * no other jmethodID. Of no use with AsyncGetCallTrace, which needs them made beforehand. */
@@ -56,9 +55,9 @@ MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
 /*
  * Agent_OnLoad, Agent_OnUnload or a JVM thread. Waits for the binding's running callbacks and
  * captures, then unloads all that it registered; the registry may then be destroyed, once the
- * sections that those captures left open have ended. After
- * MID_E_TIMEOUT (a debugger may have suspended a thread) the binding takes no new work but still
- * uses the registry: call again. Accepts NULL and a repeat, but not two calls at once.
+ * sections that those captures left open have ended. After MID_E_TIMEOUT (a debugger may have
+ * suspended a thread) the binding takes no new work but still uses the registry: call again.
+ * Accepts NULL and a repeat, but not two calls at once.
  *
  * The JVM does not say when its last event has arrived, so the 256 bytes or so of `binding` are
  * never freed. A late call that has it is therefore safe.

@@ -106,10 +106,10 @@ enum mid_registry_flags {
 typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie);
 
 /*
- * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs with no lock held inside the call
- * that made the work, which may be an unload or a mid_collect() about to run agents' callbacks.
- * Only wake another thread: make no locking or waiting call, a mistake that is not detected. It is
- * not called again until a mid_collect() has begun.
+ * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
+ * call that made the work, which may be an unload or a mid_collect() about to run agents'
+ * callbacks. Only wake another thread: make no locking or waiting call, a mistake that is not
+ * detected. It is not called again until a mid_collect() has begun.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -132,15 +132,15 @@ typedef struct mid_registry_options {
     uint64_t seed;
 } mid_registry_options;
 
-/* Ordinary threads. NULL options give the defaults. The caller owns *registry. */
+/* Any thread; not a signal handler. NULL options give the defaults. The caller owns *registry. */
 MID_API mid_status mid_registry_create(const mid_registry_options *options,
                                        mid_registry **registry);
 
 /*
  * Waiting, for callbacks that are running. Detaches every agent, gives the metadata notices still
  * due and frees everything; classes still live get no notice. No other call, not even in a signal
- * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is
- * open or the registry is claimed, as it is until mid_jvmti_disconnect().
+ * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open or the registry is
+ * claimed, as it is until mid_jvmti_disconnect().
  */
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
@@ -313,8 +313,8 @@ typedef enum mid_answer {
 } mid_answer;
 
 /*
- * Gets each block unloaded since the agent attached, once, when every capture of it has ended.
- * Runs on the collector with no lock held, perhaps before mid_agent_attach() has returned. It may
+ * Gets each block unloaded since the agent attached, once, when every capture of it has ended. Runs
+ * on the collector with no lock held, perhaps before mid_agent_attach() has returned. It may
  * resolve and pin, and may also get a block whose unload raced with the attach. `block` is valid
  * during the call. A slow callback delays other agents' too.
  */

@@ -102,8 +102,7 @@ static void try_piece(struct search *search, const struct extents *extents, enum
 
 const struct klass *midp_published_class(const mid_registry *registry, mid_id id)
 {
-    bool published = key_is_published(directory_key(directory_entry(&registry->directory, id)), id);
-    return published ? block_of(registry, id)->klass : NULL;
+    return id_is_published(registry, id) ? block_of(registry, id)->klass : NULL;
 }
 
 static void try_names(struct search *search, const struct klass *klass)

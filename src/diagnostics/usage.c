@@ -1,4 +1,4 @@
-/* Reading the accounts, following them as events, and checking for leaks. */
+/* Where the memory is: by the accounts, and by LeakSanitizer. */
 #include "../registry.h"
 #include "../sanitizers.h"
 #include "../sized.h"
@@ -22,38 +22,6 @@ mid_status mid_memory_usage(mid_registry *registry, mid_memory *memory, size_t m
         return status;
     midp_sweep(registry);
     sized_write(memory, memory_size, &registry->accounts.usage, sizeof *memory);
-    return midp_unlock(registry, MID_OK);
-}
-
-mid_status mid_events_start(mid_registry *registry, mid_event_callback *callback, void *context,
-                            uint32_t flags, mid_memory *baseline, size_t baseline_size)
-{
-    if (!callback || (baseline && !size_holds(baseline_size, sizeof *baseline)))
-        return MID_E_ARGUMENT;
-    if (flags & ~(uint32_t)MID_EVENTS_WITH_STACKS)
-        return MID_E_UNSUPPORTED;
-    if (flags & MID_EVENTS_WITH_STACKS)
-        midp_stacks_prime();
-    mid_status status = midp_lock(registry);
-    if (status != MID_OK)
-        return status;
-
-    struct accounts *accounts = &registry->accounts;
-    if (baseline)
-        sized_write(baseline, baseline_size, &accounts->usage, sizeof *baseline);
-    accounts->on_event = callback;
-    accounts->event_context = context;
-    accounts->events_with_stacks = flags & MID_EVENTS_WITH_STACKS;
-    return midp_unlock(registry, MID_OK);
-}
-
-mid_status mid_events_stop(mid_registry *registry)
-{
-    mid_status status = midp_lock(registry);
-    if (status != MID_OK)
-        return status;
-    registry->accounts.on_event = NULL;
-    registry->accounts.event_context = NULL;
     return midp_unlock(registry, MID_OK);
 }
 

@@ -52,7 +52,7 @@ struct mid_jvmti {
 
     pthread_mutex_t lines_lock; /* orders adding line tables against dropping them */
     bool lines_forgone;
-    jfieldID redefined_count; /* of java.lang.Class; NULL without lines */
+    _Atomic jfieldID redefined_count; /* of java.lang.Class; NULL until the look back is over */
 
     _Atomic uint64_t registered_classes, unloaded_classes;
     _Atomic uint64_t registered_loaders, unloaded_loaders;

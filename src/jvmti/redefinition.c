@@ -35,14 +35,16 @@ void midp_jvmti_note_redefinition(mid_jvmti *binding, JNIEnv *jni, jclass klass)
 bool midp_jvmti_changed_unseen(const mid_jvmti *binding, JNIEnv *jni, jclass klass)
 {
     /* HotSpot counts a superclass's changes here too, which costs lines but gives no wrong one. */
-    return binding->redefined_count &&
-           (*jni)->GetIntField(jni, klass, binding->redefined_count) != 0;
+    jfieldID field = atomic_load_explicit(&binding->redefined_count, memory_order_acquire);
+    return !field || (*jni)->GetIntField(jni, klass, field) != 0;
 }
 
 /* `method` is only compared: it comes from another thread's stack, and may have unloaded since. */
-static bool is_on_a_stack(jmethodID method, const jvmtiStackInfo *stacks, jint stack_count)
+static bool may_be_on_a_stack(jmethodID method, const jvmtiStackInfo *stacks, jint stack_count)
 {
     for (const jvmtiStackInfo *stack = stacks; stack < stacks + stack_count; stack++) {
+        if (stack->frame_count == SEARCHED_FRAMES)
+            return true; /* it may be among the frames that were cut */
         for (jint i = 0; i < stack->frame_count; i++) {
             if (stack->frame_buffer[i].method == method)
                 return true;
@@ -65,7 +67,7 @@ static bool is_changing_classes(const mid_jvmti *binding, JNIEnv *jni, jclass in
         changing =
             (*jvmti)->GetMethodName(jvmti, methods[i], &name, NULL, NULL) ||
             ((strcmp(name, "redefineClasses") == 0 || strcmp(name, "retransformClasses") == 0) &&
-             is_on_a_stack(methods[i], stacks, stack_count));
+             may_be_on_a_stack(methods[i], stacks, stack_count));
         deallocate(binding, name);
     }
     for (jint i = 0; i < stack_count; i++)
@@ -95,9 +97,9 @@ mid_status midp_jvmti_look_back(mid_jvmti *binding, JNIEnv *jni)
         return status;
     (*jni)->EnsureLocalCapacity(jni, count + 1);
     jclass class_class = (*jni)->GetObjectClass(jni, classes[0]);
-    binding->redefined_count = (*jni)->GetFieldID(jni, class_class, "classRedefinedCount", "I");
+    jfieldID field = (*jni)->GetFieldID(jni, class_class, "classRedefinedCount", "I");
     (*jni)->DeleteLocalRef(jni, class_class);
-    bool unsure = !binding->redefined_count;
+    bool unsure = !field;
     if (unsure)
         (*jni)->ExceptionClear(jni);
 
@@ -109,5 +111,7 @@ mid_status midp_jvmti_look_back(mid_jvmti *binding, JNIEnv *jni)
     deallocate(binding, classes);
     if (unsure)
         midp_jvmti_forgo_lines(binding);
+    /* Pairs with midp_jvmti_changed_unseen(): a capture that comes sooner takes no lines. */
+    atomic_store_explicit(&binding->redefined_count, field, memory_order_release);
     return MID_OK;
 }

@@ -4,6 +4,7 @@ stress_sources = files(
   'agent_flush.c',
   'agent_pins.c',
   'audit.c',
+  'calls.c',
   'code.c',
   'counters.c',
   'crash.c',

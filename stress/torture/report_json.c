@@ -1,3 +1,4 @@
+/* A run's results as JSON. */
 #include "options.h"
 #include "report.h"
 #include "world.h"

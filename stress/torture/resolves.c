@@ -1,6 +1,5 @@
+/* Resolving saved IDs in every form, for the oracle to judge. */
 #include "oracle.h"
-
-_Thread_local volatile sig_atomic_t library_depth;
 
 static const enum counter answer_counters[] = {
     [MID_INVALID] = INVALID_ANSWERS,

@@ -1,3 +1,4 @@
+/* Passes made-up words to the library. */
 #include "agent.h"
 #include "code.h"
 #include "trouble.h"

@@ -1,3 +1,4 @@
+/* Exhausts the pool of readers. */
 #include "calls.h"
 #include "timing.h"
 #include "trouble.h"
