@@ -111,7 +111,8 @@ TEST(half_a_million_methods_in_one_loader_take_linear_work_and_leave_nothing)
     assert_ok(mid_loader_unload(registry, loader));
     collect(registry);
     assert_int_equal(stats_of(registry).freed_methods, TOTAL);
-    assert_in_range(memory_of(registry).by_tag[MID_TAG_INDEX], 0, 32 * 1024);
+    const size_t empty_shard = index_table_size(64);
+    assert_int_equal(memory_of(registry).by_tag[MID_TAG_INDEX], INDEX_SHARDS * empty_shard);
     destroy(registry);
 }
 
