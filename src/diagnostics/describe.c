@@ -1,10 +1,12 @@
-/* Saying what a word is. Signal-safe. */
-#include "../sized.h"
-#include "locate.h"
-#include "text.h"
+#include "base/stacks.h"
+#include "diagnostics/locate.h"
+#include "diagnostics/text.h"
+
+#include <string.h>
 
 struct inquiry {
-    const mid_registry *registry;
+    const struct atlas *atlas;
+    const struct view *view;
     bool in_section;
     mid_description *description;
     struct text text;
@@ -20,19 +22,19 @@ static void add_method(struct text *text, const mid_method_info *info)
 }
 
 /* All that can be known without a section: a retired or unswept method passes for live. */
-static mid_state state_in_directory(const mid_registry *registry, mid_id id)
+static mid_state state_in_directory(const struct view *view, mid_id id)
 {
-    uint64_t key = directory_key(directory_entry(&registry->directory, id));
+    uint64_t key = directory_key(directory_entry(&view->directory, id));
     if (key_is_published(key, id))
         return key_is_live(key, id) ? MID_LIVE : MID_UNLOADED;
-    return id_was_reclaimed(registry, key, id) ? MID_STALE : MID_INVALID;
+    return id_was_reclaimed(view, key, id) ? MID_STALE : MID_INVALID;
 }
 
 static bool describe_id(struct inquiry *inquiry, mid_id id)
 {
-    mid_method_info info = {.state = state_in_directory(inquiry->registry, id)};
+    mid_method_info info = {.state = state_in_directory(inquiry->view, id)};
     if (inquiry->in_section)
-        midp_resolve(inquiry->registry, id, &info);
+        midp_resolve(inquiry->view, id, &info);
     if (info.state == MID_INVALID)
         return false;
     inquiry->description->kind = MID_WORD_ID;
@@ -53,11 +55,11 @@ static bool describe_id(struct inquiry *inquiry, mid_id id)
 
 static bool describe_handle(struct inquiry *inquiry, mid_handle handle)
 {
-    mid_id id = inquiry->in_section ? midp_find_live(inquiry->registry, handle) : 0;
+    mid_id id = inquiry->in_section ? midp_find_live(inquiry->view, handle) : 0;
     if (!id)
         return false;
     mid_method_info info;
-    midp_resolve(inquiry->registry, id, &info);
+    midp_resolve(inquiry->view, id, &info);
     inquiry->description->kind = MID_WORD_HANDLE;
     inquiry->description->state = info.state;
     inquiry->description->id = id;
@@ -81,11 +83,11 @@ static bool describe_unloadable(struct inquiry *inquiry, mid_status found, mid_w
 
 static bool describe_class_or_loader(struct inquiry *inquiry, uint64_t value)
 {
-    struct loader *loader;
-    struct klass *klass;
-    mid_status found = midp_class_find(inquiry->registry, value, &klass);
+    struct unloadable *loader;
+    struct class_view *klass;
+    mid_status found = midp_find_class(inquiry->view, value, &klass);
     if (!describe_unloadable(inquiry, found, MID_WORD_CLASS))
-        return describe_unloadable(inquiry, midp_loader_find(inquiry->registry, value, &loader),
+        return describe_unloadable(inquiry, midp_find_loader(inquiry->view, value, &loader),
                                    MID_WORD_LOADER);
     /* A class seen live outlasts the section. An empty loader is freed with no grace period. */
     if (found == MID_OK && inquiry->in_section) {
@@ -113,16 +115,16 @@ static void add_offset(struct text *text, uintptr_t address, const struct locati
 
 static void add_block(struct inquiry *inquiry, const struct location *location)
 {
-    const struct klass *klass =
-        inquiry->in_section ? midp_published_class(inquiry->registry, location->first_id) : NULL;
+    const struct class_view *klass =
+        inquiry->in_section ? midp_published_class(inquiry->view, location->first_id) : NULL;
     mid_state state = MID_UNLOADED;
     const char *stage = " of cleared block ";
-    if (location->stage == BLOCK_LIVE && (!klass || class_is_live(klass))) {
+    if (location->state == BLOCK_LIVE && (!klass || class_is_live(klass))) {
         state = MID_LIVE;
         stage = " of live block ";
-    } else if (location->stage == BLOCK_STALE || location->stage == BLOCK_FREE) {
+    } else if (location->state == BLOCK_STALE || location->state == BLOCK_FREE) {
         state = MID_STALE;
-        stage = location->stage == BLOCK_FREE ? " of freed block " : " of stale block ";
+        stage = location->state == BLOCK_FREE ? " of freed block " : " of stale block ";
     }
     inquiry->description->state = state;
     inquiry->description->id = location->first_id;
@@ -136,7 +138,7 @@ static void add_block(struct inquiry *inquiry, const struct location *location)
 
 static bool describe_address(struct inquiry *inquiry, uintptr_t address)
 {
-    struct location location = midp_locate(inquiry->registry, address, inquiry->in_section);
+    struct location location = midp_locate(inquiry->atlas, address, inquiry->in_section);
     if (location.kind == MID_WORD_UNKNOWN)
         return false;
     inquiry->description->kind = location.kind;
@@ -161,14 +163,15 @@ static bool describe_address(struct inquiry *inquiry, uintptr_t address)
 static void add_stack(struct inquiry *inquiry)
 {
     mid_description *description = inquiry->description;
-    if (!description->id || !inquiry->registry->stacks.base)
+    if (!description->id || !inquiry->view->stacks.base)
         return;
-    const struct block_stack *stack = stack_of(inquiry->registry, description->id);
+    const struct recorded_stack *stack =
+        (const struct recorded_stack *)inquiry->view->stacks.base + value_index(description->id);
     void *frames[MID_STACK_FRAMES];
     /* Pairs with midp_stacks_record(): a later block's frames come with its ID. */
     for (int i = 0; i < MID_STACK_FRAMES; i++)
         frames[i] = atomic_load_explicit(&stack->frames[i], memory_order_acquire);
-    if (block_first_id(block_of(inquiry->registry, description->id)) !=
+    if (block_first_id(view_block(inquiry->view, description->id)) !=
         (description->id & ~VALUE_LOW_MASK))
         return;
 
@@ -179,16 +182,14 @@ static void add_stack(struct inquiry *inquiry)
     }
 }
 
-mid_status mid_describe(mid_registry *registry, uint64_t word, mid_description *description,
-                        size_t description_size)
+void midp_describe(const struct atlas *atlas, uint64_t word, mid_description *description)
 {
-    if (!registry || !description || !size_holds(description_size, sizeof *description))
-        return MID_E_ARGUMENT;
-    memset(description, 0, description_size);
+    memset(description, 0, sizeof *description);
     mid_section section;
     struct inquiry inquiry = {
-        .registry = registry,
-        .in_section = mid_read_begin(registry, MID_NO_AGENT, &section) == MID_OK,
+        .atlas = atlas,
+        .view = atlas->view,
+        .in_section = midp_read_begin(atlas->view, MID_NO_AGENT, &section) == MID_OK,
         .description = description,
         .text = text_begin(description->text, sizeof description->text),
     };
@@ -198,12 +199,4 @@ mid_status mid_describe(mid_registry *registry, uint64_t word, mid_description *
     else
         midp_text_add(&inquiry.text, "unknown");
     mid_read_end(&section);
-    return MID_OK;
-}
-
-const char *mid_debug(mid_registry *registry, uint64_t word)
-{
-    static mid_description description;
-    mid_status status = mid_describe(registry, word, &description, sizeof description);
-    return status == MID_OK ? description.text : mid_status_text(status);
 }

@@ -1,4 +1,4 @@
-#include "locate.h"
+#include "diagnostics/locate.h"
 
 #define NEAR_BYTES 16
 #define LOWEST_ADDRESS 4096
@@ -42,38 +42,39 @@ static void try_mapping(struct search *search, const char *what, const struct re
     try_region(search, RANK_SPARE, what, region->tag, region->base, region_committed(region));
 }
 
-static void try_tables(struct search *search, const mid_registry *registry, bool in_section)
+static void try_tables(struct search *search, const struct atlas *atlas, bool in_section)
 {
-    const struct readers *readers = &registry->readers;
-    try_region(search, RANK_IN_USE, "registry", MID_TAG_OTHER, registry, sizeof *registry);
+    const struct view *view = atlas->view;
+    const struct readers *readers = &view->readers;
+    try_region(search, RANK_IN_USE, "registry", MID_TAG_OTHER, atlas->registry,
+               atlas->registry_size);
     try_region(search, RANK_IN_USE, "reader pool", MID_TAG_READERS, readers->pool,
-               readers->count * sizeof *readers->pool);
-    try_mapping(search, "directory", &registry->directory);
-    try_mapping(search, "block table", &registry->blocks.region);
-    try_mapping(search, "class table", &registry->classes.region);
-    try_mapping(search, "loader table", &registry->loaders.region);
-    try_mapping(search, "handle slab", &registry->slab.region);
-    try_mapping(search, "recorded stacks", &registry->stacks);
+               reader_pool_size(readers->count));
+    try_mapping(search, "directory", &view->directory);
+    try_mapping(search, "block table", &view->blocks.region);
+    try_mapping(search, "class table", &view->classes.region);
+    try_mapping(search, "loader table", &view->loaders.region);
+    try_mapping(search, "handle slab", atlas->slab);
+    try_mapping(search, "recorded stacks", &view->stacks);
     for (unsigned shard = 0; in_section && shard < INDEX_SHARDS; shard++) {
-        const struct index_table *table = index_table(&registry->index, shard);
+        const struct index_table *table = index_table(&view->index, shard);
         if (table)
-            try_region(search, RANK_IN_USE, "index", MID_TAG_INDEX, table,
-                       index_table_size(table->capacity));
+            try_region(search, RANK_IN_USE, "index", MID_TAG_INDEX, table, table->bytes);
     }
 }
 
 struct extents {
     mid_id first_id;
-    enum block_stage stage;
+    enum block_state state;
     uintptr_t starts[PIECES];
     size_t sizes[PIECES];
 };
 
-/* False if the header is being reused. Pairs with fill_header() in block.c. */
-static bool read_extents(const struct block *block, struct extents *extents)
+/* False if the header is being reused. Pairs with fill_header() in runtime/block.c. */
+static bool read_extents(const struct block_view *block, struct extents *extents)
 {
     extents->first_id = atomic_load_explicit(&block->first_id, memory_order_acquire);
-    extents->stage = atomic_load_explicit(&block->stage, memory_order_acquire);
+    extents->state = atomic_load_explicit(&block->state, memory_order_acquire);
     for (enum piece piece = 0; piece < PIECES; piece++) {
         extents->starts[piece] =
             atomic_load_explicit(&block->piece_starts[piece], memory_order_acquire);
@@ -97,50 +98,51 @@ static void try_piece(struct search *search, const struct extents *extents, enum
     offer(search, inside ? rank_inside : rank_near,
           (struct location){inside ? MID_WORD_IN_BLOCK : MID_WORD_NEAR_BLOCK, names[piece],
                             piece_tag(piece), start, size, extents->first_id,
-                            freed ? BLOCK_FREE : extents->stage});
+                            freed ? BLOCK_FREE : extents->state});
 }
 
-const struct klass *midp_published_class(const mid_registry *registry, mid_id id)
+const struct class_view *midp_published_class(const struct view *view, mid_id id)
 {
-    return id_is_published(registry, id) ? block_of(registry, id)->klass : NULL;
+    return id_is_published(view, id) ? view_block(view, id)->klass : NULL;
 }
 
-static void try_names(struct search *search, const struct klass *klass)
+static void try_names(struct search *search, const struct class_view *klass)
 {
     if (!klass)
         return;
     try_region(search, RANK_IN_USE, "names of a class", MID_TAG_SYMBOLS, klass->base.names,
                klass->base.names_size);
-    const struct loader *loader = class_loader(klass);
+    const struct unloadable *loader = class_loader(klass);
     if (loader)
-        try_region(search, RANK_IN_USE, "name of a loader", MID_TAG_SYMBOLS, loader->base.names,
-                   loader->base.names_size);
+        try_region(search, RANK_IN_USE, "name of a loader", MID_TAG_SYMBOLS, loader->names,
+                   loader->names_size);
 }
 
-static void try_block(struct search *search, const mid_registry *registry,
-                      const struct block *block, bool in_section)
+static void try_block(struct search *search, const struct view *view,
+                      const struct block_view *block, bool in_section)
 {
     struct extents extents;
     if (!read_extents(block, &extents))
         return;
-    if (search->address - (uintptr_t)block < sizeof *block)
+    if (search->address - (uintptr_t)block < view->blocks.record_size)
         offer(search, RANK_IN_USE,
               (struct location){MID_WORD_BLOCK_HEADER, "header", MID_TAG_BLOCKS, (uintptr_t)block,
-                                sizeof *block, extents.first_id, extents.stage});
+                                view->blocks.record_size, extents.first_id, extents.state});
     for (enum piece piece = 0; piece < PIECES; piece++)
         try_piece(search, &extents, piece);
     if (in_section)
-        try_names(search, midp_published_class(registry, extents.first_id));
+        try_names(search, midp_published_class(view, extents.first_id));
 }
 
-struct location midp_locate(const mid_registry *registry, uintptr_t address, bool in_section)
+struct location midp_locate(const struct atlas *atlas, uintptr_t address, bool in_section)
 {
     struct search search = {.address = address};
     if (address < LOWEST_ADDRESS || address > HIGHEST_ADDRESS)
         return search.best;
-    try_tables(&search, registry, in_section);
-    uint32_t end = table_end(&registry->blocks);
+    const struct view *view = atlas->view;
+    try_tables(&search, atlas, in_section);
+    uint32_t end = table_end(&view->blocks);
     for (uint32_t index = VALUE_FIRST_INDEX; index < end && search.rank < RANK_IN_USE; index++)
-        try_block(&search, registry, table_record(&registry->blocks, index), in_section);
+        try_block(&search, view, table_record(&view->blocks, index), in_section);
     return search.best;
 }

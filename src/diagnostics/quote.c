@@ -1,4 +1,4 @@
-#include "quote.h"
+#include "diagnostics/quote.h"
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,7 +1,6 @@
 /* A register dump for a crash handler. Signal-safe. */
-#include <methodid/diagnostics.h>
-
-#include "text.h"
+#include "diagnostics/atlas.h"
+#include "diagnostics/text.h"
 
 #include <errno.h>
 #include <ucontext.h>
@@ -56,7 +55,7 @@ static bool write_all(int fd, const char *from, const char *end)
     return true;
 }
 
-static bool write_register(mid_registry *registry, const ucontext_t *context, size_t i, int fd)
+static bool write_register(const struct atlas *atlas, const ucontext_t *context, size_t i, int fd)
 {
     mid_description description;
     char line[sizeof description.text + 32];
@@ -65,20 +64,18 @@ static bool write_register(mid_registry *registry, const ucontext_t *context, si
     midp_text_add(&text, text.next - line < 3 ? "  " : " ");
     midp_text_add_hex(&text, word, 16);
     midp_text_add(&text, " ");
-    mid_describe(registry, word, &description, sizeof description);
+    midp_describe(atlas, word, &description);
     midp_text_add(&text, description.text);
     midp_text_add(&text, "\n");
     return write_all(fd, line, text.next);
 }
 
-mid_status mid_describe_registers(mid_registry *registry, const void *ucontext, int fd)
+mid_status midp_describe_registers(const struct atlas *atlas, const void *ucontext, int fd)
 {
-    if (!registry || !ucontext)
-        return MID_E_ARGUMENT;
     int saved_errno = errno;
     bool written = true;
     for (size_t i = 0; written && i < REGISTER_COUNT; i++)
-        written = write_register(registry, ucontext, i, fd);
+        written = write_register(atlas, ucontext, i, fd);
     errno = saved_errno;
     return written ? MID_OK : MID_E_SYSTEM;
 }

@@ -1,6 +1,6 @@
-/* Writing a survey as text or as JSON. */
-#include "quote.h"
-#include "survey.h"
+#include "diagnostics/report.h"
+
+#include "diagnostics/quote.h"
 
 #include <inttypes.h>
 
@@ -157,17 +157,8 @@ static void write_json(FILE *out, const struct survey *survey)
     fputs("\n}\n", out);
 }
 
-mid_status mid_report_write(mid_registry *registry, mid_report_format format, FILE *out)
+mid_status midp_report_write(const struct survey *survey, mid_report_format format, FILE *out)
 {
-    if (!out || (format != MID_REPORT_TEXT && format != MID_REPORT_JSON))
-        return MID_E_ARGUMENT;
-    struct survey *survey;
-    mid_status status = midp_survey_take(registry, &survey);
-    if (status == MID_OK) {
-        (format == MID_REPORT_JSON ? write_json : write_text)(out, survey);
-        if (fflush(out) != 0 || ferror(out))
-            status = MID_E_SYSTEM;
-    }
-    midp_survey_free(survey);
-    return status;
+    (format == MID_REPORT_JSON ? write_json : write_text)(out, survey);
+    return fflush(out) != 0 || ferror(out) ? MID_E_SYSTEM : MID_OK;
 }

@@ -1,14 +1,15 @@
-#include "survey.h"
+#include "diagnostics/survey.h"
 
-#include "../clock.h"
-#include "../registry.h"
+#include "base/clock.h"
+#include "reclaim/pins.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* The working state. Indexed like the tables, so that the records themselves are left alone. */
 struct census {
-    mid_registry *registry;
+    struct reclaim *reclaim;
+    struct runtime *runtime;
     struct survey *survey;
     uint64_t *class_bytes;
     uint64_t *loader_bytes;
@@ -22,13 +23,13 @@ typedef uint64_t owners;
 /* A class's own bytes go with the first of its blocks, unless the class is live. */
 static uint64_t count_block(struct census *census, const struct block *block)
 {
-    const struct klass *klass = block->klass;
-    uint64_t *class_total = &census->class_bytes[value_index(klass->base.value)];
+    const struct klass *klass = class_of(block);
+    uint64_t *class_total = &census->class_bytes[value_index(class_value(klass))];
     bool class_is_unloaded = *class_total == 0 && klass->swept;
     uint64_t bytes = block_bytes(block) + (class_is_unloaded ? class_bytes(klass) : 0);
     *class_total += bytes;
-    if (class_loader(klass))
-        census->loader_bytes[value_index(class_loader_value(klass))] += bytes;
+    if (loader_of(klass))
+        census->loader_bytes[value_index(class_loader_value(&klass->view))] += bytes;
     census->counted_bytes += bytes;
     return bytes;
 }
@@ -55,7 +56,7 @@ static owners pinners(const struct block *block)
 {
     owners set = 0;
     for (const struct pin_set *pins = block->pins; pins; pins = pins->next_of_block)
-        set |= agent_bit(pins->agent->last_value);
+        set |= agent_bit(pins->agent->value);
     return set;
 }
 
@@ -77,73 +78,71 @@ static void blame_announced(struct census *census, struct cds_list_head *list, o
 
 static void survey_announced(struct census *census)
 {
-    mid_registry *registry = census->registry;
-    owners gate_closers = 0;
+    const struct agents *agents = &census->reclaim->agents;
     for (unsigned slot = 0; slot < MID_MAX_AGENTS; slot++) {
-        const struct agent *agent = &registry->agents[slot];
+        const struct agent *agent = &agents->slots[slot];
         memcpy(census->survey->agent_names[slot], agent->name, sizeof agent->name);
         census->survey->causes[CAUSE_HELD][slot].detail = agent->released;
-        if (agent_value(agent) != MID_NO_AGENT && !agent->on_unload)
-            gate_closers |= (owners)1 << slot;
     }
-    blame_announced(census, &registry->held, gate_closers);
-    blame_announced(census, &registry->pinned, gate_closers);
-    blame_announced(census, &registry->kept, gate_closers);
+    struct holds *holds = &census->reclaim->holds;
+    blame_announced(census, &holds->held, agents->gate_closers);
+    blame_announced(census, &holds->pinned, agents->gate_closers);
+    blame_announced(census, &holds->kept, agents->gate_closers);
 }
 
-static void survey_unannounced(struct census *census, uint64_t now_ns)
+static void survey_unannounced(struct census *census)
 {
-    mid_registry *registry = census->registry;
+    struct callbacks *callbacks = &census->reclaim->callbacks;
     enum cause_kind kind = CAUSE_COLLECTOR;
     owners set = NOBODY;
-    if (registry->called_agent != MID_NO_AGENT) {
+    if (callbacks->called_agent != MID_NO_AGENT) {
         kind = CAUSE_UNLOAD_CALLBACK;
-        set = agent_bit(registry->called_agent);
-        census->survey->causes[kind][registry->called_agent & AGENT_SLOT_MASK].detail =
-            (now_ns - registry->called_since_ns) / NS_PER_MS;
+        set = agent_bit(callbacks->called_agent);
+        census->survey->causes[kind][callbacks->called_agent & AGENT_SLOT_MASK].detail =
+            (clock_now_ns() - callbacks->called_since_ns) / NS_PER_MS;
     }
-    blame_list(census, &registry->announcing, kind, set);
-    blame_list(census, &registry->to_announce, kind, set);
+    blame_list(census, &callbacks->announcing, kind, set);
+    blame_list(census, &callbacks->to_announce, kind, set);
 }
 
-/* Those whose sections keep the epoch from ticking, each with its longest time. */
-static owners find_stalled_readers(struct census *census, uint64_t now_ns)
+/* Those whose sections keep the epoch from ticking. */
+static owners find_stalled_readers(struct census *census)
 {
-    mid_registry *registry = census->registry;
-    struct readers *readers = &registry->readers;
-    if (registry->waiting_grace == 0 || midp_grace_poll(readers, registry->waiting_grace))
+    uint64_t for_ns;
+    if (!midp_collector_is_held_up(&census->reclaim->collector, &for_ns))
         return 0;
+    struct readers *readers = &census->runtime->view->readers;
     owners set = 0;
-    for (struct mid_reader *reader = readers->pool; reader < readers->pool + readers->count;
-         reader++) {
-        uint64_t lease = reader_lease(reader);
-        if (lease == LEASE_FREE ||
-            ck_pr_load_uint(&reader->record.epoch) == ck_epoch_value(&readers->epoch))
+    for (uint32_t i = 0; i < readers->count; i++) {
+        uint64_t lease = reader_lease(&readers->pool[i]);
+        if (lease == LEASE_FREE || !midp_grace_is_held_up_by(readers, &readers->pool[i]))
             continue;
         unsigned owner = lease == LEASE_WITHOUT_AGENT ? SURVEY_NOBODY : lease & AGENT_SLOT_MASK;
-        struct cause *cause = &census->survey->causes[CAUSE_READ_SECTION][owner];
-        uint64_t open_ms = midp_reader_observe(reader, now_ns) / NS_PER_MS;
-        cause->detail = open_ms > cause->detail ? open_ms : cause->detail;
+        census->survey->causes[CAUSE_READ_SECTION][owner].detail = for_ns / NS_PER_MS;
         set |= (owners)1 << owner;
     }
     return set;
 }
 
-static void survey_in_grace(struct census *census, uint64_t now_ns)
+static void blame_withdrawn(struct census *census, struct withdrawn *batch, enum cause_kind kind,
+                            owners set)
 {
-    mid_registry *registry = census->registry;
-    owners stalled = find_stalled_readers(census, now_ns);
+    blame_list(census, &batch->cleared_blocks, kind, set);
+    blame_list(census, &batch->stale_blocks, kind, set);
+}
+
+static void survey_in_grace(struct census *census)
+{
+    owners stalled = find_stalled_readers(census);
     enum cause_kind kind = stalled ? CAUSE_READ_SECTION : CAUSE_COLLECTOR;
-    if (!stalled && atomic_load_explicit(&registry->noticer, memory_order_relaxed) != 0)
+    if (!stalled && role_is_taken(&census->reclaim->callbacks.noticer))
         kind = CAUSE_METADATA_CALLBACK;
     owners set = stalled ? stalled : NOBODY;
-    blame_list(census, &registry->waiting.cleared_blocks, kind, set);
-    blame_list(census, &registry->waiting.stale_blocks, kind, set);
-    blame_list(census, &registry->incoming.cleared_blocks, kind, set);
-    blame_list(census, &registry->incoming.stale_blocks, kind, set);
+    blame_withdrawn(census, &census->reclaim->collector.waiting, kind, set);
+    blame_withdrawn(census, &census->runtime->withdrawn, kind, set);
 
     /* What is left is classes with no blocks, which wait only for their notice. */
-    const uint64_t *by_use = registry->accounts.usage.by_use;
+    const uint64_t *by_use = census->survey->memory.by_use;
     uint64_t left = by_use[MID_USE_UNLOADED] + by_use[MID_USE_STALE] - census->counted_bytes;
     blame(census, kind, set, 0, left);
 }
@@ -172,37 +171,32 @@ static bool find_largest(const struct table *table, const uint64_t *bytes, struc
 
 static bool take_census(struct census *census)
 {
-    mid_registry *registry = census->registry;
     struct survey *survey = census->survey;
-    midp_sweep(registry);
-    survey->reclaims = has_flag(registry, MID_RECLAIM);
-    survey->memory = registry->accounts.usage;
-
-    uint64_t now_ns = clock_now_ns();
+    const struct view *view = census->runtime->view;
+    survey->reclaims = census->reclaim->holds.reclaims;
+    survey->memory = census->runtime->accounts->usage;
     survey_announced(census);
-    survey_unannounced(census, now_ns);
-    survey_in_grace(census, now_ns);
-    return find_largest(&registry->classes, census->class_bytes, survey->classes) &&
-           find_largest(&registry->loaders, census->loader_bytes, survey->loaders);
+    survey_unannounced(census);
+    survey_in_grace(census);
+    return find_largest(&view->classes, census->class_bytes, survey->classes) &&
+           find_largest(&view->loaders, census->loader_bytes, survey->loaders);
 }
 
-mid_status midp_survey_take(mid_registry *registry, struct survey **survey)
+mid_status midp_survey_take(struct reclaim *reclaim, struct survey **survey)
 {
-    *survey = NULL;
-    mid_status status = midp_lock(registry);
-    if (status != MID_OK)
-        return status;
+    struct runtime *runtime = reclaim->holds.runtime;
     *survey = calloc(1, sizeof **survey);
     struct census census = {
-        .registry = registry,
+        .reclaim = reclaim,
+        .runtime = runtime,
         .survey = *survey,
-        .class_bytes = calloc(table_end(&registry->classes), sizeof(uint64_t)),
-        .loader_bytes = calloc(table_end(&registry->loaders), sizeof(uint64_t)),
+        .class_bytes = calloc(table_end(&runtime->view->classes), sizeof(uint64_t)),
+        .loader_bytes = calloc(table_end(&runtime->view->loaders), sizeof(uint64_t)),
     };
     bool taken = census.survey && census.class_bytes && census.loader_bytes && take_census(&census);
     free(census.class_bytes);
     free(census.loader_bytes);
-    return midp_unlock(registry, taken ? MID_OK : MID_E_NO_MEMORY);
+    return taken ? MID_OK : MID_E_NO_MEMORY;
 }
 
 void midp_survey_free(struct survey *survey)

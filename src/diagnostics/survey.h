@@ -2,7 +2,7 @@
 #ifndef MIDP_SURVEY_H
 #define MIDP_SURVEY_H
 
-#include <methodid/diagnostics.h>
+#include "reclaim/reclaim.h"
 
 #define SURVEY_LARGEST 10
 
@@ -42,8 +42,8 @@ struct survey {
     struct retainer classes[SURVEY_LARGEST], loaders[SURVEY_LARGEST];
 };
 
-/* Locking. Free *survey whatever the status. */
-mid_status midp_survey_take(mid_registry *registry, struct survey **survey);
+/* Under the mutex. Free *survey whatever the status. */
+mid_status midp_survey_take(struct reclaim *reclaim, struct survey **survey);
 
 /* Accepts NULL. */
 void midp_survey_free(struct survey *survey);

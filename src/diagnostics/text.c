@@ -1,4 +1,4 @@
-#include "text.h"
+#include "diagnostics/text.h"
 
 #define LONGEST_NAME 120
 

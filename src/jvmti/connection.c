@@ -1,8 +1,8 @@
 /* A binding's life: connecting, counting its users, and disconnecting. */
 #include "binding.h"
 
-#include "../clock.h"
-#include "../sized.h"
+#include "base/clock.h"
+#include "base/sized.h"
 
 #include <stdlib.h>
 

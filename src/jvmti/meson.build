@@ -21,6 +21,7 @@ methodid_jvmti_lib = library(
   'redefinition.c',
   'text.c',
   dependencies: [methodid_dep, jni_dep, threads_dep],
+  include_directories: core_include,
   gnu_symbol_visibility: 'hidden',
   link_args: [
     signal_safe_link_args,

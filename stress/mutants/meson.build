@@ -2,43 +2,43 @@
 # and the violations of which one must be reported.
 mutants = {
   'free-at-unload': [
-    'unload.c',
+    'runtime/method.c',
     [
-      'midp_block_clear(registry, block);',
-      '{ midp_block_clear(registry, block); midp_block_unpublish(registry, block); midp_block_free(registry, block); }',
+      'midp_block_clear(runtime, block);',
+      '{ midp_block_clear(runtime, block); midp_block_unpublish(runtime, block); midp_block_free(runtime, block); }',
     ],
     'steady', 'stale-while-held,wrong-name,fault',
   ],
   'first-grace-skipped': [
-    'collect.c',
-    ['int rounds = 0;', 'int rounds = 0; pass_on_cleared(registry, &registry->incoming);'],
+    'reclaim/collector.c',
+    ['int rounds = 0;', 'int rounds = 0; pass_on_cleared(collector, &runtime->withdrawn);'],
     'stall-reader', 'freed-metadata',
   ],
   'second-grace-skipped': [
-    'hold.c',
+    'reclaim/holds.c',
     [
-      'midp_block_unpublish(registry, block);',
-      '{ midp_block_unpublish(registry, block); midp_block_free(registry, block); }',
+      'midp_block_unpublish(holds->runtime, block);',
+      '{ midp_block_unpublish(holds->runtime, block); midp_block_free(holds->runtime, block); }',
     ],
     'provoke-stale', 'freed-symbols,wrong-name',
   ],
   'grace-of-one-tick': [
-    'grace.c',
+    'read/grace.c',
     ['#define GRACE_TICKS 2', '#define GRACE_TICKS 1'],
     'stall-reader', 'freed-metadata',
   ],
   'poll-does-not-wait': [
-    'grace.c',
+    'api/signal_safe.c',
     ['? MID_OK : MID_E_PENDING;', '? MID_OK : MID_OK;'],
     'stall-reader', 'freed-metadata',
   ],
   'gate-ignored': [
-    'hold.c',
-    [' && registry->stats.agents_without_callback == 0', ''],
+    'reclaim/holds.c',
+    [' && gate_is_open(holds->agents)', ''],
     'no-callback', 'stale-behind-gate',
   ],
   'generation-unchecked': [
-    'directory.h',
+    'read/directory.h',
     [
       'return id - key < DIRECTORY_SPAN;', 'return ((id - key) & VALUE_PLACE_MASK) < DIRECTORY_SPAN;',
       '(id - live_key)', '((id - live_key) & VALUE_LOW_MASK)',
@@ -46,83 +46,83 @@ mutants = {
     'forget', 'wrong-name,wrong-state,live-after-unload',
   ],
   'entry-never-retired': [
-    'table.c',
-    ['== table->generations)', '== 0)'],
+    'base/table_pool.c',
+    ['== pool->generations)', '== 0)'],
     'generation-wrap', 'wrong-id',
   ],
   'generations-repeat': [
-    'table.c',
+    'base/table_pool.c',
     ['first_generation + use)', 'first_generation + use % 2)'],
     'generation-wrap', 'wrong-id',
   ],
   'capture-mark-lost': [
-    'capture.c',
+    'read/capture.c',
     ['= agent_bit(lease);', '= 0;'],
     'steady', 'wrong-mark',
   ],
   'marks-outlive-detach': [
-    'agent.c',
-    ['erase_marks(registry, agent_bit(agent->last_value));', 'erase_marks(registry, 0);'],
+    'reclaim/attach.c',
+    ['erase_marks(runtime, agent_bit(slot));', 'erase_marks(runtime, 0);'],
     'attach-storm', 'wrong-mark',
   ],
   'unswept-unloads-ignored': [
-    'registry.h',
-    ['(&registry->unswept_unloads, memory_order_seq_cst) != 0', '(&registry->unswept_unloads, memory_order_seq_cst) == UINT64_MAX'],
+    'read/view.h',
+    ['(&view->unswept_unloads, memory_order_seq_cst) != 0', '(&view->unswept_unloads, memory_order_seq_cst) == UINT64_MAX'],
     'steady', 'live-after-unload',
   ],
   'pin-ignored': [
-    'hold.c',
-    ['if (block->pins)', 'if (false)'],
+    'reclaim/holds.c',
+    ['= block->pins != NULL;', '= false;'],
     'steady', 'stale-while-pinned',
   ],
   'ticket-releases-later-holds': [
-    'hold.c',
-    ['(registry, record, ticket);', '(registry, record, latest_ticket(record));'],
+    'api/agent_calls.c',
+    [', record, ticket);', ', record, latest_ticket(record));'],
     'release-twice', 'stale-while-held',
   ],
   'ticket-releases-nothing': [
-    'hold.c',
-    ['midp_release_holds(registry, record, ticket);', ''],
+    'api/agent_calls.c',
+    ['midp_release_holds(&registry->reclaim.holds, record, ticket);', ''],
     'release-twice', 'situation-not-met,memory-growth',
   ],
   'held-limit-ignored': [
-    'hold.c',
-    ['= registry->options.held_bytes_limit;', '= 0;'],
+    'reclaim/holds.c',
+    ['= options->held_bytes_limit;', '= 0;'],
     'held-limit', 'memory-growth',
   ],
   'announced-twice': [
-    'callbacks.c',
-    ['ask_about_batch(registry, agent, value);', 'for (int i = 0; i < 2; i++) ask_about_batch(registry, agent, value);'],
+    'reclaim/callbacks.c',
+    ['ask_about_batch(callbacks, &agents->slots[slot]);', 'for (int i = 0; i < 2; i++) ask_about_batch(callbacks, &agents->slots[slot]);'],
     'steady', 'wrong-callback',
   ],
   'announcement-lost': [
-    'callbacks.c',
+    'reclaim/callbacks.c',
     ['< agent->first_sequence)', '< agent->first_sequence || block->sequence == 1000)'],
     'forget', 'missed-callback',
   ],
   'unload-does-not-wake': [
-    'unload.c',
-    ['midp_collector_wake(registry);', ''],
+    'runtime/unloads.c',
+    ['midp_doorbell_ring(unloads->doorbell);', ''],
     'steady', 'missed-callback',
   ],
   'detach-does-not-wait': [
-    'agent.c',
-    ['while (agent != MID_NO_AGENT &&', 'while (false &&'],
+    'reclaim/attach.c',
+    ['return value != MID_NO_AGENT &&', 'return false &&'],
     'attach-storm', 'use-after-detach',
   ],
   'line-tables-leak': [
-    'block.c',
-    ['free_piece(registry, piece, memory,', 'if (piece != PIECE_LINES) free_piece(registry, piece, memory,'],
+    'runtime/block.c',
+    ['free_piece(runtime, piece, memory,', 'if (piece != PIECE_LINES) free_piece(runtime, piece, memory,'],
     'steady', 'memory-growth',
   ],
   'retain-mode-ignored': [
-    'hold.c',
-    ['has_flag(registry, MID_RECLAIM) && ', ''],
+    'reclaim/holds.c',
+    ['holds->reclaims && ', ''],
     'steady', 'stale-while-retained',
   ],
   'nothing-reclaimed': [
-    'hold.c',
-    ['has_flag(registry, MID_RECLAIM) && ', 'false && '],
+    'reclaim/holds.c',
+    ['holds->reclaims && ', 'false && '],
     'steady', 'situation-not-met,memory-growth',
   ],
 }
@@ -142,7 +142,7 @@ foreach name, mutant : mutants
   broken = custom_target(
     name,
     input: source_folder / mutant[0],
-    output: name + '-' + mutant[0],
+    output: name + '-' + mutant[0].split('/')[-1],
     command: [mutate, '@INPUT@', '@OUTPUT@', mutant[1]],
   )
   # A broken header is read first, and its include guard then hides the original.
@@ -154,7 +154,7 @@ foreach name, mutant : mutants
     objects: methodid_stress.extract_all_objects(recursive: false),
     link_with: unbroken,
     dependencies: core_deps,
-    include_directories: [public_include, source_folder],
+    include_directories: core_include,
     override_options: ['optimization=0', 'debug=false'],
     build_by_default: false,
   )

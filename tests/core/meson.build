@@ -1,5 +1,5 @@
 foreach name : ['agent', 'arguments', 'collector', 'gate', 'hold', 'index', 'method', 'read', 'reclaim', 'register', 'unload']
-  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep])
+  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep], include_directories: core_include)
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
 

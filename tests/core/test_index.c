@@ -2,7 +2,7 @@
  */
 #include "support.h"
 
-#include "../../src/registry.h"
+#include "api/registry.h"
 
 #define METHODS 100000
 
@@ -14,7 +14,7 @@ static struct probes measure_probes(const mid_registry *registry)
 {
     size_t hits = 0, hit_probes = 0, starts = 0, miss_probes = 0;
     for (unsigned shard = 0; shard < INDEX_SHARDS; shard++) {
-        const struct index_table *table = index_table(&registry->index, shard);
+        const struct index_table *table = index_table(&registry->view.index, shard);
         for (size_t at = 0; table && at < table->capacity; at++) {
             uint64_t entry = table->entries[at];
             if (entry > INDEX_DELETED) {
@@ -25,7 +25,7 @@ static struct probes measure_probes(const mid_registry *registry)
             starts++;
             miss_probes++;
             for (size_t next = at; table->entries[next] != INDEX_EMPTY;
-                 next = index_after(table, next))
+                 next = (next + 1) % table->capacity)
                 miss_probes++;
         }
     }
@@ -111,16 +111,17 @@ TEST(half_a_million_methods_in_one_loader_take_linear_work_and_leave_nothing)
     assert_ok(mid_loader_unload(registry, loader));
     collect(registry);
     assert_int_equal(stats_of(registry).freed_methods, TOTAL);
-    const size_t empty_shard = index_table_size(64);
-    assert_int_equal(memory_of(registry).by_tag[MID_TAG_INDEX], INDEX_SHARDS * empty_shard);
+    const struct index_table *empty = index_table(&registry->view.index, 0);
+    assert_int_equal(empty->capacity, 64);
+    assert_int_equal(memory_of(registry).by_tag[MID_TAG_INDEX], INDEX_SHARDS * empty->bytes);
     destroy(registry);
 }
 
 TEST(grace_periods_survive_the_wrap_of_cks_epoch)
 {
     mid_registry *registry = create_stepped(0);
-    registry->readers.epoch.epoch = UINT32_MAX - 5;
-    registry->readers.wide_epoch = UINT32_MAX - 5;
+    registry->view.readers.epoch.epoch = UINT32_MAX - 5;
+    registry->view.readers.wide_epoch = UINT32_MAX - 5;
     mid_grace first;
     assert_ok(mid_synchronize_start(registry, &first));
     for (int i = 0; i < 10; i++) {
@@ -130,7 +131,7 @@ TEST(grace_periods_survive_the_wrap_of_cks_epoch)
         assert_ok(mid_synchronize(registry, 0));
         assert_ok(mid_synchronize_poll(registry, first));
     }
-    assert_true(registry->readers.epoch.epoch < 100);
+    assert_true(registry->view.readers.epoch.epoch < 100);
     destroy(registry);
 }
 

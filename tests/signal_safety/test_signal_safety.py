@@ -39,7 +39,7 @@ def signal_safe_functions(header):
 
 def is_known_indirect_call(library, symbol):
     # The host's on_work, and ck's dispatch of deferred calls, of which none is ever queued.
-    return symbol.startswith("midp_collector_wake") or library.startswith("libck.")
+    return symbol.startswith("midp_doorbell_ring") or library.startswith("libck.")
 
 
 def hazards(path, function):

@@ -1,0 +1,98 @@
+/* The locking calls that look at a registry. */
+#include "api/registry.h"
+
+#include "base/sanitizers.h"
+#include "base/sized.h"
+#include "base/stacks.h"
+#include "diagnostics/report.h"
+#include "diagnostics/stats.h"
+#include "runtime/sweep.h"
+
+/* What these calls show must include every unload that has returned. */
+static mid_status enter_up_to_date(mid_registry *registry)
+{
+    mid_status status = midp_enter(registry);
+    if (status == MID_OK)
+        midp_sweep(&registry->runtime);
+    return status;
+}
+
+mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size)
+{
+    bool has_room = stats && size_holds(stats_size, sizeof *stats);
+    mid_status status = has_room ? enter_up_to_date(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    mid_stats gathered = midp_stats_gather(&registry->reclaim);
+    sized_write(stats, stats_size, &gathered, sizeof gathered);
+    return midp_leave(registry, MID_OK);
+}
+
+mid_status mid_memory_usage(mid_registry *registry, mid_memory *memory, size_t memory_size)
+{
+    bool has_room = memory && size_holds(memory_size, sizeof *memory);
+    mid_status status = has_room ? enter_up_to_date(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    sized_write(memory, memory_size, &registry->base.accounts.usage, sizeof *memory);
+    return midp_leave(registry, MID_OK);
+}
+
+mid_status mid_report_write(mid_registry *registry, mid_report_format format, FILE *out)
+{
+    if (!out || (format != MID_REPORT_TEXT && format != MID_REPORT_JSON))
+        return MID_E_ARGUMENT;
+    mid_status status = enter_up_to_date(registry);
+    if (status != MID_OK)
+        return status;
+    struct survey *survey;
+    status = midp_leave(registry, midp_survey_take(&registry->reclaim, &survey));
+    if (status == MID_OK)
+        status = midp_report_write(survey, format, out);
+    midp_survey_free(survey);
+    return status;
+}
+
+mid_status mid_events_start(mid_registry *registry, mid_event_callback *callback, void *context,
+                            uint32_t flags, mid_memory *baseline, size_t baseline_size)
+{
+    if (!callback || (baseline && !size_holds(baseline_size, sizeof *baseline)))
+        return MID_E_ARGUMENT;
+    if (flags & ~(uint32_t)MID_EVENTS_WITH_STACKS)
+        return MID_E_UNSUPPORTED;
+    if (flags & MID_EVENTS_WITH_STACKS)
+        midp_stacks_prime();
+    mid_status status = midp_enter(registry);
+    if (status != MID_OK)
+        return status;
+
+    struct accounts *accounts = &registry->base.accounts;
+    if (baseline)
+        sized_write(baseline, baseline_size, &accounts->usage, sizeof *baseline);
+    accounts->on_event = callback;
+    accounts->event_context = context;
+    accounts->events_with_stacks = flags & MID_EVENTS_WITH_STACKS;
+    return midp_leave(registry, MID_OK);
+}
+
+mid_status mid_events_stop(mid_registry *registry)
+{
+    mid_status status = midp_enter(registry);
+    if (status != MID_OK)
+        return status;
+    registry->base.accounts.on_event = NULL;
+    registry->base.accounts.event_context = NULL;
+    return midp_leave(registry, MID_OK);
+}
+
+mid_status mid_leak_check(mid_registry *registry, bool *leaked)
+{
+    mid_status status = leaked ? enter_up_to_date(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    midp_leave(registry, MID_OK);
+    if (!__lsan_do_recoverable_leak_check)
+        return MID_E_UNSUPPORTED;
+    *leaked = __lsan_do_recoverable_leak_check() != 0;
+    return MID_OK;
+}

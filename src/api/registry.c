@@ -1,0 +1,126 @@
+/* Creating and destroying a registry. */
+#include "api/registry.h"
+
+#include "base/clock.h"
+#include "base/sized.h"
+#include "base/stacks.h"
+
+#include <stdlib.h>
+
+#define DEFAULT_READERS 256
+#define KNOWN_FLAGS (MID_RECLAIM | MID_HOST_COLLECTS | MID_PROVOKE_STALE | MID_RECORD_STACKS)
+
+static mid_status read_options(const mid_registry_options *given, mid_registry_options *options)
+{
+    *options = (mid_registry_options){.size = sizeof *options};
+    if (given) {
+        mid_status status = sized_check(given, given->size, sizeof *given);
+        if (status != MID_OK)
+            return status;
+        *options = *given;
+    }
+    if (options->flags & ~(uint32_t)KNOWN_FLAGS)
+        return MID_E_UNSUPPORTED;
+    if (options->on_work && !(options->flags & MID_HOST_COLLECTS))
+        return MID_E_ARGUMENT;
+    if (options->readers > MID_MAX_READERS || options->max_blocks > MID_MAX_BLOCKS ||
+        options->generations > MID_MAX_GENERATIONS)
+        return MID_E_LIMIT;
+
+    if (options->flags & MID_PROVOKE_STALE)
+        options->flags |= MID_RECLAIM;
+    options->readers = options->readers ? options->readers : DEFAULT_READERS;
+    options->max_blocks = options->max_blocks ? options->max_blocks : MID_MAX_BLOCKS;
+    options->generations = options->generations ? options->generations : MID_MAX_GENERATIONS;
+    return MID_OK;
+}
+
+/* It need only differ between registries, and getrandom() can block or be forbidden. */
+static uint64_t pick_seed(const mid_registry *registry)
+{
+    return index_hash(clock_now_ns() ^ index_hash((uintptr_t)registry)) >> 32;
+}
+
+static bool init_base(mid_registry *registry, const mid_registry_options *options)
+{
+    struct base *base = &registry->base;
+    midp_lock_init(&base->lock);
+    midp_doorbell_init(&base->doorbell, options);
+    base->accounts.overwrite_freed = options->flags & MID_PROVOKE_STALE;
+    midp_account(&base->accounts, MID_TAG_OTHER, registry, 0, sizeof *registry);
+    return midp_process_init(&base->process);
+}
+
+static bool init_readers(mid_registry *registry, uint32_t count)
+{
+    struct mid_reader *pool = aligned_alloc(_Alignof(struct mid_reader), reader_pool_size(count));
+    if (!pool)
+        return false;
+    midp_account(&registry->base.accounts, MID_TAG_READERS, pool, 0, reader_pool_size(count));
+    midp_readers_init(&registry->view, pool, count);
+    return true;
+}
+
+static mid_status start(mid_registry *registry, const mid_registry_options *options)
+{
+    registry->atlas = (struct atlas){.view = &registry->view,
+                                     .slab = &registry->runtime.slab.region,
+                                     .registry = registry,
+                                     .registry_size = sizeof *registry};
+    if (options->flags & MID_RECORD_STACKS)
+        midp_stacks_prime();
+    if (!init_base(registry, options) ||
+        !midp_runtime_init(&registry->runtime, &registry->base, &registry->view, options) ||
+        !init_readers(registry, options->readers))
+        return MID_E_NO_MEMORY;
+    return midp_reclaim_start(&registry->reclaim, &registry->runtime, registry, options);
+}
+
+/* For a registry that has no classes, loaders or threads left. Parts not yet set up are zeros. */
+static void free_registry(mid_registry *registry)
+{
+    struct base *base = &registry->base;
+    struct readers *readers = &registry->view.readers;
+    midp_reclaim_destroy(&registry->reclaim);
+    midp_free(&base->accounts, MID_TAG_READERS, readers->pool, reader_pool_size(readers->count));
+    if (registry->runtime.view)
+        midp_runtime_destroy(&registry->runtime);
+    midp_doorbell_destroy(&base->doorbell);
+    midp_lock_destroy(&base->lock);
+    free(registry);
+}
+
+mid_status mid_registry_create(const mid_registry_options *options, mid_registry **registry)
+{
+    if (!registry)
+        return MID_E_ARGUMENT;
+    *registry = NULL;
+    mid_registry_options checked;
+    mid_status status = read_options(options, &checked);
+    if (status != MID_OK)
+        return status;
+    mid_registry *created = aligned_alloc(_Alignof(mid_registry), sizeof *created);
+    if (!created)
+        return MID_E_NO_MEMORY;
+
+    memset(created, 0, sizeof *created);
+    checked.seed = checked.seed ? checked.seed : pick_seed(created);
+    status = start(created, &checked);
+    if (status == MID_OK)
+        *registry = created;
+    else
+        free_registry(created);
+    return status;
+}
+
+mid_status mid_registry_destroy(mid_registry *registry)
+{
+    if (!registry)
+        return MID_OK;
+    mid_status status = midp_check_may_wait(registry);
+    if (status == MID_OK)
+        status = midp_reclaim_shut_down(&registry->reclaim);
+    if (status == MID_OK)
+        free_registry(registry);
+    return status;
+}

@@ -1,0 +1,116 @@
+/* The runtime's locking calls. */
+#include "api/registry.h"
+
+#include "base/sized.h"
+#include "runtime/method.h"
+#include "runtime/register.h"
+
+static mid_status set_claimed(mid_registry *registry, bool claimed, mid_status if_already)
+{
+    mid_status status = midp_enter(registry);
+    if (status != MID_OK)
+        return status;
+    status = registry->runtime.claimed == claimed ? if_already : MID_OK;
+    registry->runtime.claimed = claimed;
+    return midp_leave(registry, status);
+}
+
+mid_status mid_registry_claim(mid_registry *registry)
+{
+    return set_claimed(registry, true, MID_E_BUSY);
+}
+
+mid_status mid_registry_unclaim(mid_registry *registry)
+{
+    return set_claimed(registry, false, MID_E_ARGUMENT);
+}
+
+mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loader *loader)
+{
+    mid_status status = loader ? midp_enter(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, midp_loader_register(&registry->runtime, name, loader));
+}
+
+static mid_status plan_and_enter(mid_registry *registry, struct method_list methods,
+                                 struct block_draft *block)
+{
+    mid_status status = midp_block_plan(methods, block);
+    return status == MID_OK ? midp_enter(registry) : status;
+}
+
+mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
+                              const mid_method_def *methods, size_t count, size_t method_size,
+                              mid_id *ids, mid_class *klass)
+{
+    struct block_draft block;
+    mid_status status = def && klass ? sized_check(def, def->size, sizeof *def) : MID_E_ARGUMENT;
+    if (status == MID_OK)
+        status =
+            plan_and_enter(registry, (struct method_list){methods, count, method_size}, &block);
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, midp_class_register(&registry->runtime, def, &block, ids, klass));
+}
+
+typedef mid_status add_function(struct runtime *, mid_class, struct block_draft *, mid_id *ids);
+
+static mid_status add_methods(mid_registry *registry, mid_class klass, struct method_list methods,
+                              add_function *add, mid_id *ids)
+{
+    struct block_draft block;
+    mid_status status = plan_and_enter(registry, methods, &block);
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, add(&registry->runtime, klass, &block, ids));
+}
+
+mid_status mid_class_add_methods(mid_registry *registry, mid_class klass,
+                                 const mid_method_def *methods, size_t count, size_t method_size,
+                                 mid_id *ids)
+{
+    struct method_list list = {methods, count, method_size};
+    return add_methods(registry, klass, list, midp_class_add_methods, ids);
+}
+
+mid_status mid_class_add_absent_methods(mid_registry *registry, mid_class klass,
+                                        const mid_method_def *methods, size_t count,
+                                        size_t method_size, mid_id *ids)
+{
+    struct method_list list = {methods, count, method_size};
+    return add_methods(registry, klass, list, midp_class_add_absent_methods, ids);
+}
+
+mid_status mid_class_drop_lines(mid_registry *registry, mid_class klass)
+{
+    mid_status status = midp_enter(registry);
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, midp_class_drop_lines(&registry->runtime, klass));
+}
+
+mid_status mid_method_rebind(mid_registry *registry, mid_id id, mid_handle handle)
+{
+    mid_status status = handle ? midp_enter(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, midp_method_rebind(&registry->runtime, id, handle));
+}
+
+mid_status mid_method_retire(mid_registry *registry, mid_id id)
+{
+    mid_status status = midp_enter(registry);
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, midp_method_retire(&registry->runtime, id));
+}
+
+mid_status mid_method_find(mid_registry *registry, mid_handle handle, mid_id *id)
+{
+    mid_status status = id ? midp_enter(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    *id = midp_find_live(&registry->view, handle);
+    return midp_leave(registry, *id ? MID_OK : MID_E_INVALID);
+}

@@ -1,0 +1,72 @@
+/* The signal-safe entry points that take a registry. Each passes on only its lock-free part. */
+#include "api/registry.h"
+
+#include "base/sized.h"
+
+static struct view *view_of(mid_registry *registry)
+{
+    return registry ? &registry->view : NULL;
+}
+
+mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section)
+{
+    return midp_read_begin(view_of(registry), agent, section);
+}
+
+mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buffer, size_t buffer_size,
+                            mid_method_info *info, size_t info_size)
+{
+    return midp_resolve_copy(view_of(registry), id, buffer, buffer_size, info, info_size);
+}
+
+mid_status mid_class_unload(mid_registry *registry, mid_class klass)
+{
+    return registry ? midp_unload_class(&registry->runtime.unloads, klass) : MID_E_ARGUMENT;
+}
+
+mid_status mid_loader_unload(mid_registry *registry, mid_loader loader)
+{
+    return registry ? midp_unload_loader(&registry->runtime.unloads, loader) : MID_E_ARGUMENT;
+}
+
+mid_status mid_synchronize_start(mid_registry *registry, mid_grace *grace)
+{
+    mid_status status = grace ? midp_check_process(registry) : MID_E_ARGUMENT;
+    if (status == MID_OK)
+        *grace = midp_grace_start(&registry->view.readers);
+    return status;
+}
+
+mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace)
+{
+    mid_status status = midp_check_process(registry);
+    if (status != MID_OK)
+        return status;
+    if (!midp_grace_was_started(&registry->view.readers, grace))
+        return MID_E_INVALID;
+    return midp_grace_poll(&registry->view.readers, grace) ? MID_OK : MID_E_PENDING;
+}
+
+mid_status mid_describe(mid_registry *registry, uint64_t word, mid_description *description,
+                        size_t description_size)
+{
+    if (!registry || !description || !size_holds(description_size, sizeof *description))
+        return MID_E_ARGUMENT;
+    sized_zero_tail(description, description_size, sizeof *description);
+    midp_describe(&registry->atlas, word, description);
+    return MID_OK;
+}
+
+mid_status mid_describe_registers(mid_registry *registry, const void *ucontext, int fd)
+{
+    if (!registry || !ucontext)
+        return MID_E_ARGUMENT;
+    return midp_describe_registers(&registry->atlas, ucontext, fd);
+}
+
+const char *mid_debug(mid_registry *registry, uint64_t word)
+{
+    static mid_description description;
+    mid_status status = mid_describe(registry, word, &description, sizeof description);
+    return status == MID_OK ? description.text : mid_status_text(status);
+}

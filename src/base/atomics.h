@@ -1,0 +1,22 @@
+#ifndef MIDP_ATOMICS_H
+#define MIDP_ATOMICS_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <urcu/compiler.h>
+
+#define CACHE_LINE 64
+
+static inline void count_up(_Atomic uint64_t *counter, uint64_t amount)
+{
+    if (amount > 0)
+        atomic_fetch_add_explicit(counter, amount, memory_order_relaxed);
+}
+
+static inline uint64_t read_counter(const _Atomic uint64_t *counter)
+{
+    return atomic_load_explicit(counter, memory_order_relaxed);
+}
+
+#endif

@@ -1,0 +1,30 @@
+#include "base/stacks.h"
+
+#include <execinfo.h>
+#include <stdatomic.h>
+
+#define EVENT_STACK_FRAMES 32
+
+/* The first backtrace() loads the unwinder with dlopen(), which must not run under the mutex. */
+void midp_stacks_prime(void)
+{
+    void *frame;
+    backtrace(&frame, 1);
+}
+
+void midp_stacks_record(struct recorded_stack *stack)
+{
+    void *frames[1 + MID_STACK_FRAMES] = {0};
+    backtrace(frames, 1 + MID_STACK_FRAMES);
+    for (int i = 0; i < MID_STACK_FRAMES; i++)
+        atomic_store_explicit(&stack->frames[i], frames[1 + i], memory_order_release);
+}
+
+void midp_stacks_send(mid_event_callback *callback, void *context, const mid_event *event)
+{
+    void *frames[EVENT_STACK_FRAMES];
+    mid_event with_stack = *event;
+    with_stack.frame_count = (size_t)backtrace(frames, EVENT_STACK_FRAMES);
+    with_stack.frames = frames;
+    callback(context, &with_stack);
+}

@@ -1,0 +1,83 @@
+#include "read/readers.h"
+
+#include "base/sanitizers.h"
+#include "read/view.h"
+
+#include <string.h>
+
+void midp_readers_init(struct view *view, struct mid_reader *pool, uint32_t count)
+{
+    struct readers *readers = &view->readers;
+    readers->pool = memset(pool, 0, reader_pool_size(count));
+    readers->count = count;
+    ck_epoch_init(&readers->epoch);
+    ck_epoch_register(&readers->epoch, &readers->ticker, NULL);
+    for (uint32_t i = 0; i < count; i++) {
+        pool[i].view = view;
+        ck_epoch_register(&readers->epoch, &pool[i].record, NULL);
+    }
+}
+
+bool midp_readers_any_open(const struct readers *readers, mid_agent agent)
+{
+    for (uint32_t i = 0; i < readers->count; i++) {
+        uint64_t lease = reader_lease(&readers->pool[i]);
+        if (lease != LEASE_FREE && (agent == MID_NO_AGENT || lease == agent))
+            return true;
+    }
+    return false;
+}
+
+/* Threads' stacks differ, so starting from a stack address tends to give each its own reader. */
+static inline struct mid_reader *lease_reader(struct readers *readers, uint64_t lease,
+                                              const void *stack_address)
+{
+    uint64_t hash = ((uintptr_t)stack_address * UINT64_C(0x9E3779B97F4A7C15)) >> 32;
+    uint32_t position = (uint32_t)((hash * readers->count) >> 32);
+    for (uint32_t left = readers->count; left > 0; left--) {
+        struct mid_reader *reader = &readers->pool[position];
+        uint64_t expected = LEASE_FREE;
+        /* Pairs with mid_read_end(), which hands the record over, and with slot_is_free(). */
+        if (atomic_load_explicit(&reader->lease, memory_order_relaxed) == LEASE_FREE &&
+            atomic_compare_exchange_strong_explicit(&reader->lease, &expected, lease,
+                                                    memory_order_seq_cst, memory_order_relaxed))
+            return reader;
+        position = position + 1 == readers->count ? 0 : position + 1;
+    }
+    return NULL;
+}
+
+mid_status midp_read_begin(struct view *view, mid_agent agent, mid_section *section)
+{
+    if (!section)
+        return MID_E_ARGUMENT;
+    section->reader = NULL;
+    if (!view)
+        return MID_E_ARGUMENT;
+    if (agent != MID_NO_AGENT && !agent_is_attached(view, agent))
+        return MID_E_DETACHED;
+
+    uint64_t lease = agent == MID_NO_AGENT ? LEASE_WITHOUT_AGENT : agent;
+    struct mid_reader *reader = lease_reader(&view->readers, lease, section);
+    if (caa_unlikely(!reader)) {
+        count_up(&view->busy_sections, 1);
+        return MID_E_BUSY;
+    }
+    ck_epoch_begin(&reader->record, NULL);
+    /* Missing from ck 0.7.1. On a weakly ordered CPU the section's loads could otherwise precede
+     * its load of the epoch, and hold a block that its epoch says it cannot have seen. */
+    ck_pr_fence_load();
+    section->reader = reader;
+    return MID_OK;
+}
+
+void mid_read_end(mid_section *section)
+{
+    if (!section || !section->reader)
+        return;
+    struct mid_reader *reader = section->reader;
+    section->reader = NULL;
+    tsan_release(&reader->view->readers);
+    ck_epoch_end(&reader->record, NULL);
+    atomic_store_explicit(&reader->lease, LEASE_FREE, memory_order_release);
+}

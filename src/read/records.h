@@ -1,0 +1,114 @@
+/*
+ * What a reader may see of a loader, a class and a block. Each is the first member of a record
+ * whose other fields belong to the mutex.
+ */
+#ifndef MIDP_RECORDS_H
+#define MIDP_RECORDS_H
+
+#include "base/table.h"
+
+#include <urcu/wfcqueue.h>
+
+/* A loader, or what a class has in common with one: all that an unload touches. */
+struct unloadable {
+    struct table_slot slot;
+    uint32_t names_size;
+    _Atomic uint64_t live_value; /* `value` until the unload, then 0 */
+    uint64_t value;
+    char *names; /* one allocation, or NULL */
+    struct cds_wfcq_node unload_link;
+};
+
+struct class_view {
+    struct unloadable base;
+    struct unloadable *_Atomic loader; /* atomic, because a stale unload may read it */
+    const char *source_file;           /* in base.names */
+};
+
+enum block_state {
+    BLOCK_FREE,
+    BLOCK_LIVE,
+    BLOCK_CLEARED, /* it has no handles left, but its names resolve */
+    BLOCK_STALE,   /* unpublished; it waits for its last readers */
+};
+
+enum piece {
+    PIECE_HANDLES,
+    PIECE_SYMBOLS,
+    PIECE_LINES,
+    PIECES,
+};
+
+typedef _Atomic mid_handle handle_slot;
+
+/*
+ * A reader that saw the block published may read all that is fixed at registration. What
+ * mid_describe() reads, of any block at any time, is atomic.
+ */
+struct block_view {
+    struct table_slot slot;
+    _Atomic uint32_t marks; /* a bit for each agent slot */
+    struct class_view *klass;
+    /* Inverted once freed: still describable, but no longer a pointer to LeakSanitizer. */
+    _Atomic uintptr_t piece_starts[PIECES];
+    _Atomic uint32_t piece_sizes[PIECES];
+    atomic_bool lines_dropped;
+    _Atomic unsigned char state;
+    _Atomic mid_id first_id;
+};
+
+static inline bool unloadable_is_live(const struct unloadable *unloadable)
+{
+    return atomic_load_explicit(&unloadable->live_value, memory_order_seq_cst) != 0;
+}
+
+static inline const char *unloadable_name(const struct unloadable *unloadable)
+{
+    return unloadable->names ? unloadable->names : "";
+}
+
+static inline struct unloadable *class_loader(const struct class_view *klass)
+{
+    return atomic_load_explicit(&klass->loader, memory_order_acquire);
+}
+
+static inline mid_loader class_loader_value(const struct class_view *klass)
+{
+    const struct unloadable *loader = class_loader(klass);
+    return loader ? loader->value : MID_NO_LOADER;
+}
+
+/* False as soon as an unload's CAS is done, before any sweep. */
+static inline bool class_is_live(const struct class_view *klass)
+{
+    const struct unloadable *loader = class_loader(klass);
+    return unloadable_is_live(&klass->base) && (!loader || unloadable_is_live(loader));
+}
+
+static inline void *block_piece(const struct block_view *block, enum piece piece)
+{
+    return (void *)atomic_load_explicit(&block->piece_starts[piece], memory_order_relaxed);
+}
+
+static inline size_t block_piece_size(const struct block_view *block, enum piece piece)
+{
+    return atomic_load_explicit(&block->piece_sizes[piece], memory_order_relaxed);
+}
+
+static inline mid_tag piece_tag(enum piece piece)
+{
+    static const mid_tag tags[PIECES] = {MID_TAG_BLOCKS, MID_TAG_SYMBOLS, MID_TAG_LINES};
+    return tags[piece];
+}
+
+static inline uint32_t block_count(const struct block_view *block)
+{
+    return (uint32_t)(block_piece_size(block, PIECE_HANDLES) / sizeof(handle_slot));
+}
+
+static inline mid_id block_first_id(const struct block_view *block)
+{
+    return atomic_load_explicit(&block->first_id, memory_order_relaxed);
+}
+
+#endif

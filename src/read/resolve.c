@@ -1,0 +1,142 @@
+/* IDs -> handles and symbols. Signal-safe. */
+#include "base/sized.h"
+#include "read/layout.h"
+#include "read/view.h"
+
+#define PREFETCH_STEP ((size_t)8)
+
+static inline void read_method_symbols(const struct block_view *block, uint32_t offset,
+                                       mid_method_info *info)
+{
+    const struct symbol *symbols = block_piece(block, PIECE_SYMBOLS);
+    if (symbols) {
+        struct symbol symbol = symbols[offset];
+        info->name = (const char *)symbols + symbol.name_at;
+        info->signature = info->name + symbol.name_length + 1;
+        uint16_t high_modifiers = 0;
+        if (caa_unlikely(symbol.has_high_modifiers))
+            memcpy(&high_modifiers, info->name - sizeof high_modifiers, sizeof high_modifiers);
+        info->modifiers = (uint32_t)high_modifiers << 16 | symbol.low_modifiers;
+    } else {
+        info->name = info->signature = "";
+        info->modifiers = 0;
+    }
+}
+
+static inline void read_lines(const struct block_view *block, uint32_t offset,
+                              mid_method_info *info)
+{
+    const uint32_t *starts = block_piece(block, PIECE_LINES);
+    info->lines = NULL;
+    info->line_count = 0;
+    if (!starts || atomic_load_explicit(&block->lines_dropped, memory_order_relaxed) ||
+        starts[offset] == starts[offset + 1])
+        return;
+    info->lines = (const mid_line *)&starts[block_count(block) + 1] + starts[offset];
+    info->line_count = starts[offset + 1] - starts[offset];
+}
+
+static inline void read_class(const struct class_view *klass, mid_method_info *info)
+{
+    const struct unloadable *loader = class_loader(klass);
+    info->klass = klass->base.value;
+    info->class_name = unloadable_name(&klass->base);
+    info->source_file = klass->source_file;
+    info->loader = loader ? loader->value : MID_NO_LOADER;
+    info->loader_name = loader ? unloadable_name(loader) : "";
+}
+
+static void set_unknown(mid_method_info *info, mid_state state)
+{
+    *info = (mid_method_info){.state = state};
+    info->name = info->signature = info->class_name = info->source_file = info->loader_name = "";
+}
+
+static inline __attribute__((always_inline)) void resolve(const struct view *view, mid_id id,
+                                                          bool unswept, mid_method_info *info)
+{
+    const struct directory_entry *entry = directory_entry(&view->directory, id);
+    uint64_t key = directory_key(entry);
+    if (caa_unlikely(!key_is_published(key, id))) {
+        set_unknown(info, id_was_reclaimed(view, key, id) ? MID_STALE : MID_INVALID);
+        return;
+    }
+    /* The state follows from one load of the handle, so the record cannot be torn. */
+    info->handle = live_handle(view, entry, key, id, unswept);
+    info->state = info->handle ? MID_LIVE : MID_UNLOADED;
+    const struct block_view *block = view_block(view, id);
+    read_method_symbols(block, value_low(id), info);
+    read_lines(block, value_low(id), info);
+    read_class(block->klass, info);
+}
+
+void midp_resolve(const struct view *view, mid_id id, mid_method_info *info)
+{
+    resolve(view, id, unloads_are_unswept(view), info);
+}
+
+/* A record is read from five places. This starts the misses for later IDs, in two steps. */
+static inline void prefetch_ahead(const struct view *view, const mid_id *ids, size_t left)
+{
+    if (left > 2 * PREFETCH_STEP) {
+        __builtin_prefetch(directory_entry(&view->directory, ids[2 * PREFETCH_STEP]));
+        __builtin_prefetch(view_block(view, ids[2 * PREFETCH_STEP]));
+    }
+    if (left <= PREFETCH_STEP)
+        return;
+    mid_id id = ids[PREFETCH_STEP];
+    if (id_is_published(view, id)) {
+        const struct block_view *block = view_block(view, id);
+        __builtin_prefetch(&block->klass->base.names);
+        __builtin_prefetch((void *)((uintptr_t)block_piece(block, PIECE_SYMBOLS) +
+                                    value_low(id) * sizeof(struct symbol)));
+    }
+}
+
+mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
+                             mid_method_info *infos, size_t info_size)
+{
+    if (count > MID_MAX_BATCH)
+        return MID_E_LIMIT;
+    if ((count > 0 && (!ids || !infos)) || !size_holds(info_size, sizeof *infos))
+        return MID_E_ARGUMENT;
+    struct view *view = section && section->reader ? section->reader->view : NULL;
+    bool unswept = view && unloads_are_unswept(view);
+    uint64_t stale = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_method_info *info = (mid_method_info *)((char *)infos + i * info_size);
+        /* A caller that missed a failed mid_read_begin() still gets strings it can print. */
+        if (caa_likely(view)) {
+            prefetch_ahead(view, &ids[i], count - i);
+            resolve(view, ids[i], unswept, info);
+        } else {
+            set_unknown(info, MID_INVALID);
+        }
+        stale += info->state == MID_STALE;
+        sized_zero_tail(info, info_size, sizeof *info);
+    }
+    if (!view)
+        return MID_E_ARGUMENT;
+    count_up(&view->stale_resolves, stale);
+    return MID_OK;
+}
+
+mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *info,
+                       size_t info_size)
+{
+    mid_status status = mid_resolve_batch(section, &id, 1, info, info_size);
+    if (status != MID_OK || info->state == MID_LIVE || info->state == MID_UNLOADED)
+        return status;
+    return info->state == MID_STALE ? MID_E_STALE : MID_E_INVALID;
+}
+
+uint32_t mid_line_at(const mid_method_info *info, int64_t location)
+{
+    const mid_line *nearest = NULL;
+    for (size_t i = 0; info && i < info->line_count; i++) {
+        const mid_line *entry = &info->lines[i];
+        if (entry->location <= location && (!nearest || entry->location > nearest->location))
+            nearest = entry;
+    }
+    return nearest ? nearest->line : 0;
+}

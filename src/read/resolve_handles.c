@@ -1,0 +1,110 @@
+/* IDs -> handles alone, as near to the cost of a raw pointer as the checks allow. Signal-safe. */
+#include "base/sanitizers.h"
+#include "read/view.h"
+
+static void resolve_each(struct view *view, const mid_id *ids, size_t count, bool unswept,
+                         mid_handle *handles)
+{
+    uint64_t stale = 0;
+    for (size_t i = 0; i < count; i++) {
+        mid_id id = ids[i];
+        const struct directory_entry *entry = directory_entry(&view->directory, id);
+        uint64_t key = directory_key(entry);
+        handles[i] = live_handle(view, entry, key, id, unswept);
+        if (caa_unlikely(!key_is_published(key, id)))
+            stale += id_was_reclaimed(view, key, id);
+    }
+    count_up(&view->stale_resolves, stale);
+}
+
+/* ThreadSanitizer would not see a vector load as an acquire. */
+#if defined(__x86_64__) && !THREAD_SANITIZED
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+#define AVX2_INLINE inline AVX2 __attribute__((always_inline))
+#define LANES 4
+#define GROUP 16
+
+/*
+ * A CPU that has AVX loads 16 aligned bytes atomically with this instruction, so the key and its
+ * origin belong together. An intrinsic could be merged into one that has no such guarantee.
+ */
+static AVX2_INLINE __m128i load_entry(const struct directory_entry *entries, mid_id id)
+{
+    __m128i entry;
+    __asm__ volatile("vmovdqa %1, %0" : "=x"(entry) : "m"(entries[value_index(id)]));
+    return entry;
+}
+
+/*
+ * False, with nothing written, unless every ID is live. Two passes with no branch on the data let
+ * the cache misses of each overlap.
+ */
+static AVX2_INLINE bool resolve_group(const struct directory_entry *entries, const mid_id *ids,
+                                      size_t count, mid_handle *handles)
+{
+    _Alignas(__m256i) handle_slot *slots[GROUP];
+    __m256i all_distances = _mm256_setzero_si256();
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i += LANES) {
+        __m256i even =
+            _mm256_set_m128i(load_entry(entries, ids[i + 2]), load_entry(entries, ids[i]));
+        __m256i odd =
+            _mm256_set_m128i(load_entry(entries, ids[i + 3]), load_entry(entries, ids[i + 1]));
+        __m256i keys = _mm256_unpacklo_epi64(even, odd), origins = _mm256_unpackhi_epi64(even, odd);
+        __m256i distances = _mm256_sub_epi64(_mm256_loadu_si256((const __m256i *)&ids[i]), keys);
+        all_distances = _mm256_or_si256(all_distances, distances);
+        _mm256_store_si256((__m256i *)&slots[i],
+                           _mm256_add_epi64(origins, _mm256_slli_epi64(distances, 3)));
+    }
+    if (!_mm256_testz_si256(all_distances, _mm256_set1_epi64x(-(int64_t)DIRECTORY_SPAN)))
+        return false;
+#pragma GCC unroll 16
+    for (size_t i = 0; i < count; i++)
+        handles[i] = atomic_load_explicit(slots[i], memory_order_acquire);
+    return true;
+}
+
+static AVX2 void resolve_with_avx2(struct view *view, const mid_id *ids, size_t count,
+                                   mid_handle *handles)
+{
+    const struct directory_entry *entries = directory_entry(&view->directory, 0);
+    size_t done = 0;
+    for (; done + GROUP <= count; done += GROUP) {
+        if (caa_unlikely(!resolve_group(entries, ids + done, GROUP, handles + done)))
+            resolve_each(view, ids + done, GROUP, false, handles + done);
+    }
+    while (done + LANES <= count && resolve_group(entries, ids + done, LANES, handles + done))
+        done += LANES;
+    if (done < count)
+        resolve_each(view, ids + done, count - done, false, handles + done);
+}
+
+static inline bool try_vectors(struct view *view, const mid_id *ids, size_t count,
+                               mid_handle *handles)
+{
+    if (!__builtin_cpu_supports("avx2"))
+        return false;
+    resolve_with_avx2(view, ids, count, handles);
+    return true;
+}
+
+#else
+#define try_vectors(view, ids, count, handles) false
+#endif
+
+mid_status mid_resolve_handles(const mid_section *section, const mid_id *ids, size_t count,
+                               mid_handle *handles)
+{
+    if (count > MID_MAX_BATCH)
+        return MID_E_LIMIT;
+    if (!section || !section->reader || (count > 0 && (!ids || !handles)))
+        return MID_E_ARGUMENT;
+    struct view *view = section->reader->view;
+    bool unswept = unloads_are_unswept(view);
+    if (unswept || !try_vectors(view, ids, count, handles))
+        resolve_each(view, ids, count, unswept, handles);
+    return MID_OK;
+}

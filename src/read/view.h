@@ -1,0 +1,89 @@
+/* A registry as its readers see it. Nothing here needs the mutex, and all of it is signal-safe. */
+#ifndef MIDP_VIEW_H
+#define MIDP_VIEW_H
+
+#include "read/directory.h"
+#include "read/index.h"
+#include "read/readers.h"
+
+/* A mid_agent is a serial number, then the slot in its low bits. */
+#define AGENT_SLOT_MASK (MID_MAX_AGENTS - 1)
+
+struct view {
+    /* Read by every reader, and seldom written. */
+    struct region directory;
+    struct table blocks;
+    struct readers readers;
+    struct index index;
+    _Atomic mid_agent agents[MID_MAX_AGENTS]; /* MID_NO_AGENT in a slot that has none */
+    struct table classes;
+    struct table loaders;
+    struct region stacks; /* with MID_RECORD_STACKS, one for each block */
+
+    _Alignas(CACHE_LINE) _Atomic uint64_t unswept_unloads;
+    _Alignas(CACHE_LINE) _Atomic uint64_t capture_misses;
+    _Atomic uint64_t stale_resolves;
+    _Atomic uint64_t busy_sections;
+};
+
+static inline uint32_t agent_bit(mid_agent agent)
+{
+    return UINT32_C(1) << (agent & AGENT_SLOT_MASK);
+}
+
+static inline bool agent_is_attached(const struct view *view, mid_agent agent)
+{
+    /* Sequentially consistent for the sake of slot_is_free() in reclaim/attach.c. */
+    return agent != MID_NO_AGENT && atomic_load_explicit(&view->agents[agent & AGENT_SLOT_MASK],
+                                                         memory_order_seq_cst) == agent;
+}
+
+/* Whether the directory may still call a block live whose class or loader has been unloaded. */
+static inline bool unloads_are_unswept(const struct view *view)
+{
+    /* Pairs with midp_unloads_swept(): a reader that sees 0 sees the swept blocks as cleared. */
+    return atomic_load_explicit(&view->unswept_unloads, memory_order_seq_cst) != 0;
+}
+
+static inline struct block_view *view_block(const struct view *view, mid_id id)
+{
+    return table_record(&view->blocks, value_index(id));
+}
+
+/* In a read section. The ID's handle, or 0. `unswept` must have been read before `key` was. */
+static inline mid_handle live_handle(const struct view *view, const struct directory_entry *entry,
+                                     uint64_t key, mid_id id, bool unswept)
+{
+    if (!key_is_live(key, id) || (unswept && !class_is_live(view_block(view, id)->klass)))
+        return 0;
+    return directory_handle(entry, key, id);
+}
+
+static inline bool id_is_published(const struct view *view, mid_id id)
+{
+    return key_is_published(directory_key(directory_entry(&view->directory, id)), id);
+}
+
+/* Tells STALE from INVALID, for a word that does not match its entry's key. */
+static inline bool id_was_reclaimed(const struct view *view, uint64_t key, mid_id id)
+{
+    bool past_end_of_block = key_is_published(key, id & ~VALUE_LOW_MASK);
+    return !past_end_of_block && table_issued(&view->blocks, id);
+}
+
+/* The record, if the value is live; else MID_E_UNLOADED or MID_E_INVALID. */
+mid_status midp_find_class(const struct view *view, mid_class value, struct class_view **klass);
+mid_status midp_find_loader(const struct view *view, mid_loader value, struct unloadable **loader);
+
+/* In a read section, or under the mutex. The live ID of a handle, or 0. */
+mid_id midp_find_live(const struct view *view, mid_handle handle);
+
+/* In a read section. Leaves the counters alone. */
+void midp_resolve(const struct view *view, mid_id id, mid_method_info *info);
+
+/* mid_read_begin() and mid_resolve_copy(). `view` may be NULL. */
+mid_status midp_read_begin(struct view *view, mid_agent agent, mid_section *section);
+mid_status midp_resolve_copy(struct view *view, mid_id id, char *buffer, size_t buffer_size,
+                             mid_method_info *info, size_t info_size);
+
+#endif

@@ -1,0 +1,95 @@
+#include "reclaim/attach.h"
+
+#include "reclaim/pins.h"
+#include "runtime/sweep.h"
+
+/*
+ * A capture takes its lease and then checks the agent; detach cleared the agent, and this checks
+ * the leases. So either the capture is refused, or the slot is passed over.
+ */
+static bool slot_is_free(const struct collector *collector, unsigned slot)
+{
+    const struct agents *agents = collector->holds->agents;
+    mid_agent last = agents->slots[slot].value;
+    if (last == MID_NO_AGENT)
+        return true;
+    return !(agents->attached & agent_bit(slot)) && collector->callbacks->called_agent != last &&
+           !midp_readers_any_open(&collector->runtime->view->readers, last);
+}
+
+/* Done when a slot is reused, since doing it at the detach would mean waiting for readers. */
+static void erase_marks(struct runtime *runtime, uint32_t bit)
+{
+    const struct table *blocks = &runtime->view->blocks;
+    for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(blocks); index++) {
+        struct block_view *block = table_record(blocks, index);
+        if (atomic_load_explicit(&block->marks, memory_order_relaxed) & bit)
+            atomic_fetch_and_explicit(&block->marks, ~bit, memory_order_relaxed);
+    }
+}
+
+mid_status midp_agent_attach(struct collector *collector, const mid_agent_options *options,
+                             mid_agent *value)
+{
+    struct runtime *runtime = collector->runtime;
+    struct agents *agents = collector->holds->agents;
+    unsigned slot = 0;
+    while (slot < MID_MAX_AGENTS && !slot_is_free(collector, slot))
+        slot++;
+    if (slot == MID_MAX_AGENTS)
+        return MID_E_LIMIT;
+    struct agent *agent = &agents->slots[slot];
+    if (agent->value != MID_NO_AGENT)
+        erase_marks(runtime, agent_bit(slot));
+    /* Earlier unloads take their sequence numbers now, so this agent is not asked about them. */
+    midp_sweep(runtime);
+
+    *value = agent->value = ++agents->last_serial * MID_MAX_AGENTS + slot;
+    agent->on_unload = options->on_unload;
+    agent->context = options->context;
+    agent->first_sequence = runtime->next_sequence;
+    atomic_store_explicit(&agent->answered, runtime->next_sequence, memory_order_relaxed);
+    agent->released = 0;
+    CDS_INIT_LIST_HEAD(&agent->pin_sets);
+    midp_copy_name(agent->name, options->name);
+
+    agents->attached |= agent_bit(slot);
+    if (!options->on_unload)
+        agents->gate_closers |= agent_bit(slot);
+    atomic_store_explicit(&runtime->view->agents[slot], agent->value, memory_order_seq_cst);
+    return MID_OK;
+}
+
+static void remove_agent(struct holds *holds, struct agent *agent)
+{
+    atomic_store_explicit(&holds->runtime->view->agents[agent->value & AGENT_SLOT_MASK],
+                          MID_NO_AGENT, memory_order_seq_cst);
+    holds->agents->attached &= ~agent_bit(agent->value);
+    holds->agents->gate_closers &= ~agent_bit(agent->value);
+    midp_release_holds(holds, agent, UINT64_MAX);
+    midp_drop_pins(holds, agent);
+    midp_settle_backlog(holds);
+}
+
+static bool is_being_called(const struct callbacks *callbacks, mid_agent value)
+{
+    return value != MID_NO_AGENT && callbacks->called_agent == value;
+}
+
+mid_status midp_agent_detach(struct collector *collector, mid_agent value)
+{
+    struct callbacks *callbacks = collector->callbacks;
+    struct agent *agent = agent_find(collector->holds->agents, value);
+    if (agent)
+        remove_agent(collector->holds, agent);
+
+    /* The loser of two racing detaches waits too: it may go on to free the callback's context. */
+    if (is_being_called(callbacks, value)) {
+        /* What was released need not wait with it. */
+        midp_unlock_and_wake(collector);
+        midp_lock(callbacks->lock);
+        while (is_being_called(callbacks, value))
+            midp_condition_wait(&callbacks->ended, callbacks->lock);
+    }
+    return agent ? MID_OK : MID_E_DETACHED;
+}

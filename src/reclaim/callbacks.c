@@ -1,0 +1,156 @@
+#include "reclaim/callbacks.h"
+
+#include "base/clock.h"
+
+void midp_callbacks_init(struct callbacks *callbacks, struct holds *holds, mid_registry *registry,
+                         const mid_registry_options *options)
+{
+    callbacks->holds = holds;
+    callbacks->lock = holds->runtime->lock;
+    callbacks->registry = registry;
+    callbacks->on_metadata_free = options->on_metadata_free;
+    callbacks->context = options->context;
+    CDS_INIT_LIST_HEAD(&callbacks->to_notice);
+    CDS_INIT_LIST_HEAD(&callbacks->to_announce);
+    CDS_INIT_LIST_HEAD(&callbacks->announcing);
+    midp_condition_init(&callbacks->may_announce);
+    midp_condition_init(&callbacks->ended);
+}
+
+void midp_callbacks_destroy(struct callbacks *callbacks)
+{
+    midp_condition_destroy(&callbacks->may_announce);
+    midp_condition_destroy(&callbacks->ended);
+}
+
+void midp_queue_notices(struct callbacks *callbacks, struct cds_list_head *classes)
+{
+    list_append_all(classes, &callbacks->to_notice);
+}
+
+void midp_queue_announcements(struct callbacks *callbacks, struct cds_list_head *blocks)
+{
+    list_append_all(blocks, &callbacks->to_announce);
+    if (announcements_are_due(callbacks))
+        midp_condition_wake_all(&callbacks->may_announce);
+}
+
+void midp_callbacks_pause(struct callbacks *callbacks)
+{
+    callbacks->paused = true;
+    while (role_is_taken(&callbacks->noticer) || role_is_taken(&callbacks->announcer))
+        midp_condition_wait(&callbacks->ended, callbacks->lock);
+}
+
+void midp_callbacks_resume(struct callbacks *callbacks)
+{
+    callbacks->paused = false;
+    midp_condition_wake_all(&callbacks->may_announce);
+}
+
+static bool begin_batch(struct callbacks *callbacks, struct role *role, struct cds_list_head *work,
+                        struct cds_list_head *batch)
+{
+    if (callbacks->paused || cds_list_empty(work) || role_is_taken(role))
+        return false;
+    role_take(role);
+    list_append_all(work, batch);
+    return true;
+}
+
+static void end_batch(struct callbacks *callbacks, struct role *role)
+{
+    role_leave(role);
+    midp_condition_wake_all(&callbacks->ended);
+}
+
+bool midp_give_notices(struct callbacks *callbacks)
+{
+    CDS_LIST_HEAD(batch);
+    if (!begin_batch(callbacks, &callbacks->noticer, &callbacks->to_notice, &batch))
+        return false;
+
+    struct klass *klass, *next;
+    if (callbacks->on_metadata_free) {
+        midp_unlock(callbacks->lock);
+        cds_list_for_each_entry (klass, &batch, link) {
+            void *cookie = klass->cookie;
+            /* So that LeakSanitizer reports it if the runtime forgets to free it. */
+            klass->cookie = NULL;
+            callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
+        }
+        midp_lock(callbacks->lock);
+    }
+    cds_list_for_each_entry_safe (klass, next, &batch, link) {
+        klass->cookie = NULL;
+        midp_class_put(callbacks->holds->runtime, klass);
+    }
+    end_batch(callbacks, &callbacks->noticer);
+    return true;
+}
+
+static mid_answer ask(const struct callbacks *callbacks, const struct agent *agent,
+                      const struct block_view *block)
+{
+    /* The first grace period has ordered every capture's mark before this. */
+    uint32_t marks = atomic_load_explicit(&block->marks, memory_order_relaxed);
+    mid_unloaded_block unloaded = {
+        .size = sizeof unloaded,
+        .registry = callbacks->registry,
+        .agent = agent->value,
+        .klass = block->klass->base.value,
+        .loader = class_loader_value(block->klass),
+        .first_id = block_first_id(block),
+        .count = block_count(block),
+        .captured = (marks & agent_bit(agent->value)) != 0,
+    };
+    return agent->on_unload(agent->context, &unloaded);
+}
+
+/* Without the mutex. `called_agent` keeps the slot from being reused meanwhile. */
+static void ask_about_batch(struct callbacks *callbacks, struct agent *agent)
+{
+    struct block *block;
+    cds_list_for_each_entry (block, &callbacks->announcing, link) {
+        if (!agent_is_attached(callbacks->holds->runtime->view, agent->value))
+            break;
+        if (block->sequence < agent->first_sequence)
+            continue;
+        if (ask(callbacks, agent, &block->view) != MID_RELEASE)
+            block->holds |= agent_bit(agent->value);
+        /* Pairs with latest_ticket(). */
+        atomic_store_explicit(&agent->answered, block->sequence + 1, memory_order_release);
+    }
+}
+
+bool midp_announce(struct callbacks *callbacks)
+{
+    if (!begin_batch(callbacks, &callbacks->announcer, &callbacks->to_announce,
+                     &callbacks->announcing))
+        return false;
+
+    struct agents *agents = callbacks->holds->agents;
+    for (unsigned slot = 0; slot < MID_MAX_AGENTS; slot++) {
+        if (!(agents_with_callbacks(agents) & agent_bit(slot)))
+            continue;
+        callbacks->called_agent = agents->slots[slot].value;
+        callbacks->called_since_ns = clock_now_ns();
+        midp_unlock(callbacks->lock);
+        ask_about_batch(callbacks, &agents->slots[slot]);
+        midp_lock(callbacks->lock);
+        callbacks->called_agent = MID_NO_AGENT;
+        midp_condition_wake_all(&callbacks->ended);
+    }
+
+    while (!cds_list_empty(&callbacks->announcing))
+        midp_settle_announced(callbacks->holds, first_block(&callbacks->announcing));
+    midp_settle_backlog(callbacks->holds);
+    end_batch(callbacks, &callbacks->announcer);
+    return true;
+}
+
+mid_answer mid_hold_if_captured(void *context, const mid_unloaded_block *block)
+{
+    (void)context;
+    return block && block->captured ? MID_HOLD : MID_RELEASE;
+}

@@ -1,0 +1,97 @@
+#include "reclaim/threads.h"
+
+#include "base/clock.h"
+
+#include <signal.h>
+
+#define BATCHING_NAP_NS NS_PER_MS
+#define PROVOKING_NAP_NS UINT64_C(1000)
+#define LONGEST_NAP_NS (16 * NS_PER_MS)
+
+static void *run_collector(void *argument)
+{
+    struct threads *threads = argument;
+    struct collector *collector = threads->collector;
+    struct lock *lock = collector->runtime->lock;
+    uint64_t nap = threads->first_nap_ns;
+
+    midp_lock(lock);
+    while (!threads->stopping) {
+        midp_doorbell_disarm(collector->doorbell);
+        bool worked = midp_collector_advance(collector);
+        worked |= midp_give_notices(collector->callbacks);
+        /* After work it naps instead, so that a burst of unloads pays for one wake-up. */
+        bool rests = !worked && midp_collector_try_rest(collector);
+        midp_unlock(lock);
+        if (worked || rests)
+            nap = threads->first_nap_ns;
+        if (rests)
+            midp_doorbell_wait(collector->doorbell);
+        else
+            nap = clock_nap(nap, LONGEST_NAP_NS);
+        midp_lock(lock);
+    }
+    midp_unlock(lock);
+    return NULL;
+}
+
+static void *run_announcer(void *argument)
+{
+    struct threads *threads = argument;
+    struct callbacks *callbacks = threads->collector->callbacks;
+    midp_lock(callbacks->lock);
+    while (!threads->stopping) {
+        if (midp_announce(callbacks)) {
+            midp_unlock_and_wake(threads->collector);
+            midp_lock(callbacks->lock);
+        } else {
+            midp_condition_wait(&callbacks->may_announce, callbacks->lock);
+        }
+    }
+    midp_unlock(callbacks->lock);
+    return NULL;
+}
+
+static bool start_thread(struct threads *threads, void *(*run)(void *), const char *name)
+{
+    pthread_t *thread = &threads->started[threads->count];
+    if (pthread_create(thread, NULL, run, threads) != 0)
+        return false;
+    pthread_setname_np(*thread, name);
+    threads->count++;
+    return true;
+}
+
+mid_status midp_threads_start(struct threads *threads, struct collector *collector,
+                              const mid_registry_options *options)
+{
+    threads->collector = collector;
+    threads->first_nap_ns = options->flags & MID_PROVOKE_STALE ? PROVOKING_NAP_NS : BATCHING_NAP_NS;
+    if (options->flags & MID_HOST_COLLECTS)
+        return MID_OK;
+
+    /* The threads inherit the mask, so none of the host's signals is delivered to them. But with a
+     * fault blocked, a crash in a callback would kill the process without its crash handler. */
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigset_t blocked, previous;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < CAA_ARRAY_SIZE(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+    bool started = start_thread(threads, run_collector, "mid-collector") &&
+                   start_thread(threads, run_announcer, "mid-announcer");
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return started ? MID_OK : MID_E_SYSTEM;
+}
+
+void midp_threads_stop(struct threads *threads)
+{
+    struct callbacks *callbacks = threads->collector->callbacks;
+    midp_lock(callbacks->lock);
+    threads->stopping = true;
+    midp_condition_wake_all(&callbacks->may_announce);
+    midp_unlock(callbacks->lock);
+    midp_doorbell_close(threads->collector->doorbell);
+    while (threads->count > 0)
+        pthread_join(threads->started[--threads->count], NULL);
+}

@@ -1,0 +1,90 @@
+/* A block's record, and the steps of its life. */
+#ifndef MIDP_BLOCK_H
+#define MIDP_BLOCK_H
+
+#include "runtime/class.h"
+#include "runtime/symbols.h"
+
+struct block {
+    struct block_view view;
+    union {
+        uint32_t live_count;
+        uint32_t next_free;
+    };
+
+    /* These are kept here for reclaim/, and start as 0. */
+    bool only_pinned;       /* announced, and held by nobody, but pinned */
+    uint32_t holds;         /* a bit for each agent; the announcer's own until it settles them */
+    uint32_t evicted_holds; /* those that the limit on held bytes ended */
+    struct pin_set *pins;
+
+    uint64_t sequence;         /* the order in which blocks were cleared */
+    struct cds_list_head link; /* in its class while it is live */
+};
+
+static inline struct block *block_of(const struct runtime *runtime, mid_id id)
+{
+    return (struct block *)view_block(runtime->view, id);
+}
+
+static inline struct block *first_block(const struct cds_list_head *list)
+{
+    return cds_list_first_entry(list, struct block, link);
+}
+
+static inline struct klass *class_of(const struct block *block)
+{
+    return (struct klass *)block->view.klass;
+}
+
+static inline handle_slot *block_handle_slot(const struct block *block, uint32_t offset)
+{
+    return (handle_slot *)block_piece(&block->view, PIECE_HANDLES) + offset;
+}
+
+static inline mid_handle block_handle(const struct block *block, uint32_t offset)
+{
+    return atomic_load_explicit(block_handle_slot(block, offset), memory_order_relaxed);
+}
+
+static inline size_t block_bytes(const struct block *block)
+{
+    size_t bytes = sizeof *block;
+    for (enum piece piece = 0; piece < PIECES; piece++)
+        bytes += block_piece_size(&block->view, piece);
+    return bytes;
+}
+
+/* Everything that can fail is done to a draft, which nothing else can see. */
+struct block_draft {
+    struct method_list methods;
+    void *pieces[PIECES];
+    size_t sizes[PIECES];
+};
+
+/* Checks and measures the methods. Needs no mutex. */
+mid_status midp_block_plan(struct method_list methods, struct block_draft *draft);
+
+/*
+ * Allocates all that a planned block with methods needs, room in the index included. After MID_OK,
+ * publish it and bind its methods before unlocking.
+ */
+mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft);
+
+/* draft -> live */
+struct block *midp_block_publish(struct runtime *runtime, const struct block_draft *draft,
+                                 struct klass *klass);
+
+/* live -> cleared, once its last method has been retired */
+void midp_block_clear(struct runtime *runtime, struct block *block);
+
+/* cleared -> stale */
+void midp_block_unpublish(struct runtime *runtime, struct block *block);
+
+/* stale -> free */
+void midp_block_free(struct runtime *runtime, struct block *block);
+
+/* The block of a LIVE or UNLOADED ID; else MID_E_STALE or MID_E_INVALID. */
+mid_status midp_block_find(const struct runtime *runtime, mid_id id, struct block **block);
+
+#endif

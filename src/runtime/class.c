@@ -1,0 +1,148 @@
+#include "runtime/class.h"
+
+#include "runtime/symbols.h"
+
+/* Also makes sure that the pool has a record. */
+static mid_status prepare_names(struct runtime *runtime, struct table_pool *pool, const char *first,
+                                const char *second, struct names_draft *draft)
+{
+    size_t first_length, second_length;
+    if (!midp_measure_name(first, &first_length) || !midp_measure_name(second, &second_length))
+        return MID_E_LIMIT;
+    uint32_t index;
+    mid_status status = midp_pool_prepare(runtime->accounts, pool, &index);
+    *draft = (struct names_draft){.second = ""};
+    if (status != MID_OK || first_length + second_length == 0)
+        return status;
+
+    draft->size = first_length + second_length + 2 * sizeof("");
+    draft->names = midp_allocate(runtime->accounts, MID_TAG_SYMBOLS, draft->size);
+    if (!draft->names)
+        return MID_E_NO_MEMORY;
+    char *after_first = midp_copy_name(draft->names, first);
+    midp_copy_name(after_first, second);
+    draft->second = after_first;
+    return MID_OK;
+}
+
+static void *take_unloadable(struct table_pool *pool, uint32_t low, const struct names_draft *draft)
+{
+    uint64_t value = midp_pool_take(pool) | low;
+    struct unloadable *unloadable = table_record(pool->table, value_index(value));
+    unloadable->value = value;
+    unloadable->names = draft->names;
+    unloadable->names_size = (uint32_t)draft->size;
+    cds_wfcq_node_init(&unloadable->unload_link);
+    /* Pairs with the CAS in an unload, which goes on to use the link. */
+    atomic_store_explicit(&unloadable->live_value, value, memory_order_release);
+    return unloadable;
+}
+
+static void give_back_unloadable(struct runtime *runtime, struct table_pool *pool,
+                                 struct unloadable *unloadable)
+{
+    midp_free(runtime->accounts, MID_TAG_SYMBOLS, unloadable->names, unloadable->names_size);
+    unloadable->names = NULL;
+    midp_pool_give_back(pool, value_index(unloadable->value));
+}
+
+mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader)
+{
+    struct names_draft names;
+    mid_status status = prepare_names(runtime, &runtime->loaders, name, NULL, &names);
+    if (status != MID_OK)
+        return status;
+    struct loader *record = take_unloadable(&runtime->loaders, VALUE_LOW_LOADER, &names);
+    record->references = 1;
+    CDS_INIT_LIST_HEAD(&record->classes);
+    runtime->counts.live_loaders++;
+    *loader = record->view.value;
+    return MID_OK;
+}
+
+static void put_loader(struct runtime *runtime, struct loader *loader)
+{
+    if (--loader->references == 0)
+        give_back_unloadable(runtime, &runtime->loaders, &loader->view);
+}
+
+void midp_loader_swept(struct runtime *runtime, struct loader *loader)
+{
+    runtime->counts.live_loaders--;
+    put_loader(runtime, loader);
+}
+
+mid_status midp_class_prepare(struct runtime *runtime, const mid_class_def *def,
+                              struct class_draft *draft)
+{
+    struct unloadable *loader = NULL;
+    if (def->loader != MID_NO_LOADER) {
+        mid_status status = midp_find_loader(runtime->view, def->loader, &loader);
+        if (status != MID_OK)
+            return status;
+    }
+    draft->loader = (struct loader *)loader;
+    draft->cookie = def->cookie;
+    return prepare_names(runtime, &runtime->classes, def->name, def->source_file, &draft->names);
+}
+
+void midp_class_abandon(struct runtime *runtime, const struct class_draft *draft)
+{
+    midp_free(runtime->accounts, MID_TAG_SYMBOLS, draft->names.names, draft->names.size);
+}
+
+struct klass *midp_class_publish(struct runtime *runtime, const struct class_draft *draft)
+{
+    struct loader *loader = draft->loader;
+    struct klass *klass = take_unloadable(&runtime->classes, VALUE_LOW_CLASS, &draft->names);
+    /* Pairs with class_loader(), in a stale unload that holds no mutex. */
+    atomic_store_explicit(&klass->view.loader, (struct unloadable *)loader, memory_order_release);
+    klass->view.source_file = draft->names.second;
+    klass->references = 1;
+    klass->cookie = draft->cookie;
+    klass->swept = false;
+    CDS_INIT_LIST_HEAD(&klass->blocks);
+    CDS_INIT_LIST_HEAD(&klass->link);
+    if (loader) {
+        loader->references++;
+        cds_list_add_tail(&klass->link, &loader->classes);
+    }
+    runtime->counts.live_classes++;
+    ACCOUNT_STEP(runtime->accounts, class_register, MID_EVENT_CLASS_REGISTER, class_value(klass),
+                 klass, class_bytes(klass));
+    return klass;
+}
+
+mid_status midp_class_find(const struct runtime *runtime, mid_class value, struct klass **klass)
+{
+    struct class_view *found;
+    mid_status status = midp_find_class(runtime->view, value, &found);
+    *klass = (struct klass *)found;
+    return status;
+}
+
+void midp_class_swept(struct runtime *runtime, struct klass *klass)
+{
+    klass->swept = true;
+    list_move_to_end(&klass->link, &runtime->withdrawn.swept_classes);
+    runtime->counts.live_classes--;
+    runtime->counts.unloaded_classes++;
+    ACCOUNT_STEP(runtime->accounts, class_unload, MID_EVENT_CLASS_UNLOAD, class_value(klass), klass,
+                 class_bytes(klass));
+}
+
+void midp_class_put(struct runtime *runtime, struct klass *klass)
+{
+    if (--klass->references > 0)
+        return;
+    runtime->counts.unloaded_classes--;
+    runtime->counts.freed_classes++;
+    runtime->counts.freed_bytes += class_bytes(klass);
+    ACCOUNT_STEP(runtime->accounts, class_reclaim, MID_EVENT_CLASS_RECLAIM, class_value(klass),
+                 klass, class_bytes(klass));
+    klass->view.source_file = NULL;
+    give_back_unloadable(runtime, &runtime->classes, &klass->view.base);
+    struct loader *loader = loader_of(klass);
+    if (loader)
+        put_loader(runtime, loader);
+}

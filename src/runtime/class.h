@@ -1,0 +1,72 @@
+/* Classes and loaders, which are freed with their last reference. */
+#ifndef MIDP_CLASS_H
+#define MIDP_CLASS_H
+
+#include "runtime/runtime.h"
+
+struct loader {
+    struct unloadable view;
+    uint32_t next_free;
+    uint32_t references;          /* one until it is swept, and one for each class */
+    struct cds_list_head classes; /* those not yet swept */
+};
+
+struct klass {
+    struct class_view view;
+    uint32_t next_free;
+    uint32_t references; /* one until the runtime has had its notice, and one for each block */
+    bool swept;
+    void *cookie;
+    struct cds_list_head blocks; /* the live ones */
+    struct cds_list_head link;   /* in its loader, then with the collector */
+};
+
+static inline struct loader *loader_of(const struct klass *klass)
+{
+    return (struct loader *)class_loader(&klass->view);
+}
+
+static inline mid_class class_value(const struct klass *klass)
+{
+    return klass->view.base.value;
+}
+
+static inline size_t class_bytes(const struct klass *klass)
+{
+    return sizeof *klass + klass->view.base.names_size;
+}
+
+/* The names of a class or loader, allocated but not yet in use. */
+struct names_draft {
+    char *names;
+    size_t size;
+    const char *second;
+};
+
+struct class_draft {
+    struct names_draft names;
+    struct loader *loader;
+    void *cookie;
+};
+
+mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader);
+
+/* Does all that can fail. After MID_OK, publish or abandon the draft before unlocking. */
+mid_status midp_class_prepare(struct runtime *runtime, const mid_class_def *def,
+                              struct class_draft *draft);
+struct klass *midp_class_publish(struct runtime *runtime, const struct class_draft *draft);
+void midp_class_abandon(struct runtime *runtime, const struct class_draft *draft);
+
+/* The record, if the value is live; else MID_E_UNLOADED or MID_E_INVALID. */
+mid_status midp_class_find(const struct runtime *runtime, mid_class value, struct klass **klass);
+
+/* Once an unloaded class has no live block left. */
+void midp_class_swept(struct runtime *runtime, struct klass *klass);
+
+/* Once an unloaded loader has no class left to sweep. */
+void midp_loader_swept(struct runtime *runtime, struct loader *loader);
+
+/* Drops one reference; the last one frees the names and recycles the record. */
+void midp_class_put(struct runtime *runtime, struct klass *klass);
+
+#endif

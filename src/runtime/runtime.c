@@ -1,0 +1,87 @@
+#include "runtime/runtime.h"
+
+#include "base/stacks.h"
+#include "runtime/block.h"
+
+#define SLAB_BYTES_PER_BLOCK 64
+
+void midp_withdrawn_init(struct withdrawn *batch)
+{
+    CDS_INIT_LIST_HEAD(&batch->cleared_blocks);
+    CDS_INIT_LIST_HEAD(&batch->swept_classes);
+    CDS_INIT_LIST_HEAD(&batch->stale_blocks);
+    CDS_INIT_LIST_HEAD(&batch->index_tables);
+}
+
+void midp_runtime_hand_over(struct runtime *runtime, struct withdrawn *batch)
+{
+    list_append_all(&runtime->withdrawn.cleared_blocks, &batch->cleared_blocks);
+    list_append_all(&runtime->withdrawn.swept_classes, &batch->swept_classes);
+    list_append_all(&runtime->withdrawn.stale_blocks, &batch->stale_blocks);
+    list_append_all(&runtime->withdrawn.index_tables, &batch->index_tables);
+}
+
+static bool init_directory(struct accounts *accounts, struct region *directory)
+{
+    if (!midp_region_reserve(directory, MID_TAG_DIRECTORY, REGION_ALL_READABLE,
+                             DIRECTORY_ENTRIES * sizeof(struct directory_entry)) ||
+        !midp_region_commit(accounts, directory,
+                            VALUE_FIRST_INDEX * sizeof(struct directory_entry)))
+        return false;
+    for (uint32_t index = 0; index < VALUE_FIRST_INDEX; index++)
+        atomic_init(&((struct directory_entry *)directory->base)[index].key,
+                    DIRECTORY_RESERVED_KEY);
+    return true;
+}
+
+static bool init_tables(struct runtime *runtime, const mid_registry_options *options)
+{
+    static const struct record_layout blocks = {MID_TAG_BLOCKS, sizeof(struct block),
+                                                offsetof(struct block, next_free)},
+                                      classes = {MID_TAG_DIRECTORY, sizeof(struct klass),
+                                                 offsetof(struct klass, next_free)},
+                                      loaders = {MID_TAG_DIRECTORY, sizeof(struct loader),
+                                                 offsetof(struct loader, next_free)};
+    struct table_limits limits = {options->max_blocks, options->generations,
+                                  options->seed & VALUE_FIELD_MASK};
+    /* Generations far from the blocks' own, so that a class or loader does not pass as an ID. */
+    struct table_limits apart = limits;
+    apart.first_generation ^= MID_MAX_GENERATIONS / 2;
+
+    struct view *view = runtime->view;
+    return midp_pool_init(&runtime->blocks, &view->blocks, blocks, limits) &&
+           midp_pool_init(&runtime->classes, &view->classes, classes, apart) &&
+           midp_pool_init(&runtime->loaders, &view->loaders, loaders, apart);
+}
+
+bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *view,
+                       const mid_registry_options *options)
+{
+    runtime->view = view;
+    runtime->accounts = &base->accounts;
+    runtime->lock = &base->lock;
+    runtime->next_sequence = 1;
+    runtime->index = (struct index_writer){.index = &view->index,
+                                           .accounts = &base->accounts,
+                                           .replaced = &runtime->withdrawn.index_tables};
+    midp_withdrawn_init(&runtime->withdrawn);
+    midp_unloads_init(&runtime->unloads, view, &base->doorbell);
+
+    size_t indexes = VALUE_FIRST_INDEX + (size_t)options->max_blocks;
+    return init_directory(runtime->accounts, &view->directory) && init_tables(runtime, options) &&
+           midp_region_reserve(&runtime->slab.region, MID_TAG_BLOCKS, REGION_LEAK_ROOT,
+                               indexes * SLAB_BYTES_PER_BLOCK) &&
+           (!(options->flags & MID_RECORD_STACKS) ||
+            midp_region_reserve(&view->stacks, MID_TAG_OTHER, REGION_LEAK_ROOT,
+                                indexes * sizeof(struct recorded_stack)));
+}
+
+void midp_runtime_destroy(struct runtime *runtime)
+{
+    struct view *view = runtime->view;
+    struct region *regions[] = {&view->stacks,         &runtime->slab.region, &view->loaders.region,
+                                &view->classes.region, &view->blocks.region,  &view->directory};
+    midp_index_destroy(&runtime->index);
+    for (size_t i = 0; i < CAA_ARRAY_SIZE(regions); i++)
+        midp_region_release(runtime->accounts, regions[i]);
+}

@@ -1,0 +1,69 @@
+/*
+ * What the runtime has registered: loaders, classes and blocks. Everything in this folder needs the
+ * mutex, except unloads.h. Calls run down this list:
+ *
+ *   sweep.c, register.c   finishing an unload; adding classes and methods
+ *   method.c              a method's binding to its handle
+ *   block.c               the steps of a block's life
+ *   class.c               classes and loaders
+ */
+#ifndef MIDP_RUNTIME_H
+#define MIDP_RUNTIME_H
+
+#include "base/base.h"
+#include "base/slab.h"
+#include "base/table_pool.h"
+#include "runtime/index_writer.h"
+#include "runtime/unloads.h"
+
+/* What has been taken away from new readers, but may still have old ones. */
+struct withdrawn {
+    struct cds_list_head cleared_blocks; /* in order of sequence */
+    struct cds_list_head swept_classes;
+    struct cds_list_head stale_blocks;
+    struct cds_list_head index_tables;
+};
+
+struct runtime_counts {
+    uint64_t live_loaders;
+    uint64_t live_classes, unloaded_classes, freed_classes;
+    uint64_t live_blocks, unloaded_blocks, stale_blocks, freed_blocks;
+    uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;
+    uint64_t freed_bytes;
+    uint64_t replaced_methods;
+};
+
+struct runtime {
+    struct unloads unloads;
+    _Alignas(CACHE_LINE) struct view *view;
+    struct accounts *accounts;
+    struct lock *lock;
+
+    struct table_pool blocks, classes, loaders;
+    struct slab slab;
+    struct index_writer index;
+    struct withdrawn withdrawn; /* until midp_runtime_hand_over() */
+    uint64_t next_sequence;
+    struct runtime_counts counts;
+    bool claimed;
+};
+
+/* Also sets up the tables of a zeroed view. Destroy the runtime even if this fails. */
+bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *view,
+                       const mid_registry_options *options);
+
+/* Once no class, loader or block is left. */
+void midp_runtime_destroy(struct runtime *runtime);
+
+/* Moves all that has been withdrawn to the end of `batch`. */
+void midp_runtime_hand_over(struct runtime *runtime, struct withdrawn *batch);
+
+void midp_withdrawn_init(struct withdrawn *batch);
+
+static inline bool withdrawn_is_empty(struct withdrawn *batch)
+{
+    return cds_list_empty(&batch->cleared_blocks) && cds_list_empty(&batch->swept_classes) &&
+           cds_list_empty(&batch->stale_blocks) && cds_list_empty(&batch->index_tables);
+}
+
+#endif

@@ -1,0 +1,31 @@
+/* Copying names and line tables into the form that read/layout.h describes. */
+#ifndef MIDP_SYMBOLS_H
+#define MIDP_SYMBOLS_H
+
+#include <methodid/methodid.h>
+
+struct method_list {
+    const mid_method_def *first;
+    size_t count;
+    size_t stride;
+};
+
+static inline const mid_method_def *method_at(struct method_list methods, size_t i)
+{
+    return (const mid_method_def *)((const char *)methods.first + i * methods.stride);
+}
+
+/* Checks the list and all that it holds. A size is 0 if no method has anything of that kind. */
+mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size,
+                                size_t *lines_size);
+
+void midp_symbols_copy(struct method_list methods, void *symbols);
+void midp_lines_copy(struct method_list methods, void *lines);
+
+/* The length of a string that may be NULL. False if it is past MID_MAX_NAME_BYTES. */
+bool midp_measure_name(const char *name, size_t *length);
+
+/* Copies a string that may be NULL, and returns the address after its NUL. */
+char *midp_copy_name(char *to, const char *name);
+
+#endif

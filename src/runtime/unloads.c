@@ -1,0 +1,55 @@
+#include "runtime/unloads.h"
+
+void midp_unloads_init(struct unloads *unloads, struct view *view, struct doorbell *doorbell)
+{
+    unloads->view = view;
+    unloads->doorbell = doorbell;
+    __cds_wfcq_init(&unloads->head, &unloads->tail);
+}
+
+bool midp_unload_claim(struct unloadable *unloadable, uint64_t value)
+{
+    return atomic_compare_exchange_strong_explicit(&unloadable->live_value, &value, 0,
+                                                   memory_order_seq_cst, memory_order_seq_cst);
+}
+
+static mid_status unload(struct unloads *unloads, struct unloadable *unloadable, uint64_t value)
+{
+    /* Before the claim: whoever loses it returns at once, and relies on readers being warned. */
+    atomic_fetch_add_explicit(&unloads->view->unswept_unloads, 1, memory_order_seq_cst);
+    if (!midp_unload_claim(unloadable, value)) {
+        midp_unloads_swept(unloads);
+        return MID_E_UNLOADED;
+    }
+    cds_wfcq_enqueue(&unloads->head, &unloads->tail, &unloadable->unload_link);
+    midp_doorbell_ring(unloads->doorbell);
+    return MID_OK;
+}
+
+mid_status midp_unload_class(struct unloads *unloads, mid_class value)
+{
+    struct class_view *klass;
+    mid_status status = midp_find_class(unloads->view, value, &klass);
+    return status == MID_OK ? unload(unloads, &klass->base, value) : status;
+}
+
+mid_status midp_unload_loader(struct unloads *unloads, mid_loader value)
+{
+    struct unloadable *loader;
+    mid_status status = midp_find_loader(unloads->view, value, &loader);
+    return status == MID_OK ? unload(unloads, loader, value) : status;
+}
+
+struct unloadable *midp_unloads_take(struct unloads *unloads)
+{
+    struct cds_wfcq_node *node = __cds_wfcq_dequeue_nonblocking(&unloads->head, &unloads->tail);
+    /* An enqueue that is half done stays counted, so the collector comes back for it. */
+    if (!node || node == CDS_WFCQ_WOULDBLOCK)
+        return NULL;
+    return caa_container_of(node, struct unloadable, unload_link);
+}
+
+void midp_unloads_swept(struct unloads *unloads)
+{
+    atomic_fetch_sub_explicit(&unloads->view->unswept_unloads, 1, memory_order_seq_cst);
+}
