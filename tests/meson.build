@@ -19,6 +19,7 @@ endforeach
 if not sanitized and not meson.is_cross_build()
   subdir('abi')
   subdir('consumers')
+  test('layers', find_program('python3'), args: [files('check_layers.py'), meson.project_source_root()], suite: 'abi')
 endif
 if build_jvmti
   subdir('jvm')

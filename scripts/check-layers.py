@@ -1,0 +1,61 @@
+#!/usr/bin/env python3
+"""Usage: check-layers.py SRC_DIR
+
+Refuses an include that points up the layers, and any path of includes from signal-safe code to
+what the mutex guards.
+"""
+
+import re
+import sys
+from pathlib import Path
+
+CORE = ["base", "read", "runtime", "reclaim", "diagnostics", "api"]
+MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
+    "jvmti": ["base", "jvmti"]
+}
+SIGNAL_SAFE = ["read/*", "runtime/unloads.*", "diagnostics/describe.c", "diagnostics/locate.c"]
+SIGNAL_SAFE += ["diagnostics/registers.c"]
+# Every struct that the mutex guards is in one of these, or in a header that includes one.
+GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}
+
+
+def includes(source: Path, name: str) -> list[str]:
+    found = re.findall(r'^#include "(.*)"', (source / name).read_text(), re.MULTILINE)
+    beside = [(source / name).parent / header for header in found]
+    return [
+        str(path.resolve().relative_to(source.resolve())) if path.exists() else header
+        for header, path in zip(found, beside)
+    ]
+
+
+def reached_from(source: Path, name: str) -> set[str]:
+    reached, pending = set(), [name]
+    while pending:
+        for header in set(includes(source, pending.pop())) - reached:
+            reached.add(header)
+            pending.append(header)
+    return reached
+
+
+def complaints(source: Path, path: Path) -> list[str]:
+    name = path.relative_to(source)
+    allowed = MAY_INCLUDE.get(name.parts[0], [])
+    found = [
+        f"{path}: includes {header}, which is not in a layer below it"
+        for header in includes(source, str(name))
+        if header.split("/")[0] not in allowed
+    ]
+    if any(name.match(pattern) for pattern in SIGNAL_SAFE):
+        guarded = reached_from(source, str(name)) & GUARDED
+        found += [f"{path}: is signal-safe, but reaches {header}" for header in sorted(guarded)]
+    return found
+
+
+def main(source: Path) -> int:
+    found = [line for path in sorted(source.rglob("*.[ch]")) for line in complaints(source, path)]
+    print(*found, sep="\n", end="\n" if found else "", file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))

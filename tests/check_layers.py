@@ -1,0 +1,30 @@
+"""The layer check finds each kind of fault. Usage: check_layers.py SOURCE_ROOT"""
+
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+root = Path(sys.argv[1])
+
+
+def check_with(file, header):
+    with tempfile.TemporaryDirectory() as scratch:
+        source = Path(shutil.copytree(root / "src", Path(scratch) / "src"))
+        with (source / file).open("a") as changed:
+            print(f'#include "{header}"', file=changed)
+        return subprocess.run([root / "scripts/check-layers.py", source], capture_output=True, text=True)
+
+
+assert check_with("runtime/block.c", "base/clock.h").returncode == 0
+for file, header, complaint in [
+    ("runtime/block.c", "reclaim/holds.h", "not in a layer below"),
+    ("runtime/block.c", "../api/registry.h", "not in a layer below"),
+    ("jvmti/events.c", "read/view.h", "not in a layer below"),
+    ("read/capture.c", "base/slab.h", "capture.c: is signal-safe"),
+    ("base/table.h", "base/lock.h", "resolve.c: is signal-safe"),
+    ("runtime/unloads.c", "runtime/class.h", "unloads.c: is signal-safe"),
+]:
+    result = check_with(file, header)
+    assert result.returncode == 1 and complaint in result.stderr, (file, header, result)
