@@ -1,8 +1,8 @@
 /*
  * Invariants of the binding:
  *
- * 1. Each class and loader that it knows, and that can unload, is tagged with the address of a
- *    record. ObjectFree frees the record, so a thread with a reference to the object may use it.
+ * 1. Each class and loader that it knows is tagged with the address of a record. ObjectFree
+ *    frees the record, so a thread with a reference to the object may use it.
  * 2. Names are copied only while the caller has the class, as a reference or as a frame of its own
  *    stack. No jmethodID is saved and given back to the JVM.
  * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
@@ -12,14 +12,15 @@
 #ifndef METHODID_JVMTI_BINDING_H
 #define METHODID_JVMTI_BINDING_H
 
+#include "base/atomics.h"
+#include "base/list.h"
+
 #include <methodid/jvmti.h>
 
 #include <pthread.h>
-#include <stdatomic.h>
-#include <sys/queue.h>
 
 struct record {
-    LIST_ENTRY(record) link;
+    struct cds_list_head link;
     uint64_t value; /* a mid_loader or a mid_class */
     bool is_loader;
     bool redefined; /* under lines_lock */
@@ -30,8 +31,6 @@ struct subject {
     jobject object;
     bool is_loader;
     mid_class_def def;
-    const mid_method_def *methods;
-    size_t method_count;
 };
 
 struct mid_jvmti {
@@ -40,12 +39,11 @@ struct mid_jvmti {
     uint64_t flags;
     mid_loader bootstrap_loader;
 
-    atomic_bool scanned; /* the classes that existed at the start have been registered */
     atomic_bool closed;
     atomic_uint users;
 
     pthread_mutex_t records_lock;
-    LIST_HEAD(, record) records;
+    struct cds_list_head records;
 
     pthread_mutex_t tagging_lock; /* makes GetTag and SetTag one step */
     atomic_bool tagger_is_stuck;
@@ -61,7 +59,7 @@ struct mid_jvmti {
 
 static inline void count_one(_Atomic uint64_t *counter)
 {
-    atomic_fetch_add_explicit(counter, 1, memory_order_relaxed);
+    count_up(counter, 1);
 }
 
 static inline mid_status status_of(jvmtiError error)
@@ -89,16 +87,11 @@ void midp_jvmti_stop_listening(mid_jvmti *binding);
 mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record);
 mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *subject,
                                     struct record **record);
-mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject);
 void midp_jvmti_unload(mid_jvmti *binding, struct record *record);
 void midp_jvmti_unload_all(mid_jvmti *binding);
 
-/*
- * classes.c. Both register the class's loader if it is new. Adding takes all of a class's methods,
- * without lines. Finding registers a class that has no record, with no methods.
+/* classes.c. Registers a class that has no record, with no methods, and its loader if that is new.
  */
-mid_status midp_jvmti_add_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                const mid_method_def *methods, size_t count);
 mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
                                  struct record **record);
 

@@ -88,6 +88,7 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
         .registry = registry,
         .flags = options ? options->flags : 0,
         .records_lock = PTHREAD_MUTEX_INITIALIZER,
+        .records = CDS_LIST_HEAD_INIT(created->records),
         .tagging_lock = PTHREAD_MUTEX_INITIALIZER,
         .lines_lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -122,11 +123,6 @@ mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
     mid_registry_unclaim(binding->registry);
     binding->registry = NULL;
     return MID_OK;
-}
-
-static uint64_t read_counter(const _Atomic uint64_t *counter)
-{
-    return atomic_load_explicit(counter, memory_order_relaxed);
 }
 
 mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats, size_t stats_size)

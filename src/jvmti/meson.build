@@ -20,7 +20,7 @@ methodid_jvmti_lib = library(
   'records.c',
   'redefinition.c',
   'text.c',
-  dependencies: [methodid_dep, jni_dep, threads_dep],
+  dependencies: [methodid_dep, jni_dep, threads_dep, urcu_dep.partial_dependency(compile_args: true)],
   include_directories: core_include,
   gnu_symbol_visibility: 'hidden',
   link_args: [

@@ -63,7 +63,7 @@ static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mi
 }
 
 static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                   const jmethodID *methods, size_t count, bool whole_class)
+                                   const jmethodID *methods, size_t count)
 {
     mid_method_def *defs = count ? calloc(count, sizeof *defs) : NULL;
     if (count && !defs)
@@ -73,9 +73,7 @@ static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass
         status = describe(binding, methods[i], &defs[i]);
 
     if (status == MID_OK)
-        status = whole_class && !(binding->flags & MID_JVMTI_LINES)
-                     ? midp_jvmti_add_class(binding, jni, klass, defs, count)
-                     : add_to_class(binding, jni, klass, defs, count);
+        status = add_to_class(binding, jni, klass, defs, count);
 
     for (size_t i = 0; i < count; i++) {
         deallocate(binding, defs[i].name);
@@ -91,7 +89,7 @@ void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass)
     jint count = 0;
     jmethodID *methods = NULL;
     if ((*binding->jvmti)->GetClassMethods(binding->jvmti, klass, &count, &methods) ||
-        register_methods(binding, jni, klass, methods, (size_t)count, true) != MID_OK)
+        register_methods(binding, jni, klass, methods, (size_t)count) != MID_OK)
         count_one(&binding->failures);
     deallocate(binding, methods);
 }
@@ -100,7 +98,7 @@ void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID metho
 {
     jclass klass = NULL;
     if ((*binding->jvmti)->GetMethodDeclaringClass(binding->jvmti, method, &klass) ||
-        register_methods(binding, jni, klass, &method, 1, false) != MID_OK)
+        register_methods(binding, jni, klass, &method, 1) != MID_OK)
         count_one(&binding->failures);
     (*jni)->DeleteLocalRef(jni, klass);
 }

@@ -49,7 +49,7 @@ static void unload_and_free(mid_jvmti *binding, struct record *record)
 void midp_jvmti_unload(mid_jvmti *binding, struct record *record)
 {
     pthread_mutex_lock(&binding->records_lock);
-    LIST_REMOVE(record, link);
+    cds_list_del(&record->link);
     pthread_mutex_unlock(&binding->records_lock);
     unload_and_free(binding, record);
 }
@@ -57,12 +57,10 @@ void midp_jvmti_unload(mid_jvmti *binding, struct record *record)
 /* The binding has no users left, so this needs no lock. */
 void midp_jvmti_unload_all(mid_jvmti *binding)
 {
-    struct record *next;
-    for (struct record *record = LIST_FIRST(&binding->records); record; record = next) {
-        next = LIST_NEXT(record, link);
+    struct record *record, *next;
+    cds_list_for_each_entry_safe (record, next, &binding->records, link)
         unload_and_free(binding, record);
-    }
-    LIST_INIT(&binding->records);
+    CDS_INIT_LIST_HEAD(&binding->records);
     mid_loader_unload(binding->registry, binding->bootstrap_loader);
 }
 
@@ -72,17 +70,10 @@ static mid_status register_subject(mid_jvmti *binding, const struct subject *sub
     mid_status status =
         subject->is_loader
             ? mid_loader_register(binding->registry, subject->def.name, value)
-            : mid_class_register(binding->registry, &subject->def, subject->methods,
-                                 subject->method_count, sizeof(mid_method_def), NULL, value);
+            : mid_class_register(binding->registry, &subject->def, NULL, 0, 0, NULL, value);
     if (status == MID_OK)
         count_one(subject->is_loader ? &binding->registered_loaders : &binding->registered_classes);
     return status;
-}
-
-mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject)
-{
-    uint64_t value;
-    return register_subject(binding, subject, &value);
 }
 
 static mid_status add_record(mid_jvmti *binding, const struct subject *subject,
@@ -98,7 +89,7 @@ static mid_status add_record(mid_jvmti *binding, const struct subject *subject,
         return status;
     }
     pthread_mutex_lock(&binding->records_lock);
-    LIST_INSERT_HEAD(&binding->records, record, link);
+    cds_list_add(&record->link, &binding->records);
     pthread_mutex_unlock(&binding->records_lock);
 
     jvmtiEnv *jvmti = binding->jvmti;
@@ -117,9 +108,6 @@ mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *su
     mid_status status = midp_jvmti_get_record(binding, subject->object, record);
     if (status == MID_OK && !*record)
         status = add_record(binding, subject, record);
-    else if (status == MID_OK && subject->method_count > 0)
-        status = mid_class_add_absent_methods(binding->registry, (*record)->value, subject->methods,
-                                              subject->method_count, sizeof(mid_method_def), NULL);
     if (locked)
         pthread_mutex_unlock(&binding->tagging_lock);
     return status;
