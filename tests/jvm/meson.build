@@ -15,6 +15,18 @@ test(
   suite: 'jvm',
   kwargs: cmocka_test,
 )
+test(
+  'agent_parts',
+  executable(
+    'test_agent_parts',
+    'test_agent_parts.c',
+    objects: agent_lib.extract_objects('loop.c', 'message.c', 'output.c'),
+    dependencies: support_dep,
+    link_args: '-Wl,--wrap=geteuid',
+  ),
+  suite: 'jvm',
+  kwargs: cmocka_test,
+)
 
 # A JVM cannot load a sanitized library.
 if sanitized
