@@ -10,16 +10,16 @@ mid_status mid_agent_attach(mid_registry *registry, const mid_agent_options *opt
 {
     if (!options || !agent)
         return MID_E_ARGUMENT;
-    mid_status status = sized_check(options, options->size, sizeof *options);
+    mid_agent_options ours;
+    mid_status status = SIZED_READ(mid_agent_options, &ours, options, options->size);
     if (status != MID_OK)
         return status;
-    if (options->name &&
-        strnlen(options->name, MID_MAX_AGENT_NAME_BYTES + 1) > MID_MAX_AGENT_NAME_BYTES)
+    if (ours.name && strnlen(ours.name, MID_MAX_AGENT_NAME_BYTES + 1) > MID_MAX_AGENT_NAME_BYTES)
         return MID_E_LIMIT;
     status = midp_enter(registry);
     if (status != MID_OK)
         return status;
-    return midp_leave(registry, midp_agent_attach(&registry->reclaim.collector, options, agent));
+    return midp_leave(registry, midp_agent_attach(&registry->reclaim.collector, &ours, agent));
 }
 
 mid_status mid_agent_detach(mid_registry *registry, mid_agent agent)

@@ -19,22 +19,22 @@ static mid_status enter_up_to_date(mid_registry *registry)
 
 mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size)
 {
-    bool has_room = stats && size_holds(stats_size, sizeof *stats);
+    bool has_room = stats && IS_SIZE_OF(mid_stats, stats_size);
     mid_status status = has_room ? enter_up_to_date(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
     mid_stats gathered = midp_stats_gather(&registry->reclaim);
-    sized_write(stats, stats_size, &gathered, sizeof gathered);
+    sized_copy(stats, stats_size, &gathered, sizeof gathered);
     return midp_leave(registry, MID_OK);
 }
 
 mid_status mid_memory_usage(mid_registry *registry, mid_memory *memory, size_t memory_size)
 {
-    bool has_room = memory && size_holds(memory_size, sizeof *memory);
+    bool has_room = memory && IS_SIZE_OF(mid_memory, memory_size);
     mid_status status = has_room ? enter_up_to_date(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
-    sized_write(memory, memory_size, &registry->base.accounts.usage, sizeof *memory);
+    sized_copy(memory, memory_size, &registry->base.accounts.usage, sizeof *memory);
     return midp_leave(registry, MID_OK);
 }
 
@@ -56,7 +56,7 @@ mid_status mid_report_write(mid_registry *registry, mid_report_format format, FI
 mid_status mid_events_start(mid_registry *registry, mid_event_callback *callback, void *context,
                             uint32_t flags, mid_memory *baseline, size_t baseline_size)
 {
-    if (!callback || (baseline && !size_holds(baseline_size, sizeof *baseline)))
+    if (!callback || (baseline && !IS_SIZE_OF(mid_memory, baseline_size)))
         return MID_E_ARGUMENT;
     if (flags & ~(uint32_t)MID_EVENTS_WITH_STACKS)
         return MID_E_UNSUPPORTED;
@@ -68,7 +68,7 @@ mid_status mid_events_start(mid_registry *registry, mid_event_callback *callback
 
     struct accounts *accounts = &registry->base.accounts;
     if (baseline)
-        sized_write(baseline, baseline_size, &accounts->usage, sizeof *baseline);
+        sized_copy(baseline, baseline_size, &accounts->usage, sizeof *baseline);
     accounts->on_event = callback;
     accounts->event_context = context;
     accounts->events_with_stacks = flags & MID_EVENTS_WITH_STACKS;

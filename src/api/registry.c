@@ -14,10 +14,9 @@ static mid_status read_options(const mid_registry_options *given, mid_registry_o
 {
     *options = (mid_registry_options){.size = sizeof *options};
     if (given) {
-        mid_status status = sized_check(given, given->size, sizeof *given);
+        mid_status status = SIZED_READ(mid_registry_options, options, given, given->size);
         if (status != MID_OK)
             return status;
-        *options = *given;
     }
     if (options->flags & ~(uint32_t)KNOWN_FLAGS)
         return MID_E_UNSUPPORTED;

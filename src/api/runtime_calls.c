@@ -45,13 +45,15 @@ mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
                               mid_id *ids, mid_class *klass)
 {
     struct block_draft block;
-    mid_status status = def && klass ? sized_check(def, def->size, sizeof *def) : MID_E_ARGUMENT;
+    mid_class_def ours;
+    mid_status status =
+        def && klass ? SIZED_READ(mid_class_def, &ours, def, def->size) : MID_E_ARGUMENT;
     if (status == MID_OK)
         status =
             plan_and_enter(registry, (struct method_list){methods, count, method_size}, &block);
     if (status != MID_OK)
         return status;
-    return midp_leave(registry, midp_class_register(&registry->runtime, def, &block, ids, klass));
+    return midp_leave(registry, midp_class_register(&registry->runtime, &ours, &block, ids, klass));
 }
 
 typedef mid_status add_function(struct runtime *, mid_class, struct block_draft *, mid_id *ids);

@@ -50,10 +50,11 @@ mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace)
 mid_status mid_describe(mid_registry *registry, uint64_t word, mid_description *description,
                         size_t description_size)
 {
-    if (!registry || !description || !size_holds(description_size, sizeof *description))
+    if (!registry || !description || !IS_SIZE_OF(mid_description, description_size))
         return MID_E_ARGUMENT;
-    sized_zero_tail(description, description_size, sizeof *description);
-    midp_describe(&registry->atlas, word, description);
+    mid_description ours;
+    midp_describe(&registry->atlas, word, &ours);
+    sized_copy(description, description_size, &ours, sizeof ours);
     return MID_OK;
 }
 

@@ -1,4 +1,7 @@
-/* Checks for structs that cross the API with their size. */
+/*
+ * Structs that cross the API with their size. A caller's may be shorter than ours, down to the size
+ * at which it was first released, or longer. Fields that one side lacks read as 0 on the other.
+ */
 #ifndef MIDP_SIZED_H
 #define MIDP_SIZED_H
 
@@ -6,34 +9,49 @@
 
 #include <string.h>
 
-/* When a struct grows, its first released size must stay acceptable here. */
-static inline bool size_holds(size_t their_size, size_t our_size)
+/* The last field of each struct's first release. These never change. */
+#define FIRST_END_mid_registry_options seed
+#define FIRST_END_mid_stats agents_without_callback
+#define FIRST_END_mid_method_def modifiers
+#define FIRST_END_mid_class_def cookie
+#define FIRST_END_mid_agent_options context
+#define FIRST_END_mid_method_info line_count
+#define FIRST_END_mid_memory peak_by_use
+#define FIRST_END_mid_description text
+#define FIRST_END_mid_jvmti_options flags
+#define FIRST_END_mid_jvmti_stats failures
+
+#define FIRST_SIZE(type) (offsetof(type, FIRST_END_##type) + sizeof((type){0}.FIRST_END_##type))
+
+/* Whether some release's struct can have this size. */
+#define IS_SIZE_OF(type, size) ((size) >= FIRST_SIZE(type) && (size) % sizeof(uint64_t) == 0)
+
+/* Checks the caller's struct, and copies it to ours. */
+#define SIZED_READ(type, ours, theirs, their_size)                                                 \
+    (IS_SIZE_OF(type, their_size) ? sized_read(ours, sizeof(type), theirs, their_size)             \
+                                  : MID_E_ARGUMENT)
+
+/* Between two sizes of one struct. */
+static inline void sized_copy(void *to, size_t to_size, const void *from, size_t from_size)
 {
-    return their_size >= our_size && their_size % sizeof(uint64_t) == 0;
+    if (to_size < from_size) {
+        memcpy(to, from, to_size);
+        return;
+    }
+    memcpy(to, from, from_size);
+    if (to_size > from_size)
+        memset((char *)to + from_size, 0, to_size - from_size);
 }
 
-static inline mid_status sized_check(const void *theirs, size_t their_size, size_t our_size)
+static inline mid_status sized_read(void *ours, size_t our_size, const void *theirs,
+                                    size_t their_size)
 {
-    if (!size_holds(their_size, our_size))
-        return MID_E_ARGUMENT;
     for (size_t at = our_size; at < their_size; at++) {
         if (((const char *)theirs)[at] != 0)
             return MID_E_UNSUPPORTED;
     }
+    sized_copy(ours, our_size, theirs, their_size < our_size ? their_size : our_size);
     return MID_OK;
-}
-
-/* Fields that this version does not know read as 0. */
-static inline void sized_zero_tail(void *theirs, size_t their_size, size_t our_size)
-{
-    if (their_size > our_size)
-        memset((char *)theirs + our_size, 0, their_size - our_size);
-}
-
-static inline void sized_write(void *theirs, size_t their_size, const void *ours, size_t our_size)
-{
-    memcpy(theirs, ours, our_size);
-    sized_zero_tail(theirs, their_size, our_size);
 }
 
 #endif

@@ -35,9 +35,10 @@ static bool close_and_wait(mid_jvmti *binding, uint32_t timeout_ms)
     return true;
 }
 
-static mid_status check_options(const mid_jvmti_options *options)
+static mid_status read_options(const mid_jvmti_options *given, mid_jvmti_options *options)
 {
-    mid_status status = sized_check(options, options->size, sizeof *options);
+    *options = (mid_jvmti_options){.size = sizeof *options};
+    mid_status status = given ? SIZED_READ(mid_jvmti_options, options, given, given->size) : MID_OK;
     if (status != MID_OK)
         return status;
     return options->flags & ~(uint64_t)KNOWN_FLAGS ? MID_E_UNSUPPORTED : MID_OK;
@@ -77,7 +78,8 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
 {
     if (!vm || !registry || !binding)
         return MID_E_ARGUMENT;
-    mid_status status = options ? check_options(options) : MID_OK;
+    mid_jvmti_options ours;
+    mid_status status = read_options(options, &ours);
     if (status != MID_OK)
         return status;
 
@@ -86,7 +88,7 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
         return MID_E_NO_MEMORY;
     *created = (mid_jvmti){
         .registry = registry,
-        .flags = options ? options->flags : 0,
+        .flags = ours.flags,
         .records_lock = PTHREAD_MUTEX_INITIALIZER,
         .records = CDS_LIST_HEAD_INIT(created->records),
         .tagging_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -127,10 +129,9 @@ mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
 
 mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats, size_t stats_size)
 {
-    if (!binding || !stats || !size_holds(stats_size, sizeof *stats))
+    if (!binding || !stats || !IS_SIZE_OF(mid_jvmti_stats, stats_size))
         return MID_E_ARGUMENT;
-    sized_zero_tail(stats, stats_size, sizeof *stats);
-    *stats = (mid_jvmti_stats){
+    const mid_jvmti_stats ours = {
         .registered_classes = read_counter(&binding->registered_classes),
         .unloaded_classes = read_counter(&binding->unloaded_classes),
         .registered_loaders = read_counter(&binding->registered_loaders),
@@ -138,5 +139,6 @@ mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats,
         .redefinitions = read_counter(&binding->redefinitions),
         .failures = read_counter(&binding->failures),
     };
+    sized_copy(stats, stats_size, &ours, sizeof ours);
     return MID_OK;
 }

@@ -9,8 +9,7 @@ if not build_jvmti
   subdir_done()
 endif
 
-methodid_jvmti_lib = library(
-  'methodid-jvmti',
+jvmti_sources = files(
   'capture.c',
   'classes.c',
   'connection.c',
@@ -20,6 +19,11 @@ methodid_jvmti_lib = library(
   'records.c',
   'redefinition.c',
   'text.c',
+)
+
+methodid_jvmti_lib = library(
+  'methodid-jvmti',
+  jvmti_sources,
   dependencies: [methodid_dep, jni_dep, threads_dep, urcu_dep.partial_dependency(compile_args: true)],
   include_directories: core_include,
   gnu_symbol_visibility: 'hidden',

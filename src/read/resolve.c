@@ -93,27 +93,35 @@ static inline void prefetch_ahead(const struct view *view, const mid_id *ids, si
     }
 }
 
+static inline void resolve_or_blank(const struct view *view, mid_id id, bool unswept,
+                                    mid_method_info *info)
+{
+    /* A caller that missed a failed mid_read_begin() still gets strings it can print. */
+    if (caa_likely(view))
+        resolve(view, id, unswept, info);
+    else
+        set_unknown(info, MID_INVALID);
+}
+
 mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
                              mid_method_info *infos, size_t info_size)
 {
     if (count > MID_MAX_BATCH)
         return MID_E_LIMIT;
-    if ((count > 0 && (!ids || !infos)) || !size_holds(info_size, sizeof *infos))
+    if ((count > 0 && (!ids || !infos)) || !IS_SIZE_OF(mid_method_info, info_size))
         return MID_E_ARGUMENT;
     struct view *view = section && section->reader ? section->reader->view : NULL;
     bool unswept = view && unloads_are_unswept(view);
     uint64_t stale = 0;
     for (size_t i = 0; i < count; i++) {
-        mid_method_info *info = (mid_method_info *)((char *)infos + i * info_size);
-        /* A caller that missed a failed mid_read_begin() still gets strings it can print. */
-        if (caa_likely(view)) {
+        mid_method_info *theirs = (mid_method_info *)((char *)infos + i * info_size);
+        mid_method_info ours, *info = caa_likely(info_size == sizeof ours) ? theirs : &ours;
+        if (caa_likely(view))
             prefetch_ahead(view, &ids[i], count - i);
-            resolve(view, ids[i], unswept, info);
-        } else {
-            set_unknown(info, MID_INVALID);
-        }
+        resolve_or_blank(view, ids[i], unswept, info);
         stale += info->state == MID_STALE;
-        sized_zero_tail(info, info_size, sizeof *info);
+        if (caa_unlikely(info != theirs))
+            sized_copy(theirs, info_size, &ours, sizeof ours);
     }
     if (!view)
         return MID_E_ARGUMENT;

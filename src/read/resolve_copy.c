@@ -1,7 +1,6 @@
 /* Resolving into the caller's buffer. Signal-safe. */
+#include "base/sized.h"
 #include "read/view.h"
-
-#include <string.h>
 
 struct buffer {
     char *next;
@@ -45,22 +44,24 @@ static void copy_lines(struct buffer *buffer, mid_method_info *info)
 mid_status midp_resolve_copy(struct view *view, mid_id id, char *buffer, size_t buffer_size,
                              mid_method_info *info, size_t info_size)
 {
-    if (!buffer)
+    if (!buffer || !info || !IS_SIZE_OF(mid_method_info, info_size))
         return MID_E_ARGUMENT;
     mid_section section;
+    mid_method_info ours;
     mid_status begun = midp_read_begin(view, MID_NO_AGENT, &section);
-    mid_status status = mid_resolve(&section, id, info, info_size);
+    mid_status status = mid_resolve(&section, id, &ours, sizeof ours);
     if (status == MID_OK) {
         struct buffer space = {buffer, buffer_size, false};
-        info->handle = 0;
-        copy_string(&space, &info->name);
-        copy_string(&space, &info->class_name);
-        copy_string(&space, &info->signature);
-        copy_string(&space, &info->source_file);
-        copy_string(&space, &info->loader_name);
-        copy_lines(&space, info);
+        ours.handle = 0;
+        copy_string(&space, &ours.name);
+        copy_string(&space, &ours.class_name);
+        copy_string(&space, &ours.signature);
+        copy_string(&space, &ours.source_file);
+        copy_string(&space, &ours.loader_name);
+        copy_lines(&space, &ours);
         status = space.truncated ? MID_E_TRUNCATED : MID_OK;
     }
     mid_read_end(&section);
+    sized_copy(info, info_size, &ours, sizeof ours);
     return begun == MID_OK ? status : begun;
 }

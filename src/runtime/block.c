@@ -83,7 +83,7 @@ static void fill_pieces(const struct block_draft *draft)
 {
     handle_slot *handles = draft->pieces[PIECE_HANDLES];
     for (size_t i = 0; i < draft->methods.count; i++)
-        atomic_init(&handles[i], method_at(draft->methods, i)->handle);
+        atomic_init(&handles[i], method_at(draft->methods, i).handle);
     if (draft->pieces[PIECE_SYMBOLS])
         midp_symbols_copy(draft->methods, draft->pieces[PIECE_SYMBOLS]);
     if (draft->pieces[PIECE_LINES])

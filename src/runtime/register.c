@@ -72,8 +72,8 @@ static mid_status add_only_absent(struct runtime *runtime, struct klass *klass,
         return MID_E_NO_MEMORY;
     size_t count = 0;
     for (size_t i = 0; i < methods.count; i++) {
-        if (is_absent(runtime, klass, method_at(methods, i)->handle))
-            absent[count++] = *method_at(methods, i);
+        if (is_absent(runtime, klass, method_at(methods, i).handle))
+            absent[count++] = method_at(methods, i);
     }
     struct block_draft block;
     mid_status status =
@@ -96,7 +96,7 @@ mid_status midp_class_add_absent_methods(struct runtime *runtime, mid_class valu
     status = cds_list_empty(&klass->blocks) ? add_block(runtime, klass, block, NULL)
                                             : add_only_absent(runtime, klass, methods);
     for (size_t i = 0; status == MID_OK && ids && i < methods.count; i++)
-        ids[i] = midp_method_bound_to(runtime, method_at(methods, i)->handle);
+        ids[i] = midp_method_bound_to(runtime, method_at(methods, i).handle);
     return status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef MIDP_SYMBOLS_H
 #define MIDP_SYMBOLS_H
 
-#include <methodid/methodid.h>
+#include "base/sized.h"
 
 struct method_list {
     const mid_method_def *first;
@@ -10,9 +10,19 @@ struct method_list {
     size_t stride;
 };
 
-static inline const mid_method_def *method_at(struct method_list methods, size_t i)
+static inline const void *callers_method(struct method_list methods, size_t i)
 {
-    return (const mid_method_def *)((const char *)methods.first + i * methods.stride);
+    return (const char *)methods.first + i * methods.stride;
+}
+
+/* Of a list that has been measured. A copy, since the caller's struct may be shorter than ours. */
+static inline mid_method_def method_at(struct method_list methods, size_t i)
+{
+    mid_method_def method;
+    if (methods.stride >= sizeof method)
+        return *(const mid_method_def *)callers_method(methods, i);
+    sized_copy(&method, sizeof method, callers_method(methods, i), methods.stride);
+    return method;
 }
 
 /* Checks the list and all that it holds. A size is 0 if no method has anything of that kind. */

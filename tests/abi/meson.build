@@ -1,3 +1,39 @@
+python = find_program('python3')
+
+# One program, against this library and against a later one in which every struct has grown.
+headers = files('../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h')
+jni_deps = build_jvmti ? [jni_dep] : []
+if build_jvmti
+  headers += files('../../include/methodid/jvmti.h')
+endif
+grown_header = custom_target(
+  'grown-header',
+  input: headers,
+  output: 'grown.h',
+  command: [python, files('grow_structs.py'), '@OUTPUT@', '@INPUT@'],
+)
+grown_lib = static_library(
+  'grown',
+  [grown_header, core_sources, build_jvmti ? jvmti_sources : []],
+  c_args: ['-w', '-include', grown_header.full_path()],
+  dependencies: [core_deps, jni_deps],
+  include_directories: core_include,
+  override_options: ['optimization=0'],
+  build_by_default: false,
+)
+present_libs = [methodid_lib, build_jvmti ? methodid_jvmti_lib : []]
+foreach name, libraries : {'released': present_libs, 'released-on-grown': grown_lib}
+  program = executable(
+    name,
+    ['test_released.c', support_sources],
+    c_args: build_jvmti ? '-DWITH_JVMTI' : [],
+    include_directories: ['released', support_include],
+    link_with: libraries,
+    dependencies: [cmocka_dep, core_deps, jni_deps],
+  )
+  test(name, program, suite: 'abi', kwargs: cmocka_test)
+endforeach
+
 # abidw reads the types from the debug information.
 if not get_option('debug') or get_option('default_library') != 'both'
   subdir_done()
@@ -8,7 +44,6 @@ if build_jvmti
   interfaces += {'methodid-jvmti': [methodid_jvmti_lib, ['jvmti.h']]}
 endif
 
-python = find_program('python3')
 foreach name, interface : interfaces
   arguments = [interface[0].get_shared_lib(), interface[0].get_static_lib(), meson.current_source_dir() / name + '.abi']
   foreach header : interface[1]

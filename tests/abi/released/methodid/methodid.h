@@ -1,0 +1,450 @@
+/*
+ * methodid: method IDs that a profiler can save now and resolve after the class is gone.
+ *
+ * Each function names where it may be called:
+ *
+ *   Signal-safe  Anywhere: any thread, a signal handler, any callback, the child of a fork. It
+ *                takes no lock, allocates nothing, uses no TLS, never waits and keeps errno.
+ *   Locking      Any thread, and the unload and metadata callbacks; not a signal handler. It takes
+ *                the registry's mutex, which is never held while waiting for a reader.
+ *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
+ *                MID_E_IN_CALLBACK.
+ *
+ * Locking and waiting calls give MID_E_FORKED in the child of a fork. Any call gives
+ * MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed nothing.
+ * No pointer passed in is kept, except callbacks, their contexts and cookies. A callback must
+ * return: it may not throw, longjmp, or have its thread exit or be cancelled.
+ *
+ * Structs can grow. Zero one that you pass in and set its `size`. Beside one that the library
+ * fills, or an array, pass the `sizeof` one struct. A field that is set but unknown to this version
+ * gives MID_E_UNSUPPORTED.
+ */
+#ifndef METHODID_METHODID_H
+#define METHODID_METHODID_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define MID_API __attribute__((visibility("default")))
+
+/* Limits. Past one, a call gives MID_E_LIMIT. */
+#define MID_MAX_BLOCK_METHODS 65536u   /* in one call; a class can be given more by later calls */
+#define MID_MAX_BLOCK_BYTES (1u << 30) /* of names, and of line tables, in one call */
+#define MID_MAX_NAME_BYTES 65535u      /* in any string, without its NUL */
+#define MID_MAX_AGENT_NAME_BYTES 63u   /* in an agent's name, without its NUL */
+#define MID_MAX_BLOCKS 16777213u       /* not yet freed; as many classes, as many loaders */
+#define MID_MAX_BATCH 2147483647u /* in one capture, mark or resolve; refuses a negative count */
+#define MID_MAX_AGENTS 32u        /* attached at once */
+#define MID_MAX_READERS 65536u    /* for mid_registry_options.readers */
+#define MID_MAX_GENERATIONS (1u << 24) /* for mid_registry_options.generations */
+
+typedef enum mid_status {
+    MID_OK = 0,
+    MID_E_ARGUMENT = 1,     /* a NULL pointer, a zero handle, a size too small, a closed section */
+    MID_E_LIMIT = 2,        /* past a stated limit */
+    MID_E_NO_MEMORY = 3,    /* an allocation or a mapping failed */
+    MID_E_INVALID = 4,      /* this registry never issued that value */
+    MID_E_UNLOADED = 5,     /* the method, class or loader is no longer live */
+    MID_E_STALE = 6,        /* the ID's block has been reclaimed */
+    MID_E_DETACHED = 7,     /* the agent is not attached */
+    MID_E_BUSY = 8,         /* open read sections, or a claim, are in the way */
+    MID_E_PENDING = 9,      /* not finished yet: call again */
+    MID_E_TIMEOUT = 10,     /* the time limit passed */
+    MID_E_IN_CALLBACK = 11, /* the call could deadlock in this callback */
+    MID_E_TRUNCATED = 12,   /* the buffer holds only part of the result */
+    MID_E_FORKED = 13,      /* the registry belongs to the parent process */
+    MID_E_UNSUPPORTED = 14, /* this version, process or runtime lacks the feature */
+    MID_E_SYSTEM = 15,      /* a thread could not be started, or a write failed */
+    MID_E_RUNTIME = 16,     /* the JVM refused a call */
+} mid_status;
+
+/* Signal-safe. A static, readable text for any value. */
+MID_API const char *mid_status_text(mid_status status);
+
+typedef struct mid_registry mid_registry;
+
+/* The runtime's own non-zero word for a method, unique among the registry's live methods. The
+ * library never dereferences it. */
+typedef uintptr_t mid_handle;
+
+/* Checked values, not pointers: never 0, never issued twice, and safe to pass when out of date. */
+typedef uint64_t mid_id;
+typedef uint64_t mid_class;
+typedef uint64_t mid_loader;
+typedef uint64_t mid_agent;
+
+#define MID_NO_LOADER ((mid_loader)0)
+#define MID_NO_AGENT ((mid_agent)0)
+
+/* ---- The registry ---- */
+
+enum mid_registry_flags {
+    /* Free unloaded blocks while every attached agent has an unload callback. Without this flag
+     * (retain mode) they are kept until the registry is destroyed. */
+    MID_RECLAIM = 1 << 0,
+    /* Start no threads: the host calls mid_collect(). */
+    MID_HOST_COLLECTS = 1 << 1,
+    /* For an agent's own tests: reclaim at the first legal moment instead of in batches, and
+     * overwrite what is freed with MID_FREED_BYTE. Implies MID_RECLAIM. */
+    MID_PROVOKE_STALE = 1 << 2,
+    /* Record the native stack that registers each block, for mid_describe(). Slow. */
+    MID_RECORD_STACKS = 1 << 3,
+};
+
+#define MID_FREED_BYTE 0xDD
+
+/*
+ * Tells the runtime, once for each unloaded class, that no reader still uses the class's handles,
+ * so its metadata may be freed. Runs on the collector with no lock held, perhaps before the unload
+ * call has returned. An agent's stalled callback does not delay it.
+ */
+typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie);
+
+/*
+ * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
+ * call that made the work, which may be an unload or a mid_collect() about to run agents'
+ * callbacks. Only wake another thread: make no locking or waiting call, a mistake that is not
+ * detected. It is not called again until a mid_collect() has begun.
+ */
+typedef void mid_wake_callback(void *context);
+
+typedef struct mid_registry_options {
+    size_t size;
+    uint32_t flags;   /* enum mid_registry_flags */
+    uint32_t readers; /* read sections open at once; 0 means 256 */
+    /* Past this many held bytes the oldest held blocks go stale, unless pinned or the gate is
+     * closed. Blocks that wait for a stalled reader or callback are not held. 0 means no limit. */
+    uint64_t held_bytes_limit;
+    mid_metadata_callback *on_metadata_free; /* optional */
+    mid_wake_callback *on_work;              /* optional; needs MID_HOST_COLLECTS */
+    void *context;                           /* passed to both */
+    /* Lowers MID_MAX_BLOCKS, and with it the 6 GiB of address space reserved. 0 keeps it. */
+    uint32_t max_blocks;
+    /* For tests: retire a directory entry after this many blocks. 0 means MID_MAX_GENERATIONS. */
+    uint32_t generations;
+    /* For tests: the low 24 bits are the first generation, so that IDs repeat from run to run.
+     * 0 picks one at random. */
+    uint64_t seed;
+} mid_registry_options;
+
+/* Any thread; not a signal handler. NULL options give the defaults. The caller owns *registry. */
+MID_API mid_status mid_registry_create(const mid_registry_options *options,
+                                       mid_registry **registry);
+
+/*
+ * Waiting, for callbacks that are running. Detaches every agent, gives the metadata notices still
+ * due and frees everything; classes still live get no notice. No other call, not even in a signal
+ * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open or the registry is
+ * claimed, as it is until mid_jvmti_disconnect().
+ */
+MID_API mid_status mid_registry_destroy(mid_registry *registry);
+
+/*
+ * Waiting only in where it may be called: it waits for no reader and no other thread's callback.
+ * With MID_HOST_COLLECTS, does the collector's work and runs its callbacks on this thread. While
+ * one caller is stalled in an agent's callback, another still gives the metadata notices.
+ * MID_OK when nothing is left; MID_E_PENDING when the host should call again in a millisecond or
+ * so; MID_E_UNSUPPORTED without the flag.
+ */
+MID_API mid_status mid_collect(mid_registry *registry);
+
+/*
+ * Waiting. Returns when every read section open now has ended, and so covers every earlier unload,
+ * retire and rebind. Does not need the collector. MID_E_TIMEOUT after `timeout_ms`, as it must
+ * inside the caller's own section. A section opened meanwhile may delay it too, as may another
+ * thread's synchronize for a moment, so a timeout does not prove that an old section is open.
+ */
+MID_API mid_status mid_synchronize(mid_registry *registry, uint32_t timeout_ms);
+
+/* The polling form of mid_synchronize(). A grace value needs no clean-up. */
+typedef uint64_t mid_grace;
+
+/* Signal-safe, but MID_E_FORKED in a child. Starts a wait for the sections open now. */
+MID_API mid_status mid_synchronize_start(mid_registry *registry, mid_grace *grace);
+
+/* Signal-safe, likewise. MID_OK once the wait is over; MID_E_PENDING until then. */
+MID_API mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace);
+
+/*
+ * "Unloaded" still has its names; "stale" waits for the last readers; "freed" is a running total.
+ * A retired method is unloaded while its block is live. A class is freed with its last block.
+ */
+typedef struct mid_stats {
+    uint64_t live_loaders;
+    uint64_t live_classes, unloaded_classes, freed_classes;
+    uint64_t live_blocks, unloaded_blocks, stale_blocks, freed_blocks;
+    uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;
+    uint64_t live_bytes, unloaded_bytes, stale_bytes, freed_bytes;
+    uint64_t total_bytes;             /* all that is allocated now, tables included */
+    uint64_t held_blocks, held_bytes; /* the unloaded ones that an agent holds */
+    uint64_t evicted_blocks;          /* made stale by held_bytes_limit */
+    uint64_t replaced_methods;        /* retired because another method took their handle */
+    uint64_t capture_misses;          /* handles and IDs for which capture or mark gave 0 */
+    uint64_t stale_resolves;
+    uint64_t busy_sections;   /* refused for lack of a reader */
+    uint64_t retired_entries; /* directory entries whose generations ran out */
+    uint64_t agents;
+    uint64_t agents_without_callback; /* the gate is open when this is 0 */
+} mid_stats;
+
+/* Locking. Fills *stats with one consistent view. */
+MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
+
+/* ---- The runtime's side ---- */
+
+/*
+ * Locking. Optional, for a runtime's binding that is handed a registry: until the claim ends,
+ * another claim and mid_registry_destroy() give MID_E_BUSY.
+ */
+MID_API mid_status mid_registry_claim(mid_registry *registry);
+
+/* Locking. MID_E_ARGUMENT if there is no claim. */
+MID_API mid_status mid_registry_unclaim(mid_registry *registry);
+
+/* The code from `location` (a bytecode index, say) onwards is on `line`. This pair never grows. */
+typedef struct mid_line {
+    uint32_t location;
+    uint32_t line;
+} mid_line;
+
+/* All but the handle is optional, and is copied. */
+typedef struct mid_method_def {
+    mid_handle handle;
+    const char *name;
+    const char *signature;
+    const mid_line *lines; /* in any order */
+    uint32_t line_count;
+    uint32_t modifiers;
+} mid_method_def;
+
+/* All but `size` is optional. The strings are copied. */
+typedef struct mid_class_def {
+    size_t size;
+    mid_loader loader;
+    const char *name;
+    const char *source_file;
+    void *cookie; /* given back to on_metadata_free */
+} mid_class_def;
+
+/* Locking. `name` is optional and is copied. */
+MID_API mid_status mid_loader_register(mid_registry *registry, const char *name,
+                                       mid_loader *loader);
+
+/*
+ * Locking. Registers a class and, unless `count` is 0, one block of methods. `method_size` is
+ * sizeof(mid_method_def). `ids` is optional and gets `count` consecutive IDs.
+ *
+ * A handle that is already registered names the new method from now on, and its old ID is retired.
+ * MID_E_UNLOADED or MID_E_INVALID if the loader is not live.
+ */
+MID_API mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
+                                      const mid_method_def *methods, size_t count,
+                                      size_t method_size, mid_id *ids, mid_class *klass);
+
+/* Locking. Adds a block to a live class, as mid_class_register() does. */
+MID_API mid_status mid_class_add_methods(mid_registry *registry, mid_class klass,
+                                         const mid_method_def *methods, size_t count,
+                                         size_t method_size, mid_id *ids);
+
+/*
+ * Locking. The same for threads that race: a handle already live in this class keeps its ID, so
+ * `ids` need not be consecutive. One that is live in another class has been reused: it is replaced.
+ */
+MID_API mid_status mid_class_add_absent_methods(mid_registry *registry, mid_class klass,
+                                                const mid_method_def *methods, size_t count,
+                                                size_t method_size, mid_id *ids);
+
+/*
+ * Signal-safe if on_work is; it takes constant time and no read section, so a GC thread may call
+ * it at a safepoint. After MID_OK or MID_E_UNLOADED (a repeat, or a lost race), no resolve or
+ * capture that starts later finds the class's handles live. Sections already open may still use
+ * them: free the metadata in on_metadata_free, or after mid_synchronize().
+ */
+MID_API mid_status mid_class_unload(mid_registry *registry, mid_class klass);
+
+/* As mid_class_unload(), for the loader and all its classes. */
+MID_API mid_status mid_loader_unload(mid_registry *registry, mid_loader loader);
+
+/*
+ * Locking. Gives a live ID a new handle; the old handle then captures as 0, and may be freed after
+ * mid_synchronize(). Another ID that had the new handle is retired.
+ */
+MID_API mid_status mid_method_rebind(mid_registry *registry, mid_id id, mid_handle handle);
+
+/*
+ * Locking. Makes one live ID UNLOADED; its handle may be freed after mid_synchronize(). A block
+ * with no live method left is announced and reclaimed like an unloaded one.
+ */
+MID_API mid_status mid_method_retire(mid_registry *registry, mid_id id);
+
+/*
+ * Locking. The live ID of a handle; MID_E_INVALID if it has none. It does not mark the block: an
+ * agent passes the ID to mid_mark() before storing it.
+ */
+MID_API mid_status mid_method_find(mid_registry *registry, mid_handle handle, mid_id *id);
+
+/*
+ * Locking. Later resolves give no line tables for the methods that the class has now. A table that
+ * a reader already has stays valid as long as the method's other symbols.
+ */
+MID_API mid_status mid_class_drop_lines(mid_registry *registry, mid_class klass);
+
+/* ---- The agent's side: attaching, holding and releasing ---- */
+
+typedef struct mid_unloaded_block {
+    size_t size;
+    mid_registry *registry;
+    mid_agent agent;
+    mid_class klass;
+    mid_loader loader;
+    mid_id first_id; /* its IDs are first_id to first_id + count - 1 */
+    uint32_t count;
+    bool captured; /* this agent captured or marked one of them */
+} mid_unloaded_block;
+
+typedef enum mid_answer {
+    MID_RELEASE = 0, /* the IDs may go stale */
+    MID_HOLD = 1,    /* keep the names until a ticket taken after this answer is released */
+} mid_answer;
+
+/*
+ * Gets each block unloaded since the agent attached, once, when every capture of it has ended. Runs
+ * on the collector with no lock held, perhaps before mid_agent_attach() has returned. It may
+ * resolve and pin, and may also get a block whose unload raced with the attach. `block` is valid
+ * during the call. A slow callback delays other agents' too.
+ */
+typedef mid_answer mid_unload_callback(void *context, const mid_unloaded_block *block);
+
+/* Signal-safe. The unload callback that most agents want. */
+MID_API mid_answer mid_hold_if_captured(void *context, const mid_unloaded_block *block);
+
+typedef struct mid_agent_options {
+    size_t size;
+    const char *name;               /* for reports; copied */
+    mid_unload_callback *on_unload; /* NULL closes the gate: nothing is freed until it detaches */
+    void *context;
+} mid_agent_options;
+
+/*
+ * Locking. MID_E_LIMIT when all MID_MAX_AGENTS slots are taken. A detached agent's slot is free
+ * once its last read section has ended.
+ */
+MID_API mid_status mid_agent_attach(mid_registry *registry, const mid_agent_options *options,
+                                    mid_agent *agent);
+
+/*
+ * Waiting, for a running callback of this agent only. Afterwards none runs or will run, and its
+ * marks, holds and pins are gone. Every later use of `agent` gives MID_E_DETACHED.
+ */
+MID_API mid_status mid_agent_detach(mid_registry *registry, mid_agent agent);
+
+/*
+ * To write a profile while sampling goes on: take a ticket, swap the sample buffers,
+ * mid_synchronize(), write the old buffer, release the ticket. Tickets are cumulative, may be
+ * released twice or never, and mean something only to the agent that took them.
+ */
+typedef uint64_t mid_ticket;
+
+/* Locking. The ticket covers every MID_HOLD that this agent has answered so far. */
+MID_API mid_status mid_ticket_take(mid_registry *registry, mid_agent agent, mid_ticket *ticket);
+
+/* Locking. Ends the holds that the ticket covers, but no pin. MID_E_INVALID if never issued. */
+MID_API mid_status mid_ticket_release(mid_registry *registry, mid_agent agent, mid_ticket ticket);
+
+/* Locking. Keeps a LIVE or UNLOADED ID from going stale until it is unpinned as many times. */
+MID_API mid_status mid_pin(mid_registry *registry, mid_agent agent, mid_id id);
+
+/* Locking. MID_E_ARGUMENT if this agent has no pin on the ID. */
+MID_API mid_status mid_unpin(mid_registry *registry, mid_agent agent, mid_id id);
+
+/* ---- The agent's side: reading ---- */
+
+/* Lives on the caller's stack and is not copied. Its state is in the library, so it never grows. */
+typedef struct mid_section {
+    struct mid_reader *reader; /* private */
+} mid_section;
+
+/*
+ * Signal-safe. Opens a read section. Sections nest, also from a signal handler. Keep one short, and
+ * never call into the runtime inside it. MID_NO_AGENT can resolve but not capture. MID_E_BUSY,
+ * counted, when no reader is free; after any failure *section is closed.
+ */
+MID_API mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section);
+
+/* Signal-safe. Accepts NULL and a closed section. */
+MID_API void mid_read_end(mid_section *section);
+
+/*
+ * Signal-safe. Turns `count` handles, `stride` bytes apart, into IDs, and marks their blocks as
+ * captured by the section's agent. A handle that is unknown or not live gives 0, and so does every
+ * handle after MID_E_DETACHED. Store the IDs before the section ends.
+ */
+MID_API mid_status mid_capture(const mid_section *section, const void *handles, size_t count,
+                               size_t stride, mid_id *ids);
+
+/* Signal-safe. The same for IDs that the runtime handed over: one that is not live becomes 0. */
+MID_API mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count);
+
+typedef enum mid_state {
+    MID_INVALID = 0,  /* not an ID of this registry */
+    MID_LIVE = 1,     /* names and a handle */
+    MID_UNLOADED = 2, /* names only */
+    MID_STALE = 3,    /* reclaimed: nothing is known */
+} mid_state;
+
+/*
+ * The handle is usable until the section ends. So are the strings and lines, and for an agent
+ * without an unload callback until it detaches. A string that is absent is "", never NULL.
+ */
+typedef struct mid_method_info {
+    mid_state state;
+    uint32_t modifiers;
+    mid_handle handle; /* 0 unless MID_LIVE */
+    mid_class klass;
+    mid_loader loader;
+    const char *name;
+    const char *signature;
+    const char *class_name;
+    const char *source_file;
+    const char *loader_name;
+    const mid_line *lines;
+    size_t line_count;
+} mid_method_info;
+
+/*
+ * Signal-safe. Fills *info for any 64-bit word. MID_OK if it is LIVE or UNLOADED, and so has
+ * names; otherwise MID_E_STALE or MID_E_INVALID.
+ */
+MID_API mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *info,
+                               size_t info_size);
+
+/* Signal-safe. The same for `count` words, with `sizeof *infos`: MID_OK whatever their states. */
+MID_API mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
+                                     mid_method_info *infos, size_t info_size);
+
+/* Signal-safe. The fastest form: only each ID's handle, or 0 for a word that is not LIVE. */
+MID_API mid_status mid_resolve_handles(const mid_section *section, const mid_id *ids, size_t count,
+                                       mid_handle *handles);
+
+/*
+ * Signal-safe. mid_resolve() without a section: the symbols are copied to the caller's buffer, and
+ * the handle is always 0. If they do not fit, MID_E_TRUNCATED: strings are cut short, still
+ * terminated, and the lines are left out. MID_E_BUSY as mid_read_begin().
+ */
+MID_API mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buffer,
+                                    size_t buffer_size, mid_method_info *info, size_t info_size);
+
+/* Signal-safe, while info's lines are valid. The line at a location; 0 if that is negative or no
+ * line is known. */
+MID_API uint32_t mid_line_at(const mid_method_info *info, int64_t location);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
