@@ -123,7 +123,9 @@ typedef struct mid_registry_options {
     mid_metadata_callback *on_metadata_free; /* optional */
     mid_wake_callback *on_work;              /* optional; needs MID_HOST_COLLECTS */
     void *context;                           /* passed to both */
-    /* Lowers MID_MAX_BLOCKS, and with it the 6 GiB of address space reserved. 0 keeps it. */
+    /* Lowers MID_MAX_BLOCKS, and with it the address space reserved: about 400 bytes a block. 0
+     * keeps it, unless RLIMIT_AS leaves no room for that: the registry then takes up to an eighth
+     * of the limit, and mid_stats.max_blocks has the result. */
     uint32_t max_blocks;
     /* For tests: retire a directory entry after this many blocks. 0 means MID_MAX_GENERATIONS. */
     uint32_t generations;
@@ -190,6 +192,7 @@ typedef struct mid_stats {
     uint64_t retired_entries; /* directory entries whose generations ran out */
     uint64_t agents;
     uint64_t agents_without_callback; /* the gate is open when this is 0 */
+    uint64_t max_blocks;              /* the registry's capacity */
 } mid_stats;
 
 /* Locking. Fills *stats with one consistent view. */

@@ -6,8 +6,11 @@
 #include "base/stacks.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #define DEFAULT_READERS 256
+#define SHARE_OF_ADDRESS_LIMIT 8
+#define SMALLEST_DEFAULT_CAPACITY 1024
 #define KNOWN_FLAGS (MID_RECLAIM | MID_HOST_COLLECTS | MID_PROVOKE_STALE | MID_RECORD_STACKS)
 
 static mid_status read_options(const mid_registry_options *given, mid_registry_options *options)
@@ -29,7 +32,6 @@ static mid_status read_options(const mid_registry_options *given, mid_registry_o
     if (options->flags & MID_PROVOKE_STALE)
         options->flags |= MID_RECLAIM;
     options->readers = options->readers ? options->readers : DEFAULT_READERS;
-    options->max_blocks = options->max_blocks ? options->max_blocks : MID_MAX_BLOCKS;
     options->generations = options->generations ? options->generations : MID_MAX_GENERATIONS;
     return MID_OK;
 }
@@ -89,27 +91,51 @@ static void free_registry(mid_registry *registry)
     free(registry);
 }
 
-mid_status mid_registry_create(const mid_registry_options *options, mid_registry **registry)
+static mid_status create(mid_registry_options options, mid_registry **registry)
 {
-    if (!registry)
-        return MID_E_ARGUMENT;
-    *registry = NULL;
-    mid_registry_options checked;
-    mid_status status = read_options(options, &checked);
-    if (status != MID_OK)
-        return status;
     mid_registry *created = aligned_alloc(_Alignof(mid_registry), sizeof *created);
     if (!created)
         return MID_E_NO_MEMORY;
-
     memset(created, 0, sizeof *created);
-    checked.seed = checked.seed ? checked.seed : pick_seed(created);
-    status = start(created, &checked);
+    options.seed = options.seed ? options.seed : pick_seed(created);
+    mid_status status = start(created, &options);
     if (status == MID_OK)
         *registry = created;
     else
         free_registry(created);
     return status;
+}
+
+/* The full capacity where that fits. Otherwise most of the address space is left to the host. */
+static mid_status create_with_default_capacity(mid_registry_options options,
+                                               mid_registry **registry)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    uint64_t fitting = limit.rlim_cur / midp_runtime_address_space_per_block(options.flags);
+    options.max_blocks = MID_MAX_BLOCKS;
+    mid_status status = fitting >= MID_MAX_BLOCKS ? create(options, registry) : MID_E_NO_MEMORY;
+    if (limit.rlim_cur == RLIM_INFINITY)
+        return status;
+
+    uint64_t share = fitting / SHARE_OF_ADDRESS_LIMIT;
+    options.max_blocks = share < MID_MAX_BLOCKS / 2 ? (uint32_t)share : MID_MAX_BLOCKS / 2;
+    for (; status == MID_E_NO_MEMORY && options.max_blocks >= SMALLEST_DEFAULT_CAPACITY;
+         options.max_blocks /= 2)
+        status = create(options, registry);
+    return status;
+}
+
+mid_status mid_registry_create(const mid_registry_options *options, mid_registry **registry)
+{
+    if (!registry)
+        return MID_E_ARGUMENT;
+    *registry = NULL;
+    mid_registry_options ours;
+    mid_status status = read_options(options, &ours);
+    if (status != MID_OK)
+        return status;
+    return ours.max_blocks ? create(ours, registry) : create_with_default_capacity(ours, registry);
 }
 
 mid_status mid_registry_destroy(mid_registry *registry)

@@ -5,10 +5,10 @@
  *    retired before a generation repeats (base/table_pool.c). The directory is never unmapped, so
  * any word can be checked against it (read/directory.h).
  *
- * 2. Once an unload returns, nothing finds its handles live. The unload raises `unswept_unloads`
- *    and then clears one word of the class or loader. While that count is not 0, readers check
- *    those words as well as the directory; the sweep lowers it only after it has cleared the
- *    blocks.
+ * 2. Once an unload returns, nothing finds its handles live. The unload raises a warning and then
+ *    clears one word of the class or loader. Readers check those words for each block that a
+ *    warning may concern; the sweep lowers it only after it has zeroed the last handle
+ *    (read/warnings.h).
  *
  * 3. The runtime and the agents hear of a cleared block only after a grace period. So no reader
  *    still has its handles, and every capture that saw it live has set its mark

@@ -13,16 +13,21 @@ static size_t round_up(size_t size, size_t unit)
     return (size + unit - 1) / unit * unit;
 }
 
+/* The unit in which a region of this size is aligned and committed. */
+static size_t page_for(size_t size)
+{
+    return size > HUGE_PAGE ? HUGE_PAGE : LARGEST_BASE_PAGE;
+}
+
 bool midp_region_reserve(struct region *region, mid_tag tag, enum region_access access, size_t size)
 {
-    size_t reserved = round_up(size, HUGE_PAGE);
+    size_t page = page_for(size), reserved = round_up(size, page);
     int protection = access == REGION_ALL_READABLE ? PROT_READ : PROT_NONE;
-    char *mapping =
-        mmap(NULL, reserved + HUGE_PAGE, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *mapping = mmap(NULL, reserved + page, protection, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping == MAP_FAILED)
         return false;
     region->mapping = mapping;
-    region->base = mapping + (round_up((uintptr_t)mapping, HUGE_PAGE) - (uintptr_t)mapping);
+    region->base = mapping + (round_up((uintptr_t)mapping, page) - (uintptr_t)mapping);
     region->reserved = reserved;
     region->tag = tag;
     region->access = access;
@@ -40,12 +45,11 @@ bool midp_region_commit(struct accounts *accounts, struct region *region, size_t
     if (size > region->reserved)
         return false;
 
-    bool huge = size > HUGE_PAGE;
-    size_t target = round_up(size, huge ? HUGE_PAGE : LARGEST_BASE_PAGE);
+    size_t target = round_up(size, page_for(size));
     if (mprotect(region->base + committed, target - committed, PROT_READ | PROT_WRITE) != 0)
         return false;
     /* Only advice: a large table is read at random, and would miss the TLB on most reads. */
-    if (huge)
+    if (page_for(size) == HUGE_PAGE)
         madvise(region->base + committed, target - committed, MADV_HUGEPAGE);
     atomic_store_explicit(&region->committed, target, memory_order_relaxed);
     midp_account(accounts, region->tag, region->base, committed, target);
@@ -63,5 +67,5 @@ void midp_region_release(struct accounts *accounts, struct region *region)
         __lsan_unregister_root_region(region->base, region->reserved);
     /* Poison would outlive the mapping and be blamed on the next one. */
     asan_unpoison(region->base, committed);
-    munmap(region->mapping, region->reserved + HUGE_PAGE);
+    munmap(region->mapping, region->reserved + page_for(region->reserved));
 }

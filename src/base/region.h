@@ -19,7 +19,7 @@ struct region {
     char *base;
     _Atomic size_t committed;
     size_t reserved;
-    char *mapping; /* `base` is this, rounded up to a huge page */
+    char *mapping; /* `base` is this, aligned */
     mid_tag tag;
     enum region_access access;
 };

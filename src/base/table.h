@@ -32,6 +32,12 @@ static inline void *table_record(const struct table *table, uint32_t index)
     return table->region.base + (size_t)index * table->record_size;
 }
 
+/* Good for table_record() alone. A hot loop keeps it in registers across its acquiring loads. */
+static inline struct table table_copy(const struct table *table)
+{
+    return (struct table){.region.base = table->region.base, .record_size = table->record_size};
+}
+
 /* Whether the generation and index of any word were ever issued. */
 static inline bool table_issued(const struct table *table, uint64_t value)
 {

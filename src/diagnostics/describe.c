@@ -24,9 +24,9 @@ static void add_method(struct text *text, const mid_method_info *info)
 /* All that can be known without a section: a retired or unswept method passes for live. */
 static mid_state state_in_directory(const struct view *view, mid_id id)
 {
-    uint64_t key = directory_key(directory_entry(&view->directory, id));
-    if (key_is_published(key, id))
-        return key_is_live(key, id) ? MID_LIVE : MID_UNLOADED;
+    uint64_t key = key_of(view, id);
+    if (key_is_published(view->directory, key, id))
+        return key_is_live(view->directory, key, id) ? MID_LIVE : MID_UNLOADED;
     return id_was_reclaimed(view, key, id) ? MID_STALE : MID_INVALID;
 }
 

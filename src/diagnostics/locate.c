@@ -50,7 +50,7 @@ static void try_tables(struct search *search, const struct atlas *atlas, bool in
                atlas->registry_size);
     try_region(search, RANK_IN_USE, "reader pool", MID_TAG_READERS, readers->pool,
                reader_pool_size(readers->count));
-    try_mapping(search, "directory", &view->directory);
+    try_mapping(search, "directory", &view->directory_region);
     try_mapping(search, "block table", &view->blocks.region);
     try_mapping(search, "class table", &view->classes.region);
     try_mapping(search, "loader table", &view->loaders.region);

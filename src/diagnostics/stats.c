@@ -34,5 +34,6 @@ mid_stats midp_stats_gather(const struct reclaim *reclaim)
         .retired_entries = runtime->blocks.retired,
         .agents = (uint64_t)__builtin_popcount(reclaim->agents.attached),
         .agents_without_callback = (uint64_t)__builtin_popcount(reclaim->agents.gate_closers),
+        .max_blocks = runtime->blocks.end_limit - VALUE_FIRST_INDEX,
     };
 }

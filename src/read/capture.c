@@ -6,28 +6,30 @@
 #define CHUNK 64
 
 /* Whether the block at an index entry's place is live and has the handle there. */
-static inline bool has_handle(const struct region *directory, uint64_t place, mid_handle handle,
-                              mid_id *id)
+static inline bool has_handle(const struct view *view, struct directory directory, bool unswept,
+                              uint64_t place, mid_handle handle, mid_id *id)
 {
     const struct directory_entry *entry = directory_entry(directory, place);
     uint64_t key = directory_key(entry);
-    *id = key_complete(key, place & VALUE_PLACE_MASK);
+    *id = key_complete(key, place);
+    if (caa_unlikely(!key_has_live_place(key, place)) ||
+        (unswept && awaits_sweep(view, key, place)))
+        return false;
     /* A retired method's slot holds 0, which must not match. */
-    return caa_likely(key_is_live(key, *id)) &&
-           caa_likely(directory_handle(entry, key, *id) == handle) && caa_likely(handle != 0);
+    return caa_likely(directory_handle(entry, *id) == handle) && caa_likely(handle != 0);
 }
 
-static inline mid_id confirm_live(const void *view, uint64_t place, mid_handle handle)
+static inline mid_id confirm_live(const void *context, uint64_t place, mid_handle handle)
 {
+    const struct view *view = context;
     mid_id id;
-    return has_handle(&((const struct view *)view)->directory, place, handle, &id) ? id : 0;
+    return has_handle(view, view->directory, unloads_are_unswept(view), place, handle, &id) ? id
+                                                                                            : 0;
 }
 
 mid_id midp_find_live(const struct view *view, mid_handle handle)
 {
-    bool unswept = unloads_are_unswept(view);
-    mid_id id = index_find(&view->index, handle, confirm_live, view);
-    return id && unswept && !class_is_live(view_block(view, id)->klass) ? 0 : id;
+    return index_find(&view->index, handle, confirm_live, view);
 }
 
 static inline void mark(struct block_view *block, uint32_t bit)
@@ -76,25 +78,23 @@ static __attribute__((noinline)) mid_id capture_slowly(const struct view *view, 
  * Returns the misses. One frame is a chain of seven dependent loads, most of them cold in a signal
  * handler. Short passes over the chunk let many frames' loads overlap.
  */
-static size_t capture_chunk(const struct view *view, const char *handles, size_t count,
-                            size_t stride, uint32_t bit, mid_id *ids)
+static inline __attribute__((always_inline)) size_t capture_chunk(const struct view *view,
+                                                                  const char *handles, size_t count,
+                                                                  size_t stride, uint32_t bit,
+                                                                  bool unswept, mid_id *ids)
 {
-    /* The directory alone cannot be trusted while unloads are unswept. */
-    bool unswept = unloads_are_unswept(view);
     uint64_t guesses[CHUNK];
     for (size_t i = 0; i < count; i++)
-        guesses[i] =
-            unswept ? INDEX_UNSURE : index_guess(&view->index, handle_at(handles, i, stride));
+        guesses[i] = index_guess(&view->index, handle_at(handles, i, stride));
 
     /* Copies, or each acquiring load would make the compiler read them again. */
-    const struct region directory = {.base = view->directory.base};
-    const struct table blocks = {.region.base = view->blocks.region.base,
-                                 .record_size = view->blocks.record_size};
+    const struct directory directory = view->directory;
+    const struct table blocks = table_copy(&view->blocks);
     size_t misses = 0;
     for (size_t i = 0; i < count; i++) {
         mid_handle handle = handle_at(handles, i, stride);
         mid_id id;
-        if (has_handle(&directory, guesses[i], handle, &id)) {
+        if (has_handle(view, directory, unswept, guesses[i], handle, &id)) {
             mark(table_record(&blocks, value_index(guesses[i])), bit);
         } else {
             id = guesses[i] ? capture_slowly(view, handle, bit) : 0;
@@ -119,7 +119,10 @@ mid_status mid_capture(const mid_section *section, const void *handles, size_t c
     for (size_t done = 0; done < count; done += CHUNK) {
         size_t chunk = count - done < CHUNK ? count - done : CHUNK;
         const char *first = (const char *)handles + done * stride;
-        misses += capture_chunk(view, first, chunk, stride, bit, ids + done);
+        /* Two copies of the loop, so that the usual one has no test for warnings. */
+        misses += unloads_are_unswept(view)
+                      ? capture_chunk(view, first, chunk, stride, bit, true, ids + done)
+                      : capture_chunk(view, first, chunk, stride, bit, false, ids + done);
     }
     count_up(&view->capture_misses, misses);
     return MID_OK;
@@ -136,7 +139,7 @@ mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
     bool unswept = unloads_are_unswept(view);
     uint64_t misses = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct directory_entry *entry = directory_entry(&view->directory, ids[i]);
+        const struct directory_entry *entry = directory_entry(view->directory, ids[i]);
         if (live_handle(view, entry, directory_key(entry), ids[i], unswept)) {
             mark(view_block(view, ids[i]), bit);
         } else {

@@ -52,19 +52,36 @@ static void set_unknown(mid_method_info *info, mid_state state)
     info->name = info->signature = info->class_name = info->source_file = info->loader_name = "";
 }
 
-static inline __attribute__((always_inline)) void resolve(const struct view *view, mid_id id,
-                                                          bool unswept, mid_method_info *info)
+/* What a batch reads of the view once, instead of after each acquiring load. */
+struct lookup {
+    const struct view *view;
+    struct directory directory;
+    struct table blocks;
+    bool unswept;
+};
+
+static inline struct lookup begin_lookup(const struct view *view)
 {
-    const struct directory_entry *entry = directory_entry(&view->directory, id);
+    return (struct lookup){view, view->directory, table_copy(&view->blocks),
+                           unloads_are_unswept(view)};
+}
+
+static inline __attribute__((always_inline)) void resolve(const struct lookup *lookup, mid_id id,
+                                                          mid_method_info *info)
+{
+    const struct directory_entry *entry = directory_entry(lookup->directory, id);
     uint64_t key = directory_key(entry);
-    if (caa_unlikely(!key_is_published(key, id))) {
-        set_unknown(info, id_was_reclaimed(view, key, id) ? MID_STALE : MID_INVALID);
+    mid_handle handle = 0;
+    if (caa_likely(key_is_live(lookup->directory, key, id))) {
+        handle = handle_under_live_key(lookup->view, entry, key, id, lookup->unswept);
+    } else if (!key_is_published(lookup->directory, key, id)) {
+        set_unknown(info, id_was_reclaimed(lookup->view, key, id) ? MID_STALE : MID_INVALID);
         return;
     }
     /* The state follows from one load of the handle, so the record cannot be torn. */
-    info->handle = live_handle(view, entry, key, id, unswept);
-    info->state = info->handle ? MID_LIVE : MID_UNLOADED;
-    const struct block_view *block = view_block(view, id);
+    info->handle = handle;
+    info->state = handle ? MID_LIVE : MID_UNLOADED;
+    const struct block_view *block = table_record(&lookup->blocks, value_index(id));
     read_method_symbols(block, value_low(id), info);
     read_lines(block, value_low(id), info);
     read_class(block->klass, info);
@@ -72,35 +89,53 @@ static inline __attribute__((always_inline)) void resolve(const struct view *vie
 
 void midp_resolve(const struct view *view, mid_id id, mid_method_info *info)
 {
-    resolve(view, id, unloads_are_unswept(view), info);
+    const struct lookup lookup = begin_lookup(view);
+    resolve(&lookup, id, info);
 }
 
 /* A record is read from five places. This starts the misses for later IDs, in two steps. */
-static inline void prefetch_ahead(const struct view *view, const mid_id *ids, size_t left)
+static inline void prefetch_ahead(const struct lookup *lookup, const mid_id *ids, size_t left)
 {
     if (left > 2 * PREFETCH_STEP) {
-        __builtin_prefetch(directory_entry(&view->directory, ids[2 * PREFETCH_STEP]));
-        __builtin_prefetch(view_block(view, ids[2 * PREFETCH_STEP]));
+        __builtin_prefetch(directory_entry(lookup->directory, ids[2 * PREFETCH_STEP]));
+        __builtin_prefetch(table_record(&lookup->blocks, value_index(ids[2 * PREFETCH_STEP])));
     }
     if (left <= PREFETCH_STEP)
         return;
     mid_id id = ids[PREFETCH_STEP];
-    if (id_is_published(view, id)) {
-        const struct block_view *block = view_block(view, id);
+    uint64_t key = directory_key(directory_entry(lookup->directory, id));
+    if (key_is_published(lookup->directory, key, id)) {
+        const struct block_view *block = table_record(&lookup->blocks, value_index(id));
         __builtin_prefetch(&block->klass->base.names);
         __builtin_prefetch((void *)((uintptr_t)block_piece(block, PIECE_SYMBOLS) +
                                     value_low(id) * sizeof(struct symbol)));
     }
 }
 
-static inline void resolve_or_blank(const struct view *view, mid_id id, bool unswept,
-                                    mid_method_info *info)
+static void resolve_all(struct view *view, const mid_id *ids, size_t count, mid_method_info *infos)
 {
-    /* A caller that missed a failed mid_read_begin() still gets strings it can print. */
-    if (caa_likely(view))
-        resolve(view, id, unswept, info);
-    else
-        set_unknown(info, MID_INVALID);
+    const struct lookup lookup = begin_lookup(view);
+    uint64_t stale = 0;
+    for (size_t i = 0; i < count; i++) {
+        prefetch_ahead(&lookup, &ids[i], count - i);
+        resolve(&lookup, ids[i], &infos[i]);
+        stale += infos[i].state == MID_STALE;
+    }
+    count_up(&view->stale_resolves, stale);
+}
+
+/* For another release's struct. Without a view, the caller still gets strings it can print. */
+static __attribute__((noinline)) void resolve_by_copying(struct view *view, const mid_id *ids,
+                                                         size_t count, char *infos,
+                                                         size_t info_size)
+{
+    for (size_t i = 0; i < count; i++) {
+        mid_method_info ours;
+        set_unknown(&ours, MID_INVALID);
+        if (view)
+            resolve_all(view, &ids[i], 1, &ours);
+        sized_copy(infos + i * info_size, info_size, &ours, sizeof ours);
+    }
 }
 
 mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
@@ -111,22 +146,11 @@ mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size
     if ((count > 0 && (!ids || !infos)) || !IS_SIZE_OF(mid_method_info, info_size))
         return MID_E_ARGUMENT;
     struct view *view = section && section->reader ? section->reader->view : NULL;
-    bool unswept = view && unloads_are_unswept(view);
-    uint64_t stale = 0;
-    for (size_t i = 0; i < count; i++) {
-        mid_method_info *theirs = (mid_method_info *)((char *)infos + i * info_size);
-        mid_method_info ours, *info = caa_likely(info_size == sizeof ours) ? theirs : &ours;
-        if (caa_likely(view))
-            prefetch_ahead(view, &ids[i], count - i);
-        resolve_or_blank(view, ids[i], unswept, info);
-        stale += info->state == MID_STALE;
-        if (caa_unlikely(info != theirs))
-            sized_copy(theirs, info_size, &ours, sizeof ours);
-    }
-    if (!view)
-        return MID_E_ARGUMENT;
-    count_up(&view->stale_resolves, stale);
-    return MID_OK;
+    if (caa_likely(view && info_size == sizeof *infos))
+        resolve_all(view, ids, count, infos);
+    else
+        resolve_by_copying(view, ids, count, (char *)infos, info_size);
+    return view ? MID_OK : MID_E_ARGUMENT;
 }
 
 mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *info,

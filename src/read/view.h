@@ -11,16 +11,17 @@
 
 struct view {
     /* Read by every reader, and seldom written. */
-    struct region directory;
+    struct directory directory;
     struct table blocks;
     struct readers readers;
     struct index index;
     _Atomic mid_agent agents[MID_MAX_AGENTS]; /* MID_NO_AGENT in a slot that has none */
     struct table classes;
     struct table loaders;
+    struct region directory_region;
     struct region stacks; /* with MID_RECORD_STACKS, one for each block */
 
-    _Alignas(CACHE_LINE) _Atomic uint64_t unswept_unloads;
+    struct warnings warnings;
     _Alignas(CACHE_LINE) _Atomic uint64_t capture_misses;
     _Atomic uint64_t stale_resolves;
     _Atomic uint64_t busy_sections;
@@ -41,8 +42,7 @@ static inline bool agent_is_attached(const struct view *view, mid_agent agent)
 /* Whether the directory may still call a block live whose class or loader has been unloaded. */
 static inline bool unloads_are_unswept(const struct view *view)
 {
-    /* Pairs with midp_unloads_swept(): a reader that sees 0 sees the swept blocks as cleared. */
-    return atomic_load_explicit(&view->unswept_unloads, memory_order_seq_cst) != 0;
+    return warnings_total(&view->warnings) != 0;
 }
 
 static inline struct block_view *view_block(const struct view *view, mid_id id)
@@ -50,24 +50,43 @@ static inline struct block_view *view_block(const struct view *view, mid_id id)
     return table_record(&view->blocks, value_index(id));
 }
 
+/* In a read section, between the loads of a live key and of its handle. */
+static inline bool awaits_sweep(const struct view *view, uint64_t key, mid_id id)
+{
+    return caa_unlikely(key_is_warned_of(&view->warnings, key)) &&
+           !class_is_live(view_block(view, id)->klass);
+}
+
 /* In a read section. The ID's handle, or 0. `unswept` must have been read before `key` was. */
+static inline mid_handle handle_under_live_key(const struct view *view,
+                                               const struct directory_entry *entry, uint64_t key,
+                                               mid_id id, bool unswept)
+{
+    return unswept && awaits_sweep(view, key, id) ? 0 : directory_handle(entry, id);
+}
+
+/* The same for any key. */
 static inline mid_handle live_handle(const struct view *view, const struct directory_entry *entry,
                                      uint64_t key, mid_id id, bool unswept)
 {
-    if (!key_is_live(key, id) || (unswept && !class_is_live(view_block(view, id)->klass)))
-        return 0;
-    return directory_handle(entry, key, id);
+    bool live = key_is_live(view->directory, key, id);
+    return live ? handle_under_live_key(view, entry, key, id, unswept) : 0;
+}
+
+static inline uint64_t key_of(const struct view *view, mid_id id)
+{
+    return directory_key(directory_entry(view->directory, id));
 }
 
 static inline bool id_is_published(const struct view *view, mid_id id)
 {
-    return key_is_published(directory_key(directory_entry(&view->directory, id)), id);
+    return key_is_published(view->directory, key_of(view, id), id);
 }
 
 /* Tells STALE from INVALID, for a word that does not match its entry's key. */
 static inline bool id_was_reclaimed(const struct view *view, uint64_t key, mid_id id)
 {
-    bool past_end_of_block = key_is_published(key, id & ~VALUE_LOW_MASK);
+    bool past_end_of_block = key_is_published(view->directory, key, id & ~VALUE_LOW_MASK);
     return !past_end_of_block && table_issued(&view->blocks, id);
 }
 

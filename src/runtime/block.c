@@ -35,7 +35,7 @@ static mid_status prepare_tables(struct runtime *runtime, struct method_list met
     size_t directory_size = (index + 1) * sizeof(struct directory_entry);
     size_t stacks_size = view->stacks.base ? (index + 1) * sizeof(struct recorded_stack) : 0;
     bool prepared =
-        midp_region_commit(accounts, &view->directory, directory_size) &&
+        midp_region_commit(accounts, &view->directory_region, directory_size) &&
         midp_region_commit(accounts, &view->stacks, stacks_size) &&
         midp_index_prepare(&runtime->index, &methods.first->handle, methods.count, methods.stride);
     return prepared ? MID_OK : MID_E_NO_MEMORY;
@@ -92,14 +92,12 @@ static void fill_pieces(const struct block_draft *draft)
 
 static struct directory_entry *entry_of(const struct runtime *runtime, const struct block *block)
 {
-    return directory_entry(&runtime->view->directory, block_first_id(&block->view));
+    return directory_entry(runtime->view->directory, block_first_id(&block->view));
 }
 
-static void publish(struct directory_entry *entry, mid_id first_id, uint32_t count,
-                    handle_slot *handles)
+static void set_key(struct directory_entry *entry, uint64_t key)
 {
-    entry->handles_origin = (uintptr_t)handles - (DIRECTORY_SPAN - count) * sizeof *handles;
-    atomic_store_explicit(&entry->key, first_id + count - DIRECTORY_SPAN, memory_order_release);
+    atomic_store_explicit(&entry->inverted_key, ~key, memory_order_release);
 }
 
 struct block *midp_block_publish(struct runtime *runtime, const struct block_draft *draft,
@@ -120,7 +118,11 @@ struct block *midp_block_publish(struct runtime *runtime, const struct block_dra
     runtime->counts.live_methods += count;
     ACCOUNT_STEP(runtime->accounts, block_register, MID_EVENT_BLOCK_REGISTER, first_id, block,
                  block_bytes(block));
-    publish(entry_of(runtime, block), first_id, count, draft->pieces[PIECE_HANDLES]);
+    struct directory_entry *entry = entry_of(runtime, block);
+    entry->handles_origin =
+        (uintptr_t)draft->pieces[PIECE_HANDLES] / sizeof(handle_slot) - first_id;
+    set_key(entry,
+            live_key(first_id + count - 1, class_value(klass), class_loader_value(&klass->view)));
     return block;
 }
 
@@ -132,8 +134,7 @@ static void set_state(struct block *block, enum block_state state)
 void midp_block_clear(struct runtime *runtime, struct block *block)
 {
     struct directory_entry *entry = entry_of(runtime, block);
-    atomic_store_explicit(&entry->key, directory_key(entry) - DIRECTORY_UNLOADED_SHIFT,
-                          memory_order_release);
+    set_key(entry, directory_key(entry) | KEY_CLEARED);
     set_state(block, BLOCK_CLEARED);
     block->sequence = runtime->next_sequence++;
     list_move_to_end(&block->link, &runtime->withdrawn.cleared_blocks);
@@ -146,7 +147,7 @@ void midp_block_clear(struct runtime *runtime, struct block *block)
 
 void midp_block_unpublish(struct runtime *runtime, struct block *block)
 {
-    atomic_store_explicit(&entry_of(runtime, block)->key, 0, memory_order_release);
+    set_key(entry_of(runtime, block), KEY_UNPUBLISHED);
     set_state(block, BLOCK_STALE);
     list_move_to_end(&block->link, &runtime->withdrawn.stale_blocks);
 
@@ -184,8 +185,8 @@ void midp_block_free(struct runtime *runtime, struct block *block)
 
 mid_status midp_block_find(const struct runtime *runtime, mid_id id, struct block **block)
 {
-    uint64_t key = directory_key(directory_entry(&runtime->view->directory, id));
-    if (!key_is_published(key, id))
+    uint64_t key = key_of(runtime->view, id);
+    if (!key_is_published(runtime->view->directory, key, id))
         return id_was_reclaimed(runtime->view, key, id) ? MID_E_STALE : MID_E_INVALID;
     *block = block_of(runtime, id);
     return MID_OK;

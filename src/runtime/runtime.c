@@ -21,16 +21,15 @@ void midp_runtime_hand_over(struct runtime *runtime, struct withdrawn *batch)
     list_append_all(&runtime->withdrawn.index_tables, &batch->index_tables);
 }
 
-static bool init_directory(struct accounts *accounts, struct region *directory)
+static bool init_directory(struct view *view, size_t indexes)
 {
-    if (!midp_region_reserve(directory, MID_TAG_DIRECTORY, REGION_ALL_READABLE,
-                             DIRECTORY_ENTRIES * sizeof(struct directory_entry)) ||
-        !midp_region_commit(accounts, directory,
-                            VALUE_FIRST_INDEX * sizeof(struct directory_entry)))
+    size_t entries = DIRECTORY_FEWEST_ENTRIES;
+    while (entries < indexes)
+        entries *= 2;
+    if (!midp_region_reserve(&view->directory_region, MID_TAG_DIRECTORY, REGION_ALL_READABLE,
+                             entries * sizeof(struct directory_entry)))
         return false;
-    for (uint32_t index = 0; index < VALUE_FIRST_INDEX; index++)
-        atomic_init(&((struct directory_entry *)directory->base)[index].key,
-                    DIRECTORY_RESERVED_KEY);
+    view->directory = directory_over(view->directory_region.base, entries);
     return true;
 }
 
@@ -54,6 +53,13 @@ static bool init_tables(struct runtime *runtime, const mid_registry_options *opt
            midp_pool_init(&runtime->loaders, &view->loaders, loaders, apart);
 }
 
+size_t midp_runtime_address_space_per_block(uint32_t flags)
+{
+    return sizeof(struct directory_entry) + sizeof(struct block) + sizeof(struct klass) +
+           sizeof(struct loader) + SLAB_BYTES_PER_BLOCK +
+           (flags & MID_RECORD_STACKS ? sizeof(struct recorded_stack) : 0);
+}
+
 bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *view,
                        const mid_registry_options *options)
 {
@@ -68,7 +74,7 @@ bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *
     midp_unloads_init(&runtime->unloads, view, &base->doorbell);
 
     size_t indexes = VALUE_FIRST_INDEX + (size_t)options->max_blocks;
-    return init_directory(runtime->accounts, &view->directory) && init_tables(runtime, options) &&
+    return init_directory(view, indexes) && init_tables(runtime, options) &&
            midp_region_reserve(&runtime->slab.region, MID_TAG_BLOCKS, REGION_LEAK_ROOT,
                                indexes * SLAB_BYTES_PER_BLOCK) &&
            (!(options->flags & MID_RECORD_STACKS) ||
@@ -79,8 +85,9 @@ bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *
 void midp_runtime_destroy(struct runtime *runtime)
 {
     struct view *view = runtime->view;
-    struct region *regions[] = {&view->stacks,         &runtime->slab.region, &view->loaders.region,
-                                &view->classes.region, &view->blocks.region,  &view->directory};
+    struct region *regions[] = {&view->stacks,         &runtime->slab.region,
+                                &view->loaders.region, &view->classes.region,
+                                &view->blocks.region,  &view->directory_region};
     midp_index_destroy(&runtime->index);
     for (size_t i = 0; i < CAA_ARRAY_SIZE(regions); i++)
         midp_region_release(runtime->accounts, regions[i]);

@@ -48,6 +48,9 @@ struct runtime {
     bool claimed;
 };
 
+/* About what the runtime reserves for each of `max_blocks`. */
+size_t midp_runtime_address_space_per_block(uint32_t flags);
+
 /* Also sets up the tables of a zeroed view. Destroy the runtime even if this fails. */
 bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *view,
                        const mid_registry_options *options);

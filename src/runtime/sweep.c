@@ -34,10 +34,11 @@ static void sweep_loader(struct runtime *runtime, struct loader *loader)
 void midp_sweep(struct runtime *runtime)
 {
     for (struct unloadable *unloaded; (unloaded = midp_unloads_take(&runtime->unloads));) {
-        if (value_low(unloaded->value) == VALUE_LOW_CLASS)
+        uint64_t value = unloaded->value;
+        if (value_low(value) == VALUE_LOW_CLASS)
             sweep_class(runtime, (struct klass *)unloaded);
         else
             sweep_loader(runtime, (struct loader *)unloaded);
-        midp_unloads_swept(&runtime->unloads);
+        warning_lower(&runtime->view->warnings, value);
     }
 }

@@ -16,9 +16,9 @@ bool midp_unload_claim(struct unloadable *unloadable, uint64_t value)
 static mid_status unload(struct unloads *unloads, struct unloadable *unloadable, uint64_t value)
 {
     /* Before the claim: whoever loses it returns at once, and relies on readers being warned. */
-    atomic_fetch_add_explicit(&unloads->view->unswept_unloads, 1, memory_order_seq_cst);
+    warning_raise(&unloads->view->warnings, value);
     if (!midp_unload_claim(unloadable, value)) {
-        midp_unloads_swept(unloads);
+        warning_lower(&unloads->view->warnings, value);
         return MID_E_UNLOADED;
     }
     cds_wfcq_enqueue(&unloads->head, &unloads->tail, &unloadable->unload_link);
@@ -47,9 +47,4 @@ struct unloadable *midp_unloads_take(struct unloads *unloads)
     if (!node || node == CDS_WFCQ_WOULDBLOCK)
         return NULL;
     return caa_container_of(node, struct unloadable, unload_link);
-}
-
-void midp_unloads_swept(struct unloads *unloads)
-{
-    atomic_fetch_sub_explicit(&unloads->view->unswept_unloads, 1, memory_order_seq_cst);
 }

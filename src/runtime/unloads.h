@@ -21,10 +21,7 @@ mid_status midp_unload_loader(struct unloads *unloads, mid_loader value);
 /* Ends the life of a class or loader. False if it had ended already. */
 bool midp_unload_claim(struct unloadable *unloadable, uint64_t value);
 
-/* One caller at a time. The oldest unload not yet taken, or NULL. */
+/* One caller at a time. The oldest unload not yet taken, or NULL. Its warning is still up. */
 struct unloadable *midp_unloads_take(struct unloads *unloads);
-
-/* Once all the blocks of a taken unload are cleared. Readers then trust the directory again. */
-void midp_unloads_swept(struct unloads *unloads);
 
 #endif

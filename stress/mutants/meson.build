@@ -40,8 +40,8 @@ mutants = {
   'generation-unchecked': [
     'read/directory.h',
     [
-      'return id - key < DIRECTORY_SPAN;', 'return ((id - key) & VALUE_PLACE_MASK) < DIRECTORY_SPAN;',
-      '(id - live_key)', '((id - live_key) & VALUE_LOW_MASK)',
+      'return (key & ~KEY_TAGS) - (', 'key = (key & VALUE_PLACE_MASK) | (id & ~VALUE_PLACE_MASK); return (key & ~KEY_TAGS) - (',
+      'origin + id)', 'origin + key_complete(directory_key(entry), id))',
     ],
     'forget', 'wrong-name,wrong-state,live-after-unload',
   ],
@@ -67,7 +67,12 @@ mutants = {
   ],
   'unswept-unloads-ignored': [
     'read/view.h',
-    ['(&view->unswept_unloads, memory_order_seq_cst) != 0', '(&view->unswept_unloads, memory_order_seq_cst) == UINT64_MAX'],
+    ['(&view->warnings) != 0', '(&view->warnings) == UINT64_MAX'],
+    'steady', 'live-after-unload',
+  ],
+  'loaders-tag-lost': [
+    'runtime/block.c',
+    ['class_loader_value(&klass->view)', 'MID_NO_LOADER'],
     'steady', 'live-after-unload',
   ],
   'pin-ignored': [

@@ -69,7 +69,7 @@ TEST(agents_attach_and_diagnostics_fill_their_structs)
     create_with_a_class();
     mid_agent agent;
     assert_ok(mid_agent_attach(
-        registry, GUARDED(mid_agent_options, sizeof(mid_agent_options), "old"), &agent));
+        registry, GUARDED(mid_agent_options, sizeof(mid_agent_options), .name = "old"), &agent));
     mid_stats *stats = GUARDED(mid_stats, 0);
     assert_ok(mid_registry_stats(registry, stats, sizeof *stats));
     assert_int_equal(stats->live_methods, 2);
@@ -124,8 +124,8 @@ TEST(the_binding_connects_and_counts)
     create_with_a_class();
     JavaVM vm = &(const struct JNIInvokeInterface_){.GetEnv = get_env};
     mid_jvmti *binding;
-    assert_ok(mid_jvmti_connect(&vm, registry,
-                                GUARDED(mid_jvmti_options, sizeof(mid_jvmti_options)), &binding));
+    assert_ok(mid_jvmti_connect(
+        &vm, registry, GUARDED(mid_jvmti_options, .size = sizeof(mid_jvmti_options)), &binding));
     mid_jvmti_stats *stats = GUARDED(mid_jvmti_stats, .failures = 1);
     assert_ok(mid_jvmti_get_stats(binding, stats, sizeof *stats));
     assert_int_equal(stats->failures, 0);

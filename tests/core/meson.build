@@ -20,10 +20,10 @@ test('allocation', program, suite: 'core', kwargs: cmocka_test)
 
 # A sanitizer's own memory would swamp what these measure.
 if not sanitized
-  program = executable('test_flat_memory', 'test_flat_memory.c', dependencies: support_dep)
-  test('flat_memory', program, suite: 'memory', kwargs: cmocka_test)
-  program = executable('test_full_size', 'test_full_size.c', dependencies: support_dep)
-  test('full_size', program, suite: 'long', kwargs: cmocka_test)
+  foreach name, suite : {'address_space': 'memory', 'flat_memory': 'memory', 'full_size': 'long'}
+    program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep)
+    test(name, program, suite: suite, kwargs: cmocka_test)
+  endforeach
 endif
 
 minimal_source = files('../../agent-example/minimal.c')

@@ -89,7 +89,7 @@ TEST(missing_and_short_outputs_are_refused)
         mid_registry_create(NULL, NULL),
         mid_synchronize_start(registry, NULL),
         mid_registry_stats(registry, NULL, sizeof stats),
-        mid_registry_stats(registry, &stats, sizeof stats - 8),
+        mid_registry_stats(registry, &stats, offsetof(mid_stats, agents_without_callback)),
         mid_loader_register(registry, "", NULL),
         mid_class_register(registry, &def, NULL, 0, 0, NULL, NULL),
         mid_class_register(registry, &def, &(mid_method_def){.handle = 9}, 1, 8, NULL, &value),

@@ -1,21 +1,10 @@
 /* Ten million methods pass through a registry whose own threads collect. */
 #include "support.h"
 
-#include <unistd.h>
-
 #define METHODS_A_CLASS 16
 #define LIVE_CLASSES (100000 / METHODS_A_CLASS)
 #define ALL_CLASSES (10000000 / METHODS_A_CLASS)
 #define FLUSH_EVERY 625
-
-static uint64_t resident_bytes(void)
-{
-    char line[128] = {0};
-    FILE *statm = fopen("/proc/self/statm", "r");
-    assert_non_null(fgets(line, sizeof line, statm));
-    fclose(statm);
-    return strtoull(strchr(line, ' '), NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE);
-}
 
 static mid_class load_sampled(mid_registry *registry, mid_agent agent, mid_handle first_handle)
 {
@@ -50,10 +39,10 @@ TEST(bytes_and_resident_memory_are_flat_after_warm_up)
         }
         if (i == ALL_CLASSES / 5) {
             warm_bytes = memory_of(registry).peak_total;
-            warm_resident = resident_bytes();
+            warm_resident = process_bytes(RESIDENT);
         }
     }
-    uint64_t bytes = memory_of(registry).peak_total, resident = resident_bytes();
+    uint64_t bytes = memory_of(registry).peak_total, resident = process_bytes(RESIDENT);
     print_message("# peak bytes %ju -> %ju, resident %ju -> %ju\n", warm_bytes, bytes,
                   warm_resident, resident);
     assert_int_equal(stats_of(registry).live_methods, 100000);

@@ -110,20 +110,27 @@ TEST(any_word_resolves_to_a_status)
 {
     /* The first and last generations come nearest to matching an entry that is all zeros. */
     const uint64_t seeds[] = {UINT64_C(1) << 24, 0xFFFFFF, 12345};
-    for (size_t i = 0; i < COUNT_OF(seeds); i++) {
-        mid_registry *registry = create_with((mid_registry_options){.seed = seeds[i]});
+    /* In a small directory, many indexes share each entry. */
+    const uint32_t capacities[] = {0, 1, 1024};
+    for (size_t i = 0; i < COUNT_OF(seeds) * COUNT_OF(capacities); i++) {
+        mid_registry *registry = create_with((mid_registry_options){
+            .seed = seeds[i % COUNT_OF(seeds)], .max_blocks = capacities[i / COUNT_OF(seeds)]});
         struct loaded loaded = load(registry, 10);
         assert_int_equal(state_of(registry, (uintptr_t)registry), MID_INVALID);
         assert_int_equal(state_of(registry, loaded.ids[0] + CLASS_METHODS), MID_INVALID);
         for (int bit = 2; bit < 64; bit++)
             assert_int_equal(state_of(registry, loaded.ids[0] ^ UINT64_C(1) << bit), MID_INVALID);
+        for (uint64_t index = 1; index < 64; index++) {
+            assert_int_equal(state_of(registry, loaded.ids[0] + (index << 16)), MID_INVALID);
+            assert_int_equal(state_of(registry, loaded.ids[0] - (index << 16)), MID_INVALID);
+        }
         for (uint64_t near = 0; near < 6 << 16; near += 0x3FF) {
             if (near - loaded.ids[0] >= CLASS_METHODS)
                 assert_int_equal(state_of(registry, near), MID_INVALID);
             assert_int_equal(state_of(registry, ~near), MID_INVALID);
         }
         uint64_t random = i;
-        for (int words = 0; words < 30000; words++)
+        for (int words = 0; words < 10000; words++)
             assert_int_equal(state_of(registry, next_random(&random)), MID_INVALID);
         destroy(registry);
     }

@@ -45,6 +45,29 @@ TEST(a_loader_takes_all_its_classes_and_no_others)
     destroy(registry);
 }
 
+TEST(classes_that_share_a_warning_with_an_unswept_unload_stay_live)
+{
+    enum {
+        CLASSES = 2100 /* every warning is shared by two or three */
+    };
+    mid_registry *registry = create_stepped(0);
+    mid_agent agent = attach_holder(registry);
+    static mid_loader loaders[CLASSES];
+    static struct loaded classes[CLASSES];
+    for (size_t i = 0; i < CLASSES; i++) {
+        assert_ok(mid_loader_register(registry, NULL, &loaders[i]));
+        classes[i] = load_in(registry, loaders[i], 10 * (i + 1));
+    }
+    for (size_t i = 0; i < CLASSES; i += 3)
+        assert_ok(i % 2 ? mid_loader_unload(registry, loaders[i])
+                        : mid_class_unload(registry, classes[i].klass));
+    for (size_t i = 0; i < CLASSES; i++) {
+        assert_int_equal(handle_of(registry, classes[i].ids[0]), i % 3 ? 10 * (i + 1) : 0);
+        assert_int_equal(capture(registry, agent, 10 * (i + 1)), i % 3 ? classes[i].ids[0] : 0);
+    }
+    destroy(registry);
+}
+
 TEST(a_hidden_class_goes_while_its_loader_lives_on)
 {
     mid_registry *registry = create_stepped(MID_RECLAIM);
@@ -184,6 +207,7 @@ TEST(racing_unloads_have_one_winner_and_readers_see_whole_records)
 
 RUN_TESTS(cmocka_unit_test(an_unload_takes_effect_before_the_collector_runs),
           cmocka_unit_test(a_loader_takes_all_its_classes_and_no_others),
+          cmocka_unit_test(classes_that_share_a_warning_with_an_unswept_unload_stay_live),
           cmocka_unit_test(a_hidden_class_goes_while_its_loader_lives_on),
           cmocka_unit_test(a_stale_unload_spares_whatever_took_the_record),
           cmocka_unit_test(the_runtime_is_told_only_after_a_reader_of_the_handle_is_done),

@@ -2,11 +2,21 @@
 
 #include <inttypes.h>
 #include <time.h>
+#include <unistd.h>
 
 void sleep_ms(long milliseconds)
 {
     struct timespec time = {milliseconds / 1000, milliseconds % 1000 * 1000000};
     nanosleep(&time, NULL);
+}
+
+uint64_t process_bytes(enum process_size which)
+{
+    uint64_t pages[2] = {0};
+    FILE *statm = fopen("/proc/self/statm", "r");
+    assert_int_equal(fscanf(statm, "%" SCNu64 " %" SCNu64, &pages[MAPPED], &pages[RESIDENT]), 2);
+    fclose(statm);
+    return pages[which] * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 
 mid_registry *create_with(mid_registry_options options)

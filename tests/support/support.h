@@ -36,6 +36,14 @@
 
 void sleep_ms(long milliseconds);
 
+/* In the order of /proc/self/statm. */
+enum process_size {
+    MAPPED,
+    RESIDENT,
+};
+
+uint64_t process_bytes(enum process_size which);
+
 /* `size` is filled in. */
 mid_registry *create_with(mid_registry_options options);
 

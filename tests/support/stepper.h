@@ -1,0 +1,15 @@
+/* Stages every interleaving of one call with another, by single-stepping the first. x86-64 only. */
+#ifndef TESTS_STEPPER_H
+#define TESTS_STEPPER_H
+
+#include <stdbool.h>
+
+/* Runs between two instructions of `run`. Returning false lets the rest run undisturbed. */
+typedef bool step_hook(long step);
+
+void run_stepwise(void (*run)(void), step_hook *hook);
+
+/* Runs `interruption` after that many instructions of `run`. False if `run` has fewer. */
+bool interrupt_at(long step, void (*run)(void), void (*interruption)(void));
+
+#endif
