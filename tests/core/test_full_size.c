@@ -20,23 +20,32 @@ TEST(sixteen_million_blocks_are_live_at_once)
     destroy(registry);
 }
 
+static int by_value(const void *left, const void *right)
+{
+    mid_id a = *(const mid_id *)left, b = *(const mid_id *)right;
+    return (a > b) - (a < b);
+}
+
 TEST(an_entry_uses_all_its_generations_and_repeats_none)
 {
     mid_registry *registry = create_with((mid_registry_options){
         .flags = MID_RECLAIM | MID_HOST_COLLECTS, .max_blocks = 1, .readers = 1});
     mid_method_def method = {.handle = 1};
-    mid_id first = 0;
+    mid_id *ids = test_malloc(MID_MAX_GENERATIONS * sizeof *ids);
     mid_class klass;
     for (uint32_t use = 0; use < MID_MAX_GENERATIONS; use++) {
-        mid_id id = load_one(registry, NULL, &method, &klass);
-        assert_int_not_equal(id, first);
-        first = first ? first : id;
+        ids[use] = load_one(registry, NULL, &method, &klass);
         assert_ok(mid_class_unload(registry, klass));
         collect(registry);
     }
     struct loaded refused;
     assert_int_equal(try_load(registry, MID_NO_LOADER, 1, &refused), MID_E_LIMIT);
-    assert_int_equal(state_of(registry, first), MID_STALE);
+    qsort(ids, MID_MAX_GENERATIONS, sizeof *ids, by_value);
+    for (uint32_t i = 0; i < MID_MAX_GENERATIONS; i++) {
+        assert_int_not_equal(ids[i], i > 0 ? ids[i - 1] : 0);
+        assert_int_equal(state_of(registry, ids[i]), MID_STALE);
+    }
+    test_free(ids);
     destroy(registry);
 }
 
