@@ -7,7 +7,8 @@ import sys
 
 bench, with_jvm = sys.argv[1], sys.argv[2] == "true"
 ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unload
-    unload_traces_ratio register_growth reader_scaling events_vs_off""".split()
+    unload_traces_ratio register_growth reader_scaling events_vs_off resolve_churn_vs_quiet
+    capture_churn_vs_quiet collect_pause_us collect_pause_single_us drop_lines_growth""".split()
 if with_jvm:
     ratios += ["jvmti_vs_names", "capture_vs_walk", "agent_linking", "agent_steady"]
 

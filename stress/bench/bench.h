@@ -25,6 +25,8 @@ void report_comparison(const char *name, struct comparison comparison, const cha
                        const char *second_name);
 
 void bench_resolve(void);
+void bench_churn(void);
+void bench_backlog(void);
 void bench_unload(void);
 void bench_register(void);
 void bench_memory(void);
@@ -40,5 +42,11 @@ mid_handle handle_of_method(size_t method_number);
 
 /* `ids` is optional. */
 mid_class register_class(mid_registry *registry, size_t class_number, mid_id *ids);
+mid_class register_class_in(mid_registry *registry, mid_loader loader, size_t class_number,
+                            mid_id *ids);
+
+/* A class of at most 16. */
+mid_class register_methods(mid_registry *registry, mid_loader loader, size_t first_method,
+                           size_t count, mid_id *ids);
 
 #endif

@@ -23,18 +23,30 @@ mid_handle handle_of_method(size_t method_number)
     return 0x7F0000000000 + method_number * 88;
 }
 
-mid_class register_class(mid_registry *registry, size_t class_number, mid_id *ids)
+mid_class register_methods(mid_registry *registry, mid_loader loader, size_t first_method,
+                           size_t count, mid_id *ids)
 {
     static const char name[] = "handleNextRequest",
                       signature[] = "(Ljava/lang/String;I)Ljava/io/File";
     _Static_assert(sizeof name - 1 + sizeof signature - 1 == 51, "the JDK's average");
     mid_method_def methods[CLASS_METHODS];
-    for (size_t i = 0; i < CLASS_METHODS; i++)
-        methods[i] = (mid_method_def){handle_of_method(class_number * CLASS_METHODS + i), name,
-                                      signature, .modifiers = 1};
-    mid_class_def def = {sizeof def, .name = "com/example/service/RequestHandler",
+    for (size_t i = 0; i < count; i++)
+        methods[i] =
+            (mid_method_def){handle_of_method(first_method + i), name, signature, .modifiers = 1};
+    mid_class_def def = {sizeof def, loader, .name = "com/example/service/RequestHandler",
                          .source_file = "RequestHandler.java"};
     mid_class klass;
-    check(mid_class_register(registry, &def, methods, CLASS_METHODS, sizeof *methods, ids, &klass));
+    check(mid_class_register(registry, &def, methods, count, sizeof *methods, ids, &klass));
     return klass;
+}
+
+mid_class register_class_in(mid_registry *registry, mid_loader loader, size_t class_number,
+                            mid_id *ids)
+{
+    return register_methods(registry, loader, class_number * CLASS_METHODS, CLASS_METHODS, ids);
+}
+
+mid_class register_class(mid_registry *registry, size_t class_number, mid_id *ids)
+{
+    return register_class_in(registry, MID_NO_LOADER, class_number, ids);
 }

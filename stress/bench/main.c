@@ -13,7 +13,8 @@ static const struct group {
     void (*run)(void);
 } groups[] = {
     {"resolve", bench_resolve}, {"unload", bench_unload}, {"register", bench_register},
-    {"memory", bench_memory},   {"events", bench_events},
+    {"memory", bench_memory},   {"events", bench_events}, {"churn", bench_churn},
+    {"backlog", bench_backlog},
 #ifdef BENCH_JAVA
     {"jvm", bench_in_jvm},      {"agent", bench_agent},
 #endif
@@ -30,7 +31,7 @@ static int usage(FILE *out)
 {
     fputs(
         "usage: methodid-bench [--quick] [--json] [--only GROUP] [--agentpath LIBRARY=OPTIONS]\n\n"
-        "  --quick       fewer rounds, in under 30 seconds\n"
+        "  --quick       fewer rounds, in about a minute\n"
         "  --json        print [{\"name\": ..., \"value\": ...}]\n"
         "  --agentpath   measure another JVM agent too; what would follow -agentpath:\n"
         "  --only        one group:",

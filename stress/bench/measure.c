@@ -25,6 +25,13 @@ void *allocate(size_t count, size_t size)
     return memory;
 }
 
+pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, run, argument) == 0, "starting a thread");
+    return thread;
+}
+
 double now_ns(void)
 {
     struct timespec now;

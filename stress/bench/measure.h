@@ -4,6 +4,8 @@
 
 #include <methodid/methodid.h>
 
+#include <pthread.h>
+
 #define STACK_DEPTH 64
 
 /* Does one round of work and returns what it cost, in a unit that both contenders share. */
@@ -31,5 +33,6 @@ _Noreturn void fail(const char *what);
 #define require(condition, what) ((condition) ? (void)0 : fail(what))
 void check(mid_status status);
 void *allocate(size_t count, size_t size);
+pthread_t start_thread(void *(*run)(void *), void *argument);
 
 #endif

@@ -1,4 +1,6 @@
 bench_sources = files(
+  'backlog.c',
+  'churn.c',
   'classes.c',
   'events.c',
   'main.c',

@@ -58,8 +58,7 @@ static void report_pauses(void)
     growth.registry = create_registry(MID_RECLAIM);
     for (size_t i = 0; i < VICTIMS; i++)
         growth.victims[i] = register_class(growth.registry, MANY_CLASSES + i, NULL);
-    pthread_t unloader;
-    require(pthread_create(&unloader, NULL, unload_meanwhile, &growth) == 0, "starting a thread");
+    pthread_t unloader = start_thread(unload_meanwhile, &growth);
 
     double longest_ns = 0;
     for (size_t i = 0; i < MANY_CLASSES; i++) {

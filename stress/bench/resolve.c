@@ -122,7 +122,7 @@ static double time_readers(struct streams *streams, int count)
     pthread_t threads[2];
     double start = now_ns();
     for (int i = 0; i < count; i++)
-        require(pthread_create(&threads[i], NULL, run_reader, streams) == 0, "starting a thread");
+        threads[i] = start_thread(run_reader, streams);
     for (int i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
     return (now_ns() - start) / count;
