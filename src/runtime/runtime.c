@@ -75,8 +75,7 @@ bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *
 
     size_t indexes = VALUE_FIRST_INDEX + (size_t)options->max_blocks;
     return init_directory(view, indexes) && init_tables(runtime, options) &&
-           midp_region_reserve(&runtime->slab.region, MID_TAG_BLOCKS, REGION_LEAK_ROOT,
-                               indexes * SLAB_BYTES_PER_BLOCK) &&
+           midp_slab_init(&runtime->slab, indexes * SLAB_BYTES_PER_BLOCK) &&
            (!(options->flags & MID_RECORD_STACKS) ||
             midp_region_reserve(&view->stacks, MID_TAG_OTHER, REGION_LEAK_ROOT,
                                 indexes * sizeof(struct recorded_stack)));

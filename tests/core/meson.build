@@ -20,7 +20,7 @@ test('allocation', program, suite: 'core', kwargs: cmocka_test)
 
 # A sanitizer's own memory would swamp what these measure.
 if not sanitized
-  foreach name, suite : {'address_space': 'memory', 'flat_memory': 'memory', 'full_size': 'long'}
+  foreach name, suite : {'address_space': 'memory', 'flat_memory': 'memory', 'waves': 'memory', 'full_size': 'long'}
     program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep)
     test(name, program, suite: suite, kwargs: cmocka_test)
   endforeach
