@@ -292,8 +292,8 @@ MID_API mid_status mid_method_retire(mid_registry *registry, mid_id id);
 MID_API mid_status mid_method_find(mid_registry *registry, mid_handle handle, mid_id *id);
 
 /*
- * Locking. Later resolves give no line tables for the methods that the class has now. A table that
- * a reader already has stays valid as long as the method's other symbols.
+ * Locking, in constant time. Later resolves give no line tables for the methods that the class has
+ * now. A table that a reader already has stays valid as long as the method's other symbols.
  */
 MID_API mid_status mid_class_drop_lines(mid_registry *registry, mid_class klass);
 

@@ -23,6 +23,7 @@ struct class_view {
     struct unloadable base;
     struct unloadable *_Atomic loader; /* atomic, because a stale unload may read it */
     const char *source_file;           /* in base.names */
+    _Atomic uint64_t line_drops;
 };
 
 enum block_state {
@@ -52,8 +53,8 @@ struct block_view {
     /* Inverted once freed: still describable, but no longer a pointer to LeakSanitizer. */
     _Atomic uintptr_t piece_starts[PIECES];
     _Atomic uint32_t piece_sizes[PIECES];
-    atomic_bool lines_dropped;
     _Atomic unsigned char state;
+    _Atomic uint64_t lines_outlast; /* this many of its class's line_drops, but no more */
     _Atomic mid_id first_id;
 };
 
@@ -104,6 +105,13 @@ static inline mid_tag piece_tag(enum piece piece)
 static inline uint32_t block_count(const struct block_view *block)
 {
     return (uint32_t)(block_piece_size(block, PIECE_HANDLES) / sizeof(handle_slot));
+}
+
+static inline bool lines_are_dropped(const struct block_view *block)
+{
+    /* Pairs with midp_class_drop_lines(): a block that was cleared before a drop is seen to be. */
+    uint64_t drops = atomic_load_explicit(&block->klass->line_drops, memory_order_acquire);
+    return drops > atomic_load_explicit(&block->lines_outlast, memory_order_relaxed);
 }
 
 static inline mid_id block_first_id(const struct block_view *block)

@@ -29,8 +29,7 @@ static inline void read_lines(const struct block_view *block, uint32_t offset,
     const uint32_t *starts = block_piece(block, PIECE_LINES);
     info->lines = NULL;
     info->line_count = 0;
-    if (!starts || atomic_load_explicit(&block->lines_dropped, memory_order_relaxed) ||
-        starts[offset] == starts[offset + 1])
+    if (!starts || lines_are_dropped(block) || starts[offset] == starts[offset + 1])
         return;
     info->lines = (const mid_line *)&starts[block_count(block) + 1] + starts[offset];
     info->line_count = starts[offset + 1] - starts[offset];

@@ -72,7 +72,6 @@ static void fill_header(struct view *view, const struct block_draft *draft, mid_
                               memory_order_release);
     }
     atomic_store_explicit(&block->marks, 0, memory_order_relaxed);
-    atomic_store_explicit(&block->lines_dropped, false, memory_order_relaxed);
     atomic_store_explicit(&block->state, BLOCK_LIVE, memory_order_release);
     if (view->stacks.base)
         midp_stacks_record((struct recorded_stack *)view->stacks.base + value_index(first_id));
@@ -109,6 +108,8 @@ struct block *midp_block_publish(struct runtime *runtime, const struct block_dra
     fill_header(runtime->view, draft, first_id);
     fill_pieces(draft);
     block->view.klass = &klass->view;
+    atomic_store_explicit(&block->view.lines_outlast, read_counter(&klass->view.line_drops),
+                          memory_order_relaxed);
     block->live_count = count;
     block->evicted_holds = 0;
     klass->references++;
@@ -136,6 +137,9 @@ void midp_block_clear(struct runtime *runtime, struct block *block)
     struct directory_entry *entry = entry_of(runtime, block);
     set_key(entry, directory_key(entry) | KEY_CLEARED);
     set_state(block, BLOCK_CLEARED);
+    /* Its code no longer changes, so a later drop is not about it. */
+    if (!lines_are_dropped(&block->view))
+        atomic_store_explicit(&block->view.lines_outlast, UINT64_MAX, memory_order_relaxed);
     block->sequence = runtime->next_sequence++;
     list_move_to_end(&block->link, &runtime->withdrawn.cleared_blocks);
 

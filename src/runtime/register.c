@@ -107,8 +107,6 @@ mid_status midp_class_drop_lines(struct runtime *runtime, mid_class value)
     if (status != MID_OK)
         return status;
     /* The tables go with their blocks: an agent without a callback may still be reading them. */
-    struct block *block;
-    cds_list_for_each_entry (block, &klass->blocks, link)
-        atomic_store_explicit(&block->view.lines_dropped, true, memory_order_relaxed);
+    atomic_fetch_add_explicit(&klass->view.line_drops, 1, memory_order_release);
     return MID_OK;
 }
