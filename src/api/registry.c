@@ -46,7 +46,7 @@ static bool init_base(mid_registry *registry, const mid_registry_options *option
 {
     struct base *base = &registry->base;
     midp_lock_init(&base->lock);
-    midp_doorbell_init(&base->doorbell, options);
+    midp_doorbell_init(&base->doorbell, &base->process, options);
     base->accounts.overwrite_freed = options->flags & MID_PROVOKE_STALE;
     midp_account(&base->accounts, MID_TAG_OTHER, registry, 0, sizeof *registry);
     return midp_process_init(&base->process);

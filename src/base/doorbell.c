@@ -1,8 +1,10 @@
 #include "base/doorbell.h"
 
-void midp_doorbell_init(struct doorbell *doorbell, const mid_registry_options *options)
+void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
+                        const mid_registry_options *options)
 {
-    atomic_init(&doorbell->armed, true);
+    atomic_init(&doorbell->state, DOORBELL_ARMED);
+    doorbell->process = process;
     doorbell->host_collects = options->flags & MID_HOST_COLLECTS;
     doorbell->on_work = options->on_work;
     doorbell->context = options->context;
@@ -14,11 +16,22 @@ void midp_doorbell_destroy(struct doorbell *doorbell)
     sem_destroy(&doorbell->rings);
 }
 
+/*
+ * An unload raises its warning and then rings; the collector arms and then reads the warnings. All
+ * four are sequentially consistent, so one of the two sees the other.
+ */
+static bool change(struct doorbell *doorbell, enum doorbell_state from, enum doorbell_state to)
+{
+    return atomic_load_explicit(&doorbell->state, memory_order_seq_cst) == from &&
+           atomic_compare_exchange_strong_explicit(&doorbell->state, &from, to,
+                                                   memory_order_seq_cst, memory_order_seq_cst);
+}
+
 void midp_doorbell_ring(struct doorbell *doorbell)
 {
-    /* Pairs with midp_doorbell_arm(). Waking costs microseconds, so only one caller pays. */
-    if (!atomic_load_explicit(&doorbell->armed, memory_order_seq_cst) ||
-        !atomic_exchange_explicit(&doorbell->armed, false, memory_order_relaxed))
+    /* Waking costs microseconds, so only one caller pays. */
+    if (!change(doorbell, DOORBELL_ARMED, DOORBELL_RUNG) ||
+        midp_process_is_child(doorbell->process))
         return;
     if (!doorbell->host_collects)
         sem_post(&doorbell->rings);
@@ -26,16 +39,19 @@ void midp_doorbell_ring(struct doorbell *doorbell)
         doorbell->on_work(doorbell->context);
 }
 
+void midp_doorbell_answer(struct doorbell *doorbell)
+{
+    atomic_store_explicit(&doorbell->state, DOORBELL_DISARMED, memory_order_seq_cst);
+}
+
 void midp_doorbell_arm(struct doorbell *doorbell)
 {
-    /* An unload counts itself and then rings; the collector arms and then reads that count. So one
-     * of them sees the other. */
-    atomic_store_explicit(&doorbell->armed, true, memory_order_seq_cst);
+    change(doorbell, DOORBELL_DISARMED, DOORBELL_ARMED);
 }
 
 void midp_doorbell_disarm(struct doorbell *doorbell)
 {
-    atomic_store_explicit(&doorbell->armed, false, memory_order_relaxed);
+    change(doorbell, DOORBELL_ARMED, DOORBELL_DISARMED);
 }
 
 void midp_doorbell_wait(struct doorbell *doorbell)

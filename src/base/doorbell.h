@@ -3,13 +3,21 @@
 #define MIDP_DOORBELL_H
 
 #include "base/atomics.h"
+#include "base/process.h"
 
 #include <methodid/methodid.h>
 
 #include <semaphore.h>
 
+enum doorbell_state {
+    DOORBELL_ARMED,    /* the next ring is heard */
+    DOORBELL_RUNG,     /* and not yet answered; it cannot be armed until then */
+    DOORBELL_DISARMED, /* the collector will look for work before it rests */
+};
+
 struct doorbell {
-    _Alignas(CACHE_LINE) atomic_bool armed; /* the next ring is heard */
+    _Alignas(CACHE_LINE) _Atomic enum doorbell_state state;
+    const struct process *process;
     bool host_collects;
     mid_wake_callback *on_work; /* may be NULL */
     void *context;
@@ -17,13 +25,17 @@ struct doorbell {
 };
 
 /* It starts armed. */
-void midp_doorbell_init(struct doorbell *doorbell, const mid_registry_options *options);
+void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
+                        const mid_registry_options *options);
 void midp_doorbell_destroy(struct doorbell *doorbell);
 
-/* Signal-safe if on_work is. Without the mutex. Only an armed bell rings, and only once. */
+/* Signal-safe if on_work is. Without the mutex. Does nothing in the child of a fork. */
 void midp_doorbell_ring(struct doorbell *doorbell);
 
-/* The rest are for the collector. After arming, it must look for work once more. */
+/* The rest are for the collector, which answers before each spell of work. */
+void midp_doorbell_answer(struct doorbell *doorbell);
+
+/* Neither forgets a ring that has not been answered. After arming, look for work once more. */
 void midp_doorbell_arm(struct doorbell *doorbell);
 void midp_doorbell_disarm(struct doorbell *doorbell);
 

@@ -112,7 +112,7 @@ static void hand_over_work(struct collector *collector)
 bool midp_collect_for_host(struct collector *collector)
 {
     struct callbacks *callbacks = collector->callbacks;
-    midp_doorbell_disarm(collector->doorbell);
+    midp_doorbell_answer(collector->doorbell);
     midp_collector_advance(collector);
     midp_give_notices(callbacks);
     if (announcements_are_due(callbacks) && !role_is_taken(&callbacks->announcer)) {

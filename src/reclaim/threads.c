@@ -17,7 +17,7 @@ static void *run_collector(void *argument)
 
     midp_lock(lock);
     while (!threads->stopping) {
-        midp_doorbell_disarm(collector->doorbell);
+        midp_doorbell_answer(collector->doorbell);
         bool worked = midp_collector_advance(collector);
         worked |= midp_give_notices(collector->callbacks);
         /* After work it naps instead, so that a burst of unloads pays for one wake-up. */

@@ -1,5 +1,8 @@
-/* A host that collects only when it is woken, while an agent stalls one of its threads. */
+/* A host that collects only when it is woken. */
 #include "support.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
 
 struct host {
     atomic_int notices; /* first, for count_notice() */
@@ -76,5 +79,56 @@ TEST(a_thread_that_polls_past_the_stall_does_not_wake_itself)
     finish(&host);
 }
 
-RUN_TESTS(cmocka_unit_test(work_left_by_a_stalled_collect_wakes_another_thread),
+static mid_registry *create_counting_wakes(struct host *host)
+{
+    return create_with((mid_registry_options){
+        .flags = MID_RECLAIM | MID_HOST_COLLECTS, .on_work = count_wake, .context = host});
+}
+
+static mid_answer flush_and_hold(void *context, const mid_unloaded_block *block)
+{
+    flush(block->registry, block->agent);
+    return mid_hold_if_captured(context, block);
+}
+
+TEST(a_wake_from_inside_a_callback_is_the_last_until_the_next_collect)
+{
+    struct host host = {0};
+    mid_registry *registry = create_counting_wakes(&host);
+    mid_agent agent = attach(registry, "flushing", flush_and_hold, NULL);
+    churn(registry, agent, 10);
+    struct loaded second = load(registry, 20), third = load(registry, 30),
+                  last = load(registry, 40);
+    assert_ok(mid_class_unload(registry, second.klass));
+
+    host.wakes = 0;
+    collect(registry);
+    assert_int_equal(host.wakes, 1);
+    assert_ok(mid_class_unload(registry, third.klass));
+    assert_int_equal(host.wakes, 1);
+    collect(registry);
+    assert_ok(mid_class_unload(registry, last.klass));
+    assert_int_equal(host.wakes, 2);
+    destroy(registry);
+}
+
+TEST(an_unload_in_a_forked_child_wakes_nobody)
+{
+    struct host host = {0};
+    mid_registry *registry = create_counting_wakes(&host);
+    mid_class klass = load(registry, 10).klass;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(mid_class_unload(registry, klass) != MID_OK || host.wakes != 0);
+    int status = 1;
+    waitpid(child, &status, 0);
+    assert_int_equal(status, 0);
+    assert_ok(mid_class_unload(registry, klass));
+    assert_int_equal(host.wakes, 1);
+    destroy(registry);
+}
+
+RUN_TESTS(cmocka_unit_test(a_wake_from_inside_a_callback_is_the_last_until_the_next_collect),
+          cmocka_unit_test(an_unload_in_a_forked_child_wakes_nobody),
+          cmocka_unit_test(work_left_by_a_stalled_collect_wakes_another_thread),
           cmocka_unit_test(a_thread_that_polls_past_the_stall_does_not_wake_itself))
