@@ -117,8 +117,9 @@ typedef struct mid_registry_options {
     size_t size;
     uint32_t flags;   /* enum mid_registry_flags */
     uint32_t readers; /* read sections open at once; 0 means 256 */
-    /* Past this many held bytes the oldest held blocks go stale, unless pinned or the gate is
-     * closed. Blocks that wait for a stalled reader or callback are not held. 0 means no limit. */
+    /* Past this many mid_stats.held_bytes the oldest held blocks go stale, unless pinned or the
+     * gate is closed. Blocks that wait for a stalled reader or callback are not held. 0 means no
+     * limit. */
     uint64_t held_bytes_limit;
     mid_metadata_callback *on_metadata_free; /* optional */
     mid_wake_callback *on_work;              /* optional; needs MID_HOST_COLLECTS */
@@ -182,11 +183,12 @@ typedef struct mid_stats {
     uint64_t live_blocks, unloaded_blocks, stale_blocks, freed_blocks;
     uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;
     uint64_t live_bytes, unloaded_bytes, stale_bytes, freed_bytes;
-    uint64_t total_bytes;             /* all that is allocated now, tables included */
-    uint64_t held_blocks, held_bytes; /* the unloaded ones that an agent holds */
-    uint64_t evicted_blocks;          /* made stale by held_bytes_limit */
-    uint64_t replaced_methods;        /* retired because another method took their handle */
-    uint64_t capture_misses;          /* handles and IDs for which capture or mark gave 0 */
+    uint64_t total_bytes;      /* all that is allocated now, tables included */
+    uint64_t held_blocks;      /* the unloaded ones that an agent holds */
+    uint64_t held_bytes;       /* those, and the unloaded classes and loaders that they keep */
+    uint64_t evicted_blocks;   /* made stale by held_bytes_limit */
+    uint64_t replaced_methods; /* retired because another method took their handle */
+    uint64_t capture_misses;   /* handles and IDs for which capture or mark gave 0 */
     uint64_t stale_resolves;
     uint64_t busy_sections;   /* refused for lack of a reader */
     uint64_t retired_entries; /* directory entries whose generations ran out */

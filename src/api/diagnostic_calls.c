@@ -12,9 +12,11 @@
 static mid_status enter_up_to_date(mid_registry *registry)
 {
     mid_status status = midp_enter(registry);
-    if (status == MID_OK)
-        midp_sweep(&registry->runtime);
-    return status;
+    if (status != MID_OK)
+        return status;
+    midp_sweep(&registry->runtime);
+    midp_settle_backlog(&registry->reclaim.holds);
+    return MID_OK;
 }
 
 mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size)

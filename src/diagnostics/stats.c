@@ -25,7 +25,7 @@ mid_stats midp_stats_gather(const struct reclaim *reclaim)
         .freed_bytes = counts->freed_bytes,
         .total_bytes = usage->total,
         .held_blocks = holds->held_blocks,
-        .held_bytes = holds->held_bytes,
+        .held_bytes = held_bytes(holds),
         .evicted_blocks = holds->evicted_blocks,
         .replaced_methods = counts->replaced_methods,
         .capture_misses = read_counter(&runtime->view->capture_misses),

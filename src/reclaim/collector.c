@@ -57,6 +57,7 @@ bool midp_collector_advance(struct collector *collector)
 {
     struct runtime *runtime = collector->runtime;
     midp_sweep(runtime);
+    midp_settle_backlog(collector->holds);
     if (!cds_list_empty(&runtime->withdrawn.cleared_blocks))
         midp_index_shrink(&runtime->index);
 

@@ -1,5 +1,7 @@
 #include "reclaim/holds.h"
 
+#include "base/stacks.h"
+
 void midp_holds_init(struct holds *holds, struct runtime *runtime, struct agents *agents,
                      const mid_registry_options *options)
 {
@@ -48,6 +50,12 @@ void midp_settle_unheld(struct holds *holds, struct block *block)
     }
 }
 
+static size_t bytes_with_stack(const struct holds *holds, const struct block *block)
+{
+    bool has_stack = holds->runtime->view->stacks.base != NULL;
+    return block_bytes(block) + (has_stack ? sizeof(struct recorded_stack) : 0);
+}
+
 void midp_settle_announced(struct holds *holds, struct block *block)
 {
     block->holds = unreleased(holds, block, block->holds);
@@ -62,7 +70,8 @@ void midp_settle_announced(struct holds *holds, struct block *block)
     }
     list_move_to_end(&block->link, &holds->held);
     holds->held_blocks++;
-    holds->held_bytes += block_bytes(block);
+    holds->held_block_bytes += bytes_with_stack(holds, block);
+    midp_class_hold(holds->runtime, class_of(block));
 }
 
 static struct block *next_held(struct holds *holds, struct block *block, uint32_t bit)
@@ -84,7 +93,8 @@ static void drop_oldest_hold(struct holds *holds, struct agent *agent)
     if (block->holds != 0)
         return;
     holds->held_blocks--;
-    holds->held_bytes -= block_bytes(block);
+    holds->held_block_bytes -= bytes_with_stack(holds, block);
+    midp_class_unhold(holds->runtime, class_of(block));
     midp_settle_unheld(holds, block);
 }
 
@@ -111,6 +121,6 @@ void midp_settle_backlog(struct holds *holds)
         return;
     while (!cds_list_empty(&holds->kept))
         midp_settle_unheld(holds, first_block(&holds->kept));
-    while (holds->byte_limit != 0 && holds->held_bytes > holds->byte_limit)
+    while (holds->byte_limit != 0 && held_bytes(holds) > holds->byte_limit)
         evict_oldest(holds);
 }

@@ -13,7 +13,7 @@ struct holds {
     struct cds_list_head held; /* in order of sequence */
     struct cds_list_head pinned;
     struct cds_list_head kept; /* by retain mode or the gate */
-    uint64_t held_blocks, held_bytes;
+    uint64_t held_blocks, held_block_bytes;
     uint64_t evicted_blocks;
 };
 
@@ -31,6 +31,12 @@ void midp_settle_backlog(struct holds *holds);
 
 /* Ends the agent's holds on the blocks that the ticket covers. */
 void midp_release_holds(struct holds *holds, struct agent *agent, mid_ticket ticket);
+
+/* All that holds keep alive. */
+static inline uint64_t held_bytes(const struct holds *holds)
+{
+    return holds->held_block_bytes + holds->runtime->counts.held_owner_bytes;
+}
 
 static inline mid_ticket latest_ticket(const struct agent *agent)
 {

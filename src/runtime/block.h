@@ -49,7 +49,7 @@ static inline mid_handle block_handle(const struct block *block, uint32_t offset
 
 static inline size_t block_bytes(const struct block *block)
 {
-    size_t bytes = sizeof *block;
+    size_t bytes = sizeof *block + sizeof(struct directory_entry);
     for (enum piece piece = 0; piece < PIECES; piece++)
         bytes += block_piece_size(&block->view, piece);
     return bytes;

@@ -54,6 +54,7 @@ mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_l
         return status;
     struct loader *record = take_unloadable(&runtime->loaders, VALUE_LOW_LOADER, &names);
     record->references = 1;
+    record->swept = false;
     CDS_INIT_LIST_HEAD(&record->classes);
     runtime->counts.live_loaders++;
     *loader = record->view.value;
@@ -66,8 +67,16 @@ static void put_loader(struct runtime *runtime, struct loader *loader)
         give_back_unloadable(runtime, &runtime->loaders, &loader->view);
 }
 
+static size_t loader_bytes(const struct loader *loader)
+{
+    return sizeof *loader + loader->view.names_size;
+}
+
 void midp_loader_swept(struct runtime *runtime, struct loader *loader)
 {
+    loader->swept = true;
+    if (loader->held_classes > 0)
+        runtime->counts.held_owner_bytes += loader_bytes(loader);
     runtime->counts.live_loaders--;
     put_loader(runtime, loader);
 }
@@ -124,11 +133,35 @@ mid_status midp_class_find(const struct runtime *runtime, mid_class value, struc
 void midp_class_swept(struct runtime *runtime, struct klass *klass)
 {
     klass->swept = true;
+    if (klass->held_blocks > 0)
+        runtime->counts.held_owner_bytes += class_bytes(klass);
     list_move_to_end(&klass->link, &runtime->withdrawn.swept_classes);
     runtime->counts.live_classes--;
     runtime->counts.unloaded_classes++;
     ACCOUNT_STEP(runtime->accounts, class_unload, MID_EVENT_CLASS_UNLOAD, class_value(klass), klass,
                  class_bytes(klass));
+}
+
+void midp_class_hold(struct runtime *runtime, struct klass *klass)
+{
+    if (klass->held_blocks++ > 0)
+        return;
+    if (klass->swept)
+        runtime->counts.held_owner_bytes += class_bytes(klass);
+    struct loader *loader = loader_of(klass);
+    if (loader && loader->held_classes++ == 0 && loader->swept)
+        runtime->counts.held_owner_bytes += loader_bytes(loader);
+}
+
+void midp_class_unhold(struct runtime *runtime, struct klass *klass)
+{
+    if (--klass->held_blocks > 0)
+        return;
+    if (klass->swept)
+        runtime->counts.held_owner_bytes -= class_bytes(klass);
+    struct loader *loader = loader_of(klass);
+    if (loader && --loader->held_classes == 0 && loader->swept)
+        runtime->counts.held_owner_bytes -= loader_bytes(loader);
 }
 
 void midp_class_put(struct runtime *runtime, struct klass *klass)

@@ -7,7 +7,9 @@
 struct loader {
     struct unloadable view;
     uint32_t next_free;
-    uint32_t references;          /* one until it is swept, and one for each class */
+    uint32_t references; /* one until it is swept, and one for each class */
+    uint32_t held_classes;
+    bool swept;
     struct cds_list_head classes; /* those not yet swept */
 };
 
@@ -15,6 +17,7 @@ struct klass {
     struct class_view view;
     uint32_t next_free;
     uint32_t references; /* one until the runtime has had its notice, and one for each block */
+    uint32_t held_blocks;
     bool swept;
     void *cookie;
     struct cds_list_head blocks; /* the live ones */
@@ -65,6 +68,13 @@ void midp_class_swept(struct runtime *runtime, struct klass *klass);
 
 /* Once an unloaded loader has no class left to sweep. */
 void midp_loader_swept(struct runtime *runtime, struct loader *loader);
+
+/*
+ * One of the class's blocks begins or ceases to be held. A held block keeps its class and loader,
+ * which count towards `held_owner_bytes` once they are swept.
+ */
+void midp_class_hold(struct runtime *runtime, struct klass *klass);
+void midp_class_unhold(struct runtime *runtime, struct klass *klass);
 
 /* Drops one reference; the last one frees the names and recycles the record. */
 void midp_class_put(struct runtime *runtime, struct klass *klass);

@@ -31,6 +31,7 @@ struct runtime_counts {
     uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;
     uint64_t freed_bytes;
     uint64_t replaced_methods;
+    uint64_t held_owner_bytes; /* of unloaded classes and loaders that have a held block */
 };
 
 struct runtime {

@@ -192,7 +192,85 @@ TEST(an_eviction_that_a_pin_made_up_for_is_not_counted)
     }
 }
 
-RUN_TESTS(cmocka_unit_test(a_ticket_releases_only_what_was_held_before_it),
+static const char *long_name(size_t length)
+{
+    static char name[MID_MAX_NAME_BYTES + 1];
+    memset(name, 'n', MID_MAX_NAME_BYTES);
+    return &name[MID_MAX_NAME_BYTES - length];
+}
+
+static struct loaded load_sampled(mid_registry *registry, mid_agent agent, mid_loader loader,
+                                  const char *name)
+{
+    struct loaded loaded;
+    const mid_method_def methods[] = {{1, .name = "first"}, {2, .name = "second"}};
+    mid_class_def def = {sizeof def, loader, name, name, NULL};
+    assert_ok(
+        mid_class_register(registry, &def, methods, 2, sizeof *methods, loaded.ids, &loaded.klass));
+    assert_int_equal(capture(registry, agent, 1), loaded.ids[0]);
+    return loaded;
+}
+
+TEST(the_limit_covers_the_classes_and_loaders_that_holds_keep)
+{
+    const uint64_t limit = 1 << 20;
+    for (size_t length = 100; length <= 10000; length *= 10) {
+        mid_registry *registry = create_with((mid_registry_options){
+            .flags = MID_RECLAIM | MID_HOST_COLLECTS, .held_bytes_limit = limit});
+        mid_agent agent = attach_holder(registry);
+        for (int i = 0; i < 4000; i++) {
+            mid_loader loader;
+            assert_ok(mid_loader_register(registry, long_name(length), &loader));
+            load_sampled(registry, agent, loader, long_name(length));
+            assert_ok(mid_loader_unload(registry, loader));
+            collect(registry);
+        }
+        mid_stats stats = stats_of(registry);
+        assert_in_range(stats.held_bytes, limit - 4 * length - 1000, limit);
+        assert_in_range(memory_of(registry).by_tag[MID_TAG_SYMBOLS], 1, stats.held_bytes);
+        assert_in_range(stats.unloaded_bytes + stats.held_blocks * length, 1, stats.held_bytes);
+        assert_int_equal(stats.held_blocks + stats.evicted_blocks, 4000);
+        destroy(registry);
+    }
+}
+
+TEST(a_class_or_loader_counts_once_and_only_from_its_unload)
+{
+    enum {
+        LENGTH = 10000
+    };
+    mid_registry *registry = create_with((mid_registry_options){
+        .flags = MID_RECLAIM | MID_HOST_COLLECTS, .held_bytes_limit = (uint64_t)LENGTH * 5 / 2});
+    mid_agent agent = attach_holder(registry);
+    mid_loader loader;
+    assert_ok(mid_loader_register(registry, long_name(LENGTH), &loader));
+    struct loaded loaded = load_sampled(registry, agent, loader, long_name(LENGTH));
+    /* Each new block takes the handles of the one before, which is then held in a live class. */
+    const mid_method_def methods[] = {{.handle = 1}, {.handle = 2}};
+    for (int i = 0; i < 2; i++) {
+        assert_ok(mid_class_add_methods(registry, loaded.klass, methods, 2, sizeof *methods, NULL));
+        capture(registry, agent, 1);
+    }
+    collect(registry);
+    assert_int_equal(stats_of(registry).held_blocks, 2);
+    assert_int_equal(stats_of(registry).held_bytes / LENGTH, 0);
+
+    assert_ok(mid_class_unload(registry, loaded.klass));
+    collect(registry);
+    assert_int_equal(stats_of(registry).held_blocks, 3);
+    assert_int_equal(stats_of(registry).held_bytes / LENGTH, 2);
+
+    assert_ok(mid_loader_unload(registry, loader));
+    collect(registry);
+    assert_int_equal(state_of(registry, loaded.ids[0]), MID_STALE);
+    assert_int_equal(stats_of(registry).evicted_blocks, 3);
+    assert_int_equal(stats_of(registry).held_bytes, 0);
+    destroy(registry);
+}
+
+RUN_TESTS(cmocka_unit_test(the_limit_covers_the_classes_and_loaders_that_holds_keep),
+          cmocka_unit_test(a_class_or_loader_counts_once_and_only_from_its_unload),
+          cmocka_unit_test(a_ticket_releases_only_what_was_held_before_it),
           cmocka_unit_test(tickets_are_cumulative_and_free_to_abandon),
           cmocka_unit_test(a_ticket_covers_a_hold_while_other_agents_are_still_being_asked),
           cmocka_unit_test(a_ticket_does_not_cover_an_answer_still_to_come),

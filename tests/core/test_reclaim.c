@@ -22,12 +22,14 @@ TEST(the_counters_follow_a_block_through_its_life)
     assert_int_equal(stats.unloaded_bytes, live.live_bytes);
 
     collect(registry);
-    uint64_t block_bytes = stats_of(registry).held_bytes;
+    assert_int_equal(stats_of(registry).held_bytes, live.live_bytes);
     flush(registry, agent);
     stats = stats_of(registry);
     assert_int_equal(stats.unloaded_blocks + stats.unloaded_methods + stats.held_blocks, 0);
     assert_int_equal(stats.stale_methods, CLASS_METHODS);
-    assert_int_equal(stats.stale_bytes, block_bytes);
+    /* The class is unloaded until its last block is freed. */
+    assert_in_range(stats.stale_bytes, 1, live.live_bytes - 1);
+    assert_int_equal(stats.stale_bytes + stats.unloaded_bytes, live.live_bytes);
 
     collect(registry);
     stats = stats_of(registry);
