@@ -48,6 +48,7 @@ core_sources = files(
   'reclaim/callbacks.c',
   'reclaim/collector.c',
   'reclaim/holds.c',
+  'reclaim/pace.c',
   'reclaim/pins.c',
   'reclaim/reclaim.c',
   'reclaim/threads.c',

@@ -195,6 +195,7 @@ typedef struct mid_stats {
     uint64_t agents;
     uint64_t agents_without_callback; /* the gate is open when this is 0 */
     uint64_t max_blocks;              /* the registry's capacity */
+    uint64_t slowed_calls;            /* registrations that slept for the collector's sake */
 } mid_stats;
 
 /* Locking. Fills *stats with one consistent view. */

@@ -1,6 +1,7 @@
 /* Collecting on the host's thread, and waiting for readers. */
 #include "api/registry.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 
 #define FIRST_NAP_NS UINT64_C(2000)
@@ -12,9 +13,11 @@ mid_status mid_collect(mid_registry *registry)
         return status;
     if (!registry->base.doorbell.host_collects)
         return MID_E_UNSUPPORTED;
+    DEFER_CANCELLATION; /* for the callbacks */
     midp_lock(&registry->base.lock);
     bool done = midp_collect_for_host(&registry->reclaim.collector);
-    return midp_leave(registry, done ? MID_OK : MID_E_PENDING);
+    midp_unlock(&registry->base.lock);
+    return done ? MID_OK : MID_E_PENDING;
 }
 
 mid_status mid_synchronize(mid_registry *registry, uint32_t timeout_ms)

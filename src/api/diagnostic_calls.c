@@ -1,6 +1,7 @@
 /* The locking calls that look at a registry. */
 #include "api/registry.h"
 
+#include "base/cancel.h"
 #include "base/sanitizers.h"
 #include "base/sized.h"
 #include "base/stacks.h"
@@ -14,8 +15,9 @@ static mid_status enter_up_to_date(mid_registry *registry)
     mid_status status = midp_enter(registry);
     if (status != MID_OK)
         return status;
-    midp_sweep(&registry->runtime);
-    midp_settle_backlog(&registry->reclaim.holds);
+    struct budget budget = unlimited_budget(&registry->base.lock);
+    midp_sweep(&registry->runtime, &budget);
+    midp_settle_backlog(&registry->reclaim.holds, &budget);
     return MID_OK;
 }
 
@@ -44,6 +46,7 @@ mid_status mid_report_write(mid_registry *registry, mid_report_format format, FI
 {
     if (!out || (format != MID_REPORT_TEXT && format != MID_REPORT_JSON))
         return MID_E_ARGUMENT;
+    DEFER_CANCELLATION;
     mid_status status = enter_up_to_date(registry);
     if (status != MID_OK)
         return status;
@@ -95,6 +98,7 @@ mid_status mid_leak_check(mid_registry *registry, bool *leaked)
     midp_leave(registry, MID_OK);
     if (!__lsan_do_recoverable_leak_check)
         return MID_E_UNSUPPORTED;
+    DEFER_CANCELLATION;
     *leaked = __lsan_do_recoverable_leak_check() != 0;
     return MID_OK;
 }

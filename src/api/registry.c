@@ -1,6 +1,7 @@
 /* Creating and destroying a registry. */
 #include "api/registry.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/sized.h"
 #include "base/stacks.h"
@@ -45,9 +46,9 @@ static uint64_t pick_seed(const mid_registry *registry)
 static bool init_base(mid_registry *registry, const mid_registry_options *options)
 {
     struct base *base = &registry->base;
-    midp_lock_init(&base->lock);
+    midp_lock_init(&base->lock, &base->accounts);
     midp_doorbell_init(&base->doorbell, &base->process, options);
-    base->accounts.overwrite_freed = options->flags & MID_PROVOKE_STALE;
+    base->accounts.discards.overwrite = options->flags & MID_PROVOKE_STALE;
     midp_account(&base->accounts, MID_TAG_OTHER, registry, 0, sizeof *registry);
     return midp_process_init(&base->process);
 }
@@ -86,6 +87,7 @@ static void free_registry(mid_registry *registry)
     midp_free(&base->accounts, MID_TAG_READERS, readers->pool, reader_pool_size(readers->count));
     if (registry->runtime.view)
         midp_runtime_destroy(&registry->runtime);
+    midp_free_discards(midp_take_discards(&base->accounts));
     midp_doorbell_destroy(&base->doorbell);
     midp_lock_destroy(&base->lock);
     free(registry);
@@ -130,6 +132,7 @@ mid_status mid_registry_create(const mid_registry_options *options, mid_registry
 {
     if (!registry)
         return MID_E_ARGUMENT;
+    DEFER_CANCELLATION;
     *registry = NULL;
     mid_registry_options ours;
     mid_status status = read_options(options, &ours);
@@ -142,6 +145,7 @@ mid_status mid_registry_destroy(mid_registry *registry)
 {
     if (!registry)
         return MID_OK;
+    DEFER_CANCELLATION;
     mid_status status = midp_check_may_wait(registry);
     if (status == MID_OK)
         status = midp_reclaim_shut_down(&registry->reclaim);

@@ -1,6 +1,7 @@
 /* The runtime's locking calls. */
 #include "api/registry.h"
 
+#include "base/clock.h"
 #include "base/sized.h"
 #include "runtime/method.h"
 #include "runtime/register.h"
@@ -25,12 +26,21 @@ mid_status mid_registry_unclaim(mid_registry *registry)
     return set_claimed(registry, false, MID_E_ARGUMENT);
 }
 
+static mid_status leave_at_pace(mid_registry *registry, mid_status status)
+{
+    uint64_t delay_ns = status == MID_OK ? midp_keep_pace(&registry->reclaim.pace) : 0;
+    midp_leave(registry, status);
+    if (delay_ns > 0)
+        clock_nap(delay_ns, delay_ns);
+    return status;
+}
+
 mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loader *loader)
 {
     mid_status status = loader ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
-    return midp_leave(registry, midp_loader_register(&registry->runtime, name, loader));
+    return leave_at_pace(registry, midp_loader_register(&registry->runtime, name, loader));
 }
 
 static mid_status plan_and_enter(mid_registry *registry, struct method_list methods,
@@ -53,7 +63,8 @@ mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
             plan_and_enter(registry, (struct method_list){methods, count, method_size}, &block);
     if (status != MID_OK)
         return status;
-    return midp_leave(registry, midp_class_register(&registry->runtime, &ours, &block, ids, klass));
+    return leave_at_pace(registry,
+                         midp_class_register(&registry->runtime, &ours, &block, ids, klass));
 }
 
 typedef mid_status add_function(struct runtime *, mid_class, struct block_draft *, mid_id *ids);
@@ -65,7 +76,7 @@ static mid_status add_methods(mid_registry *registry, mid_class klass, struct me
     mid_status status = plan_and_enter(registry, methods, &block);
     if (status != MID_OK)
         return status;
-    return midp_leave(registry, add(&registry->runtime, klass, &block, ids));
+    return leave_at_pace(registry, add(&registry->runtime, klass, &block, ids));
 }
 
 mid_status mid_class_add_methods(mid_registry *registry, mid_class klass,

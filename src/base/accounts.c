@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define FREES_A_MERGE 1024
+#define MERGING_SIZE 2048
+
 static const struct {
     mid_use from, to;
     mid_tag header_tag;
@@ -87,20 +90,71 @@ void *midp_allocate_zeroed(struct accounts *accounts, mid_tag tag, size_t size)
     return counted(accounts, tag, calloc(1, size), size);
 }
 
-void midp_overwrite(const struct accounts *accounts, void *memory, size_t size)
+static void overwrite(void *memory, size_t size)
 {
-    if (!accounts->overwrite_freed)
-        return;
     memset(memory, MID_FREED_BYTE, size);
     /* Or the compiler drops the stores as dead before free(). */
     __asm__ volatile("" : : "r"(memory) : "memory");
 }
+
+void midp_overwrite(const struct accounts *accounts, void *memory, size_t size)
+{
+    if (accounts->discards.overwrite)
+        overwrite(memory, size);
+}
+
+/* Written over the start of the memory itself. */
+struct discard {
+    struct discard *next;
+    size_t size;
+};
 
 void midp_free(struct accounts *accounts, mid_tag tag, void *memory, size_t size)
 {
     if (!memory)
         return;
     midp_account(accounts, tag, memory, size, 0);
-    midp_overwrite(accounts, memory, size);
-    free(memory);
+    struct discards *discards = &accounts->discards;
+    if (size < MERGING_SIZE && ++accounts->frees_since_merge >= FREES_A_MERGE &&
+        !discards->merger) {
+        midp_overwrite(accounts, memory, size);
+        discards->merger = memory;
+        accounts->frees_since_merge = 0;
+    } else if (size < sizeof(struct discard)) {
+        midp_overwrite(accounts, memory, size);
+        free(memory);
+    } else {
+        *(struct discard *)memory = (struct discard){discards->first, size};
+        discards->first = memory;
+    }
+}
+
+struct discards midp_take_discards(struct accounts *accounts)
+{
+    struct discards discards = accounts->discards;
+    accounts->discards = (struct discards){.overwrite = discards.overwrite};
+    return discards;
+}
+
+/*
+ * glibc leaves small freed pieces unmerged until their arena gets a large request. After millions
+ * of frees that request, which may be the host's, would take a third of a second. Growing one of
+ * the pieces is a large request in the right arena.
+ */
+static void free_and_merge(void *memory)
+{
+    void *grown = realloc(memory, MERGING_SIZE);
+    free(grown ? grown : memory);
+}
+
+void midp_free_discards(struct discards discards)
+{
+    for (struct discard *discard = discards.first, *next; discard; discard = next) {
+        next = discard->next;
+        if (discards.overwrite)
+            overwrite(discard, discard->size);
+        free(discard);
+    }
+    if (discards.merger)
+        free_and_merge(discards.merger);
 }

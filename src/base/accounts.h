@@ -11,9 +11,17 @@
 #define ACCOUNTS_PROBE(name, a, b, c) ((void)0)
 #endif
 
+/* Memory that is off the books, and goes back to malloc once the mutex has been released. */
+struct discards {
+    struct discard *first;
+    void *merger; /* one more piece, whose free also merges those before it */
+    bool overwrite;
+};
+
 struct accounts {
+    struct discards discards;
+    unsigned frees_since_merge;
     mid_memory usage;
-    bool overwrite_freed;
     bool events_with_stacks;
     mid_event_callback *on_event;
     void *event_context;
@@ -22,8 +30,13 @@ struct accounts {
 void *midp_allocate(struct accounts *accounts, mid_tag tag, size_t size);
 void *midp_allocate_zeroed(struct accounts *accounts, mid_tag tag, size_t size);
 
-/* Accepts NULL. */
+/* Accepts NULL. Most memory is only discarded here, since one free() can take many milliseconds. */
 void midp_free(struct accounts *accounts, mid_tag tag, void *memory, size_t size);
+
+struct discards midp_take_discards(struct accounts *accounts);
+
+/* Needs no mutex. */
+void midp_free_discards(struct discards discards);
 
 /* Overwrites memory that is about to be freed or recycled, if the registry asks for that. */
 void midp_overwrite(const struct accounts *accounts, void *memory, size_t size);

@@ -1,6 +1,8 @@
 #ifndef MIDP_CLOCK_H
 #define MIDP_CLOCK_H
 
+#include "base/cancel.h"
+
 #include <stdint.h>
 #include <time.h>
 
@@ -16,6 +18,7 @@ static inline uint64_t clock_now_ns(void)
 /* Sleeps for under a second, or less if a signal arrives. Returns the time for a further nap. */
 static inline uint64_t clock_nap(uint64_t nap_ns, uint64_t longest_ns)
 {
+    DEFER_CANCELLATION;
     nanosleep(&(struct timespec){.tv_nsec = (long)nap_ns}, NULL);
     return nap_ns * 2 < longest_ns ? nap_ns * 2 : longest_ns;
 }

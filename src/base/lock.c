@@ -1,8 +1,15 @@
 #include "base/lock.h"
 
-void midp_lock_init(struct lock *lock)
+#include "base/cancel.h"
+#include "base/clock.h"
+
+#define FIRST_COURTESY_NS UINT64_C(10000)
+#define LAST_COURTESY_NS UINT64_C(640000)
+
+void midp_lock_init(struct lock *lock, struct accounts *accounts)
 {
     lock->mutex = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    lock->accounts = accounts;
 }
 
 void midp_lock_destroy(struct lock *lock)
@@ -12,38 +19,80 @@ void midp_lock_destroy(struct lock *lock)
 
 void midp_lock(struct lock *lock)
 {
-    pthread_mutex_lock(&lock->mutex);
+    if (pthread_mutex_trylock(&lock->mutex) != 0) {
+        count_up(&lock->arrivals, 1);
+        pthread_mutex_lock(&lock->mutex);
+        count_up(&lock->admissions, 1);
+    }
     role_take(&lock->holder);
+    /* The event callback is the only code under the mutex that may reach a cancellation point. */
+    lock->defers_cancellation = lock->accounts->on_event != NULL;
+    if (lock->defers_cancellation)
+        lock->holders_cancel_state = cancel_defer();
 }
 
 void midp_unlock(struct lock *lock)
 {
+    struct discards discards = midp_take_discards(lock->accounts);
+    if (lock->defers_cancellation)
+        cancel_restore(&lock->holders_cancel_state);
     role_leave(&lock->holder);
     pthread_mutex_unlock(&lock->mutex);
+    midp_free_discards(discards);
+}
+
+/*
+ * A mutex is not fair: taken again at once, it would be gone before any waiter had woken. The wait
+ * for them is short, since a waiter may have been stopped.
+ */
+static void let_waiters_in(struct lock *lock)
+{
+    uint64_t arrivals = read_counter(&lock->arrivals);
+    midp_unlock(lock);
+    for (uint64_t nap = FIRST_COURTESY_NS;
+         nap <= LAST_COURTESY_NS && read_counter(&lock->admissions) < arrivals;)
+        nap = clock_nap(nap, UINT64_MAX);
+    midp_lock(lock);
+}
+
+void midp_spend(struct budget *budget, size_t steps)
+{
+    struct lock *lock = budget->lock;
+    budget->steps_left -= steps < budget->steps_left ? steps : budget->steps_left;
+    lock->steps_in_slice += steps;
+    if (lock->steps_in_slice < MIDP_SLICE_STEPS)
+        return;
+    lock->steps_in_slice = 0;
+    let_waiters_in(lock);
 }
 
 void midp_condition_init(struct condition *condition)
 {
-    condition->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    *condition = (struct condition){PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER};
 }
 
 void midp_condition_destroy(struct condition *condition)
 {
     pthread_cond_destroy(&condition->changed);
+    pthread_mutex_destroy(&condition->mutex);
 }
 
+/* The condition has a mutex of its own so that a thread that wakes is counted as an arrival. */
 void midp_condition_wait(struct condition *condition, struct lock *lock)
 {
-    role_leave(&lock->holder);
-    /* A thread cancelled in the wait would die with the mutex. */
-    int cancel_state;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_cond_wait(&condition->changed, &lock->mutex);
-    pthread_setcancelstate(cancel_state, NULL);
-    role_take(&lock->holder);
+    pthread_mutex_lock(&condition->mutex);
+    midp_unlock(lock);
+    {
+        DEFER_CANCELLATION;
+        pthread_cond_wait(&condition->changed, &condition->mutex);
+    }
+    pthread_mutex_unlock(&condition->mutex);
+    midp_lock(lock);
 }
 
 void midp_condition_wake_all(struct condition *condition)
 {
+    pthread_mutex_lock(&condition->mutex);
+    pthread_mutex_unlock(&condition->mutex);
     pthread_cond_broadcast(&condition->changed);
 }

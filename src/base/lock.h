@@ -1,23 +1,56 @@
-/* The registry's one mutex. */
+/*
+ * The registry's one mutex. Long work is counted in steps, of a few hundred nanoseconds each, and
+ * lets the waiting threads in after every slice of them.
+ */
 #ifndef MIDP_LOCK_H
 #define MIDP_LOCK_H
 
+#include "base/accounts.h"
+#include "base/atomics.h"
 #include "base/role.h"
+
+/* The tests also build the library with tiny slices, so that every pause is met. */
+#ifndef MIDP_SLICE_STEPS
+#define MIDP_SLICE_STEPS 1024
+#endif
 
 struct lock {
     pthread_mutex_t mutex;
     struct role holder;
+    struct accounts *accounts;
+    size_t steps_in_slice;
+    bool defers_cancellation;
+    int holders_cancel_state;
+    /* Of the threads that found it taken: how many have come, and how many have had it since. */
+    _Atomic uint64_t arrivals, admissions;
+};
+
+/* How much long work a caller is willing to do. */
+struct budget {
+    struct lock *lock;
+    size_t steps_left;
 };
 
 /* Something that threads wait for. */
 struct condition {
+    pthread_mutex_t mutex;
     pthread_cond_t changed;
 };
 
-void midp_lock_init(struct lock *lock);
+void midp_lock_init(struct lock *lock, struct accounts *accounts);
 void midp_lock_destroy(struct lock *lock);
 void midp_lock(struct lock *lock);
+
+/* Then frees the memory that the accounts have discarded meanwhile. */
 void midp_unlock(struct lock *lock);
+
+/* Counts work done. It may release the mutex for a moment, so what that guards can change. */
+void midp_spend(struct budget *budget, size_t steps);
+
+static inline struct budget unlimited_budget(struct lock *lock)
+{
+    return (struct budget){lock, SIZE_MAX};
+}
 
 void midp_condition_init(struct condition *condition);
 void midp_condition_destroy(struct condition *condition);

@@ -1,5 +1,7 @@
 #include "base/stacks.h"
 
+#include "base/cancel.h"
+
 #include <execinfo.h>
 #include <stdatomic.h>
 
@@ -8,6 +10,7 @@
 /* The first backtrace() loads the unwinder with dlopen(), which must not run under the mutex. */
 void midp_stacks_prime(void)
 {
+    DEFER_CANCELLATION;
     void *frame;
     backtrace(&frame, 1);
 }

@@ -3,6 +3,7 @@
 #include "diagnostics/text.h"
 
 #include <errno.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -47,7 +48,8 @@ static uint64_t name_register(const ucontext_t *context, size_t i, struct text *
 static bool write_all(int fd, const char *from, const char *end)
 {
     while (from < end) {
-        ssize_t written = write(fd, from, (size_t)(end - from));
+        /* write() itself is a cancellation point. */
+        long written = syscall(SYS_write, fd, from, (size_t)(end - from));
         if (written < 0 && errno != EINTR)
             return false;
         from += written > 0 ? written : 0;

@@ -35,5 +35,6 @@ mid_stats midp_stats_gather(const struct reclaim *reclaim)
         .agents = (uint64_t)__builtin_popcount(reclaim->agents.attached),
         .agents_without_callback = (uint64_t)__builtin_popcount(reclaim->agents.gate_closers),
         .max_blocks = runtime->blocks.end_limit - VALUE_FIRST_INDEX,
+        .slowed_calls = reclaim->pace.slowed_calls,
     };
 }

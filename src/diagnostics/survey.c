@@ -103,6 +103,7 @@ static void survey_unannounced(struct census *census)
     }
     blame_list(census, &callbacks->announcing, kind, set);
     blame_list(census, &callbacks->to_announce, kind, set);
+    blame_list(census, &callbacks->answered, CAUSE_COLLECTOR, NOBODY);
 }
 
 /* Those whose sections keep the epoch from ticking. */
@@ -138,6 +139,7 @@ static void survey_in_grace(struct census *census)
     if (!stalled && role_is_taken(&census->reclaim->callbacks.noticer))
         kind = CAUSE_METADATA_CALLBACK;
     owners set = stalled ? stalled : NOBODY;
+    blame_withdrawn(census, &census->reclaim->collector.ripe, CAUSE_COLLECTOR, NOBODY);
     blame_withdrawn(census, &census->reclaim->collector.waiting, kind, set);
     blame_withdrawn(census, &census->runtime->withdrawn, kind, set);
 

@@ -1,6 +1,8 @@
 /* Captures the calling thread's stack, registering its methods on first sight. */
 #include "binding.h"
 
+#include "base/cancel.h"
+
 static mid_status capture_frames(mid_jvmti *binding, mid_agent agent, const jvmtiFrameInfo *frames,
                                  size_t count, mid_id *ids, mid_section *section)
 {
@@ -44,6 +46,7 @@ mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent agent, s
     if (!midp_jvmti_enter(binding))
         return MID_E_DETACHED;
 
+    DEFER_CANCELLATION;
     jvmtiEnv *jvmti = binding->jvmti;
     const jint limit = capacity < INT32_MAX ? (jint)capacity : INT32_MAX;
     jint depth = 0;

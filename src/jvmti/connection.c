@@ -1,6 +1,7 @@
 /* A binding's life: connecting, counting its users, and disconnecting. */
 #include "binding.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "base/sized.h"
 
@@ -83,6 +84,7 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
     if (status != MID_OK)
         return status;
 
+    DEFER_CANCELLATION;
     mid_jvmti *created = malloc(sizeof *created);
     if (!created)
         return MID_E_NO_MEMORY;
@@ -118,6 +120,7 @@ mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
 {
     if (!binding || !binding->registry)
         return MID_OK;
+    DEFER_CANCELLATION;
     if (!close_and_wait(binding, timeout_ms))
         return MID_E_TIMEOUT;
     midp_jvmti_stop_listening(binding);

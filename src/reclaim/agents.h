@@ -12,7 +12,8 @@ struct agent {
     /* A ticket is a sequence number: it covers the blocks cleared before that one. */
     _Atomic mid_ticket answered;
     mid_ticket released;
-    struct block *oldest_hold; /* in the list of held blocks, or NULL */
+    /* In the list of held blocks, at or before its oldest hold; NULL if it has none. */
+    struct block *cursor;
     struct cds_list_head pin_sets;
     char name[MID_MAX_AGENT_NAME_BYTES + 1];
 };
@@ -21,7 +22,8 @@ struct agent {
 struct agents {
     struct agent slots[MID_MAX_AGENTS];
     uint32_t attached;
-    uint32_t gate_closers; /* those of them that have no unload callback */
+    uint32_t gate_closers;      /* those of them that have no unload callback */
+    uint32_t arriving, leaving; /* in an attach or detach that has released the mutex */
     uint64_t last_serial;
 };
 

@@ -3,6 +3,8 @@
 #include "reclaim/pins.h"
 #include "runtime/sweep.h"
 
+#define BLOCKS_PER_STEP 8
+
 /*
  * A capture takes its lease and then checks the agent; detach cleared the agent, and this checks
  * the leases. So either the capture is refused, or the slot is passed over.
@@ -11,20 +13,23 @@ static bool slot_is_free(const struct collector *collector, unsigned slot)
 {
     const struct agents *agents = collector->holds->agents;
     mid_agent last = agents->slots[slot].value;
-    if (last == MID_NO_AGENT)
-        return true;
-    return !(agents->attached & agent_bit(slot)) && collector->callbacks->called_agent != last &&
-           !midp_readers_any_open(&collector->runtime->view->readers, last);
+    if ((agents->attached | agents->arriving | agents->leaving) & agent_bit(slot))
+        return false;
+    return last == MID_NO_AGENT ||
+           (collector->callbacks->called_agent != last &&
+            !midp_readers_any_open(&collector->runtime->view->readers, last));
 }
 
 /* Done when a slot is reused, since doing it at the detach would mean waiting for readers. */
-static void erase_marks(struct runtime *runtime, uint32_t bit)
+static void erase_marks(struct runtime *runtime, uint32_t bit, struct budget *budget)
 {
     const struct table *blocks = &runtime->view->blocks;
     for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(blocks); index++) {
         struct block_view *block = table_record(blocks, index);
         if (atomic_load_explicit(&block->marks, memory_order_relaxed) & bit)
             atomic_fetch_and_explicit(&block->marks, ~bit, memory_order_relaxed);
+        if (index % BLOCKS_PER_STEP == 0)
+            midp_spend(budget, 1);
     }
 }
 
@@ -39,10 +44,13 @@ mid_status midp_agent_attach(struct collector *collector, const mid_agent_option
     if (slot == MID_MAX_AGENTS)
         return MID_E_LIMIT;
     struct agent *agent = &agents->slots[slot];
+    struct budget budget = unlimited_budget(runtime->lock);
+    agents->arriving |= agent_bit(slot);
     if (agent->value != MID_NO_AGENT)
-        erase_marks(runtime, agent_bit(slot));
+        erase_marks(runtime, agent_bit(slot), &budget);
     /* Earlier unloads take their sequence numbers now, so this agent is not asked about them. */
-    midp_sweep(runtime);
+    midp_sweep(runtime, &budget);
+    agents->arriving &= ~agent_bit(slot);
 
     *value = agent->value = ++agents->last_serial * MID_MAX_AGENTS + slot;
     agent->on_unload = options->on_unload;
@@ -60,20 +68,31 @@ mid_status midp_agent_attach(struct collector *collector, const mid_agent_option
     return MID_OK;
 }
 
-static void remove_agent(struct holds *holds, struct agent *agent)
+static void remove_agent(struct callbacks *callbacks, struct agent *agent)
 {
-    atomic_store_explicit(&holds->runtime->view->agents[agent->value & AGENT_SLOT_MASK],
-                          MID_NO_AGENT, memory_order_seq_cst);
-    holds->agents->attached &= ~agent_bit(agent->value);
-    holds->agents->gate_closers &= ~agent_bit(agent->value);
+    struct holds *holds = callbacks->holds;
+    struct agents *agents = holds->agents;
+    uint32_t bit = agent_bit(agent->value);
+    atomic_store_explicit(&holds->runtime->view->agents[agent - agents->slots], MID_NO_AGENT,
+                          memory_order_seq_cst);
+    agents->attached &= ~bit;
+    agents->gate_closers &= ~bit;
+
+    struct budget budget = unlimited_budget(callbacks->lock);
+    agents->leaving |= bit;
     midp_release_holds(holds, agent, UINT64_MAX);
     midp_drop_pins(holds, agent);
-    midp_settle_backlog(holds);
+    midp_settle_backlog(holds, &budget);
+    agents->leaving &= ~bit;
+    midp_condition_wake_all(&callbacks->ended);
 }
 
-static bool is_being_called(const struct callbacks *callbacks, mid_agent value)
+static bool is_still_there(const struct callbacks *callbacks, mid_agent value)
 {
-    return value != MID_NO_AGENT && callbacks->called_agent == value;
+    const struct agents *agents = callbacks->holds->agents;
+    bool is_leaving =
+        agents->leaving & agent_bit(value) && agents->slots[value & AGENT_SLOT_MASK].value == value;
+    return value != MID_NO_AGENT && (is_leaving || callbacks->called_agent == value);
 }
 
 mid_status midp_agent_detach(struct collector *collector, mid_agent value)
@@ -81,14 +100,14 @@ mid_status midp_agent_detach(struct collector *collector, mid_agent value)
     struct callbacks *callbacks = collector->callbacks;
     struct agent *agent = agent_find(collector->holds->agents, value);
     if (agent)
-        remove_agent(collector->holds, agent);
+        remove_agent(callbacks, agent);
 
     /* The loser of two racing detaches waits too: it may go on to free the callback's context. */
-    if (is_being_called(callbacks, value)) {
+    if (is_still_there(callbacks, value)) {
         /* What was released need not wait with it. */
         midp_unlock_and_wake(collector);
         midp_lock(callbacks->lock);
-        while (is_being_called(callbacks, value))
+        while (is_still_there(callbacks, value))
             midp_condition_wait(&callbacks->ended, callbacks->lock);
     }
     return agent ? MID_OK : MID_E_DETACHED;

@@ -11,8 +11,10 @@ void midp_callbacks_init(struct callbacks *callbacks, struct holds *holds, mid_r
     callbacks->on_metadata_free = options->on_metadata_free;
     callbacks->context = options->context;
     CDS_INIT_LIST_HEAD(&callbacks->to_notice);
+    CDS_INIT_LIST_HEAD(&callbacks->noticed);
     CDS_INIT_LIST_HEAD(&callbacks->to_announce);
     CDS_INIT_LIST_HEAD(&callbacks->announcing);
+    CDS_INIT_LIST_HEAD(&callbacks->answered);
     midp_condition_init(&callbacks->may_announce);
     midp_condition_init(&callbacks->ended);
 }
@@ -25,12 +27,14 @@ void midp_callbacks_destroy(struct callbacks *callbacks)
 
 void midp_queue_notices(struct callbacks *callbacks, struct cds_list_head *classes)
 {
-    list_append_all(classes, &callbacks->to_notice);
+    bool is_wanted = callbacks->on_metadata_free != NULL;
+    list_append_all(classes, is_wanted ? &callbacks->to_notice : &callbacks->noticed);
 }
 
 void midp_queue_announcements(struct callbacks *callbacks, struct cds_list_head *blocks)
 {
-    list_append_all(blocks, &callbacks->to_announce);
+    bool is_wanted = agents_with_callbacks(callbacks->holds->agents) != 0;
+    list_append_all(blocks, is_wanted ? &callbacks->to_announce : &callbacks->answered);
     if (announcements_are_due(callbacks))
         midp_condition_wake_all(&callbacks->may_announce);
 }
@@ -58,8 +62,32 @@ static bool begin_batch(struct callbacks *callbacks, struct role *role, struct c
     return true;
 }
 
-static void end_batch(struct callbacks *callbacks, struct role *role)
+static void end_notice(struct callbacks *callbacks, struct klass *klass)
 {
+    cds_list_del(&klass->link);
+    klass->cookie = NULL;
+    callbacks->noticed_bytes += class_bytes(klass);
+    midp_class_put(callbacks->holds->runtime, klass);
+}
+
+void midp_after_callbacks(struct callbacks *callbacks, struct budget *budget)
+{
+    while (budget->steps_left > 0 && callbacks_left_work(callbacks)) {
+        if (!cds_list_empty(&callbacks->answered))
+            midp_settle_announced(callbacks->holds, first_block(&callbacks->answered));
+        else
+            end_notice(callbacks, first_class(&callbacks->noticed));
+        midp_spend(budget, 1);
+    }
+    midp_settle_backlog(callbacks->holds, budget);
+}
+
+static void end_batch(struct callbacks *callbacks, struct role *role, struct cds_list_head *batch,
+                      struct cds_list_head *done)
+{
+    struct budget budget = unlimited_budget(callbacks->lock);
+    list_append_all(batch, done);
+    midp_after_callbacks(callbacks, &budget);
     role_leave(role);
     midp_condition_wake_all(&callbacks->ended);
 }
@@ -70,22 +98,16 @@ bool midp_give_notices(struct callbacks *callbacks)
     if (!begin_batch(callbacks, &callbacks->noticer, &callbacks->to_notice, &batch))
         return false;
 
-    struct klass *klass, *next;
-    if (callbacks->on_metadata_free) {
-        midp_unlock(callbacks->lock);
-        cds_list_for_each_entry (klass, &batch, link) {
-            void *cookie = klass->cookie;
-            /* So that LeakSanitizer reports it if the runtime forgets to free it. */
-            klass->cookie = NULL;
-            callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
-        }
-        midp_lock(callbacks->lock);
-    }
-    cds_list_for_each_entry_safe (klass, next, &batch, link) {
+    midp_unlock(callbacks->lock);
+    struct klass *klass;
+    cds_list_for_each_entry (klass, &batch, link) {
+        void *cookie = klass->cookie;
+        /* So that LeakSanitizer reports it if the runtime forgets to free it. */
         klass->cookie = NULL;
-        midp_class_put(callbacks->holds->runtime, klass);
+        callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
     }
-    end_batch(callbacks, &callbacks->noticer);
+    midp_lock(callbacks->lock);
+    end_batch(callbacks, &callbacks->noticer, &batch, &callbacks->noticed);
     return true;
 }
 
@@ -141,11 +163,7 @@ bool midp_announce(struct callbacks *callbacks)
         callbacks->called_agent = MID_NO_AGENT;
         midp_condition_wake_all(&callbacks->ended);
     }
-
-    while (!cds_list_empty(&callbacks->announcing))
-        midp_settle_announced(callbacks->holds, first_block(&callbacks->announcing));
-    midp_settle_backlog(callbacks->holds);
-    end_batch(callbacks, &callbacks->announcer);
+    end_batch(callbacks, &callbacks->announcer, &callbacks->announcing, &callbacks->answered);
     return true;
 }
 

@@ -15,10 +15,13 @@ struct callbacks {
     void *context;
 
     struct cds_list_head to_notice;
+    struct cds_list_head noticed;
     struct role noticer;
+    uint64_t noticed_bytes; /* a running total */
 
     struct cds_list_head to_announce;
     struct cds_list_head announcing;
+    struct cds_list_head answered;
     struct role announcer;
     mid_agent called_agent; /* whose unload callbacks are running */
     uint64_t called_since_ns;
@@ -35,6 +38,9 @@ void midp_callbacks_destroy(struct callbacks *callbacks);
 void midp_queue_notices(struct callbacks *callbacks, struct cds_list_head *classes);
 void midp_queue_announcements(struct callbacks *callbacks, struct cds_list_head *blocks);
 
+/* Lets go of the noticed classes, and settles the answered blocks. Any thread may do this part. */
+void midp_after_callbacks(struct callbacks *callbacks, struct budget *budget);
+
 /* Each is true if it did anything, and does nothing while another thread is in it. */
 bool midp_give_notices(struct callbacks *callbacks);
 bool midp_announce(struct callbacks *callbacks);
@@ -42,6 +48,11 @@ bool midp_announce(struct callbacks *callbacks);
 /* Waits until no callback runs. None starts until the resume. */
 void midp_callbacks_pause(struct callbacks *callbacks);
 void midp_callbacks_resume(struct callbacks *callbacks);
+
+static inline bool callbacks_left_work(struct callbacks *callbacks)
+{
+    return !cds_list_empty(&callbacks->noticed) || !cds_list_empty(&callbacks->answered);
+}
 
 static inline bool notices_are_due(struct callbacks *callbacks)
 {

@@ -1,5 +1,6 @@
 #include "reclaim/collector.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "runtime/sweep.h"
 
@@ -14,6 +15,7 @@ void midp_collector_init(struct collector *collector, struct callbacks *callback
     collector->callbacks = callbacks;
     collector->doorbell = doorbell;
     midp_withdrawn_init(&collector->waiting);
+    midp_withdrawn_init(&collector->ripe);
 }
 
 static struct readers *readers_of(const struct collector *collector)
@@ -35,54 +37,72 @@ bool midp_collector_is_held_up(struct collector *collector, uint64_t *for_ns)
     return true;
 }
 
-static void pass_on_cleared(struct collector *collector, struct withdrawn *batch)
+static void pass_on(struct collector *collector, struct withdrawn *batch)
 {
     midp_queue_notices(collector->callbacks, &batch->swept_classes);
-    if (agents_with_callbacks(collector->holds->agents) != 0)
-        midp_queue_announcements(collector->callbacks, &batch->cleared_blocks);
-    /* Otherwise there is nobody to ask. */
-    while (!cds_list_empty(&batch->cleared_blocks))
-        midp_settle_unheld(collector->holds, first_block(&batch->cleared_blocks));
+    midp_queue_announcements(collector->callbacks, &batch->cleared_blocks);
+    midp_withdrawn_move(batch, &collector->ripe);
 }
 
-static void free_unreachable(struct runtime *runtime, struct withdrawn *batch)
+/* True if a batch has ended its grace period. */
+static bool pass_grace(struct collector *collector)
 {
-    while (!cds_list_empty(&batch->stale_blocks))
-        midp_block_free(runtime, first_block(&batch->stale_blocks));
-    while (!cds_list_empty(&batch->index_tables))
-        midp_index_free_replaced(&runtime->index, batch->index_tables.next);
+    if (collector->waiting_grace == 0) {
+        if (withdrawn_is_empty(&collector->runtime->withdrawn))
+            return false;
+        midp_withdrawn_move(&collector->runtime->withdrawn, &collector->waiting);
+        collector->waiting_grace = midp_grace_start(readers_of(collector));
+    }
+    uint64_t for_ns;
+    if (midp_collector_is_held_up(collector, &for_ns))
+        return false;
+    collector->waiting_grace = 0;
+    pass_on(collector, &collector->waiting);
+    return true;
 }
 
-bool midp_collector_advance(struct collector *collector)
+static void finish_ripe(struct collector *collector, struct budget *budget)
+{
+    struct withdrawn *ripe = &collector->ripe;
+    while (budget->steps_left > 0 && !withdrawn_is_empty(ripe)) {
+        if (!cds_list_empty(&ripe->stale_blocks))
+            midp_block_free(collector->runtime, first_block(&ripe->stale_blocks));
+        else
+            midp_index_free_replaced(&collector->runtime->index, ripe->index_tables.next);
+        midp_spend(budget, 1);
+    }
+    midp_after_callbacks(collector->callbacks, budget);
+}
+
+bool midp_collector_advance(struct collector *collector, struct budget *budget)
 {
     struct runtime *runtime = collector->runtime;
-    midp_sweep(runtime);
-    midp_settle_backlog(collector->holds);
-    if (!cds_list_empty(&runtime->withdrawn.cleared_blocks))
-        midp_index_shrink(&runtime->index);
+    size_t steps_given = budget->steps_left;
+    /* What is nearest to being freed goes first, so that little is ever on its way. */
+    finish_ripe(collector, budget);
+    bool swept = midp_sweep(runtime, budget);
+    midp_settle_backlog(collector->holds, budget);
+    midp_index_shrink(&runtime->index, budget);
 
     int rounds = 0;
-    for (; rounds < ROUNDS_TO_FINISH; rounds++) {
-        if (collector->waiting_grace == 0) {
-            if (withdrawn_is_empty(&runtime->withdrawn))
-                break;
-            midp_runtime_hand_over(runtime, &collector->waiting);
-            collector->waiting_grace = midp_grace_start(readers_of(collector));
-        }
-        uint64_t for_ns;
-        if (midp_collector_is_held_up(collector, &for_ns))
-            break;
-        collector->waiting_grace = 0;
-        free_unreachable(runtime, &collector->waiting);
-        pass_on_cleared(collector, &collector->waiting);
-    }
-    return rounds > 0;
+    for (; rounds < ROUNDS_TO_FINISH && pass_grace(collector); rounds++)
+        finish_ripe(collector, budget);
+    if (swept && budget->steps_left > 0)
+        collector->caught_up_at = runtime->counts.registered_weight;
+    return rounds > 0 || budget->steps_left < steps_given;
+}
+
+/* Apart from unloads, which ring the doorbell themselves. */
+static bool has_work(struct collector *collector)
+{
+    return collector->waiting_grace != 0 || !withdrawn_is_empty(&collector->runtime->withdrawn) ||
+           !withdrawn_is_empty(&collector->ripe) || notices_are_due(collector->callbacks) ||
+           callbacks_left_work(collector->callbacks) || midp_holds_have_backlog(collector->holds);
 }
 
 bool midp_collector_try_rest(struct collector *collector)
 {
-    if (collector->waiting_grace != 0 || !withdrawn_is_empty(&collector->runtime->withdrawn) ||
-        notices_are_due(collector->callbacks))
+    if (has_work(collector))
         return false;
     midp_doorbell_arm(collector->doorbell);
     if (!unloads_are_unswept(collector->runtime->view))
@@ -93,10 +113,14 @@ bool midp_collector_try_rest(struct collector *collector)
 
 void midp_unlock_and_wake(struct collector *collector)
 {
-    bool has_work = !withdrawn_is_empty(&collector->runtime->withdrawn);
+    bool host_must_announce =
+        collector->doorbell->host_collects && announcements_are_due(collector->callbacks);
+    bool wakes = host_must_announce || has_work(collector);
     midp_unlock(collector->runtime->lock);
-    if (has_work)
+    if (wakes) {
+        DEFER_CANCELLATION; /* for on_work */
         midp_doorbell_ring(collector->doorbell);
+    }
 }
 
 /* An agent may stall this thread, so the host's others must hear of any work, old or new. */
@@ -113,13 +137,15 @@ static void hand_over_work(struct collector *collector)
 bool midp_collect_for_host(struct collector *collector)
 {
     struct callbacks *callbacks = collector->callbacks;
+    struct budget budget = unlimited_budget(collector->runtime->lock);
+    role_take(&collector->last_host_thread);
     midp_doorbell_answer(collector->doorbell);
-    midp_collector_advance(collector);
+    midp_collector_advance(collector, &budget);
     midp_give_notices(callbacks);
     if (announcements_are_due(callbacks) && !role_is_taken(&callbacks->announcer)) {
         hand_over_work(collector);
         if (midp_announce(callbacks))
-            midp_collector_advance(collector);
+            midp_collector_advance(collector, &budget);
     }
     return !announcements_are_due(callbacks) && midp_collector_try_rest(collector);
 }

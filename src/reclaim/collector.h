@@ -4,6 +4,7 @@
 
 #include "reclaim/callbacks.h"
 
+/* Several threads may be at this work, taking turns by the slice, so all its state is here. */
 struct collector {
     struct runtime *runtime;
     struct holds *holds;
@@ -12,6 +13,10 @@ struct collector {
 
     struct withdrawn waiting;
     mid_grace waiting_grace; /* 0 when nothing waits */
+    struct withdrawn ripe;   /* has had its grace period, and is only to be freed */
+
+    uint64_t caught_up_at; /* the runtime's registered_weight when no work was last left to do */
+    struct role last_host_thread;
 
     /* When the epoch was first seen stuck there. Reading a clock would slow the sections. */
     uint64_t stuck_epoch;
@@ -21,8 +26,11 @@ struct collector {
 void midp_collector_init(struct collector *collector, struct callbacks *callbacks,
                          struct doorbell *doorbell);
 
-/* Sweeps, and moves on whatever has had its grace period. True if it did anything. */
-bool midp_collector_advance(struct collector *collector);
+/*
+ * All the work but the callbacks: sweeps, and moves on whatever has had its grace period. True if
+ * it did any. More may be ready if the budget has run out.
+ */
+bool midp_collector_advance(struct collector *collector, struct budget *budget);
 
 /* True if no work is left, and new work will ring the doorbell. */
 bool midp_collector_try_rest(struct collector *collector);

@@ -58,6 +58,7 @@ static size_t bytes_with_stack(const struct holds *holds, const struct block *bl
 
 void midp_settle_announced(struct holds *holds, struct block *block)
 {
+    holds->settled_bytes += block_bytes(block);
     block->holds = unreleased(holds, block, block->holds);
     if (block->holds == 0) {
         midp_settle_unheld(holds, block);
@@ -65,8 +66,8 @@ void midp_settle_announced(struct holds *holds, struct block *block)
     }
     for (uint32_t left = block->holds; left != 0; left &= left - 1) {
         struct agent *agent = lowest_agent(holds->agents, left);
-        if (!agent->oldest_hold)
-            agent->oldest_hold = block;
+        if (!agent->cursor)
+            agent->cursor = block;
     }
     list_move_to_end(&block->link, &holds->held);
     holds->held_blocks++;
@@ -74,24 +75,20 @@ void midp_settle_announced(struct holds *holds, struct block *block)
     midp_class_hold(holds->runtime, class_of(block));
 }
 
-static struct block *next_held(struct holds *holds, struct block *block, uint32_t bit)
+static struct block *next_held(const struct holds *holds, const struct block *block)
 {
-    for (struct cds_list_head *link = block->link.next; link != &holds->held; link = link->next) {
-        struct block *later = cds_list_entry(link, struct block, link);
-        if (later->holds & bit)
-            return later;
-    }
-    return NULL;
+    return block->link.next == &holds->held ? NULL : first_block(&block->link);
 }
 
-static void drop_oldest_hold(struct holds *holds, struct agent *agent)
+static void end_last_hold(struct holds *holds, struct block *block)
 {
-    struct block *block = agent->oldest_hold;
-    uint32_t bit = agent_bit(agent->value);
-    agent->oldest_hold = next_held(holds, block, bit);
-    block->holds &= ~bit;
-    if (block->holds != 0)
-        return;
+    struct agents *agents = holds->agents;
+    for (uint32_t left = agents->attached | agents->leaving; left != 0; left &= left - 1) {
+        struct agent *agent = lowest_agent(agents, left);
+        if (agent->cursor == block)
+            agent->cursor = next_held(holds, block);
+    }
+    block->holds = 0;
     holds->held_blocks--;
     holds->held_block_bytes -= bytes_with_stack(holds, block);
     midp_class_unhold(holds->runtime, class_of(block));
@@ -102,25 +99,43 @@ void midp_release_holds(struct holds *holds, struct agent *agent, mid_ticket tic
 {
     if (ticket > agent->released)
         agent->released = ticket;
-    while (agent->oldest_hold && agent->oldest_hold->sequence < ticket)
-        drop_oldest_hold(holds, agent);
+    /* Between slices the slot may pass to another agent, so only its own fields are trusted. */
+    struct budget budget = unlimited_budget(holds->runtime->lock);
+    while (agent->cursor && agent->cursor->sequence < agent->released) {
+        struct block *block = agent->cursor;
+        agent->cursor = next_held(holds, block);
+        block->holds &= ~agent_bit(agent->value);
+        if (block->holds == 0)
+            end_last_hold(holds, block);
+        midp_spend(&budget, 1);
+    }
 }
 
-/* The oldest held block is the oldest hold of every agent that holds it. */
+static bool is_over_the_limit(const struct holds *holds)
+{
+    return holds->byte_limit != 0 && held_bytes(holds) > holds->byte_limit;
+}
+
+bool midp_holds_have_backlog(struct holds *holds)
+{
+    return may_reclaim(holds) && (!cds_list_empty(&holds->kept) || is_over_the_limit(holds));
+}
+
 static void evict_oldest(struct holds *holds)
 {
     struct block *block = first_block(&holds->held);
     block->evicted_holds = block->holds;
-    while (block->holds != 0)
-        drop_oldest_hold(holds, lowest_agent(holds->agents, block->holds));
+    end_last_hold(holds, block);
 }
 
-void midp_settle_backlog(struct holds *holds)
+void midp_settle_backlog(struct holds *holds, struct budget *budget)
 {
-    if (!may_reclaim(holds))
-        return;
-    while (!cds_list_empty(&holds->kept))
-        midp_settle_unheld(holds, first_block(&holds->kept));
-    while (holds->byte_limit != 0 && held_bytes(holds) > holds->byte_limit)
-        evict_oldest(holds);
+    /* Asked again at each step, since the gate can close between slices. */
+    while (budget->steps_left > 0 && midp_holds_have_backlog(holds)) {
+        if (!cds_list_empty(&holds->kept))
+            midp_settle_unheld(holds, first_block(&holds->kept));
+        else
+            evict_oldest(holds);
+        midp_spend(budget, 1);
+    }
 }

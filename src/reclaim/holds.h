@@ -15,21 +15,23 @@ struct holds {
     struct cds_list_head kept; /* by retain mode or the gate */
     uint64_t held_blocks, held_block_bytes;
     uint64_t evicted_blocks;
+    uint64_t settled_bytes; /* a running total of the announced blocks */
 };
 
 void midp_holds_init(struct holds *holds, struct runtime *runtime, struct agents *agents,
                      const mid_registry_options *options);
 
-/* Takes a block that every agent has answered for, in order of sequence. */
+/* Takes a block that every agent has answered for; those with a hold, in order of sequence. */
 void midp_settle_announced(struct holds *holds, struct block *block);
 
 /* Decides the fate of an announced block that no agent holds. */
 void midp_settle_unheld(struct holds *holds, struct block *block);
 
 /* Acts on what waited for the gate, and on the limit on held bytes. */
-void midp_settle_backlog(struct holds *holds);
+void midp_settle_backlog(struct holds *holds, struct budget *budget);
+bool midp_holds_have_backlog(struct holds *holds);
 
-/* Ends the agent's holds on the blocks that the ticket covers. */
+/* Ends the agent's holds on the blocks that the ticket covers. Works in slices. */
 void midp_release_holds(struct holds *holds, struct agent *agent, mid_ticket ticket);
 
 /* All that holds keep alive. */

@@ -26,8 +26,11 @@ static void remove_set(struct holds *holds, struct pin_set *set)
 
 void midp_drop_pins(struct holds *holds, struct agent *agent)
 {
-    while (!cds_list_empty(&agent->pin_sets))
+    struct budget budget = unlimited_budget(holds->runtime->lock);
+    while (!cds_list_empty(&agent->pin_sets)) {
         remove_set(holds, cds_list_first_entry(&agent->pin_sets, struct pin_set, agent_link));
+        midp_spend(&budget, 1);
+    }
 }
 
 mid_status midp_pin(struct holds *holds, struct agent *agent, mid_id id)

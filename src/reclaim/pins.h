@@ -18,6 +18,7 @@ struct pin_set {
 mid_status midp_pin(struct holds *holds, struct agent *agent, mid_id id);
 mid_status midp_unpin(struct holds *holds, struct agent *agent, mid_id id);
 
+/* Works in slices. */
 void midp_drop_pins(struct holds *holds, struct agent *agent);
 
 #endif

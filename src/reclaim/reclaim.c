@@ -10,6 +10,7 @@ mid_status midp_reclaim_start(struct reclaim *reclaim, struct runtime *runtime,
     midp_holds_init(&reclaim->holds, runtime, &reclaim->agents, options);
     midp_callbacks_init(&reclaim->callbacks, &reclaim->holds, registry, options);
     midp_collector_init(&reclaim->collector, &reclaim->callbacks, runtime->unloads.doorbell);
+    reclaim->pace.collector = &reclaim->collector;
     mid_status status = midp_threads_start(&reclaim->threads, &reclaim->collector, options);
     if (status != MID_OK)
         midp_threads_stop(&reclaim->threads);
@@ -43,12 +44,13 @@ static void unload_all(struct unloads *unloads, const struct table *table,
 
 static void drain(struct reclaim *reclaim)
 {
+    struct budget budget = unlimited_budget(reclaim->callbacks.lock);
     do {
         /* A metadata callback may have attached one. */
         while (reclaim->agents.attached != 0)
             midp_agent_detach(&reclaim->collector,
                               lowest_agent(&reclaim->agents, reclaim->agents.attached)->value);
-    } while (midp_collector_advance(&reclaim->collector) ||
+    } while (midp_collector_advance(&reclaim->collector, &budget) ||
              midp_give_notices(&reclaim->callbacks) || midp_announce(&reclaim->callbacks));
 }
 
@@ -67,7 +69,6 @@ mid_status midp_reclaim_shut_down(struct reclaim *reclaim)
 
     reclaim->callbacks.on_metadata_free = NULL;
     reclaim->holds.reclaims = true;
-    midp_settle_backlog(&reclaim->holds);
     unload_all(&runtime->unloads, &runtime->view->classes, midp_unload_class);
     unload_all(&runtime->unloads, &runtime->view->loaders, midp_unload_loader);
     drain(reclaim);

@@ -4,6 +4,7 @@
  *
  *   reclaim.c             joining the parts, and emptying them at the end
  *   threads.c, attach.c   the collector's threads; agents coming and going
+ *   pace.c                what registering threads owe the collector
  *   collector.c           grace periods, and the collector's sleep
  *   callbacks.c, pins.c   notices and announcements; pins
  *   holds.c               the fate of an announced block
@@ -11,6 +12,7 @@
 #ifndef MIDP_RECLAIM_H
 #define MIDP_RECLAIM_H
 
+#include "reclaim/pace.h"
 #include "reclaim/threads.h"
 
 struct reclaim {
@@ -18,6 +20,7 @@ struct reclaim {
     struct holds holds;
     struct callbacks callbacks;
     struct collector collector;
+    struct pace pace;
     struct threads threads;
 };
 

@@ -4,6 +4,7 @@
 
 #include <signal.h>
 
+#define STEPS_BETWEEN_NOTICES ((size_t)16 * MIDP_SLICE_STEPS)
 #define BATCHING_NAP_NS NS_PER_MS
 #define PROVOKING_NAP_NS UINT64_C(1000)
 #define LONGEST_NAP_NS (16 * NS_PER_MS)
@@ -18,8 +19,11 @@ static void *run_collector(void *argument)
     midp_lock(lock);
     while (!threads->stopping) {
         midp_doorbell_answer(collector->doorbell);
-        bool worked = midp_collector_advance(collector);
+        struct budget budget = {lock, STEPS_BETWEEN_NOTICES};
+        bool worked = midp_collector_advance(collector, &budget);
         worked |= midp_give_notices(collector->callbacks);
+        if (budget.steps_left == 0)
+            continue;
         /* After work it naps instead, so that a burst of unloads pays for one wake-up. */
         bool rests = !worked && midp_collector_try_rest(collector);
         midp_unlock(lock);

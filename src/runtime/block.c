@@ -2,6 +2,8 @@
 
 #include "base/stacks.h"
 
+#define METHOD_WEIGHT UINT64_C(64)
+
 mid_status midp_block_plan(struct method_list methods, struct block_draft *draft)
 {
     *draft = (struct block_draft){.methods = methods};
@@ -117,6 +119,7 @@ struct block *midp_block_publish(struct runtime *runtime, const struct block_dra
 
     runtime->counts.live_blocks++;
     runtime->counts.live_methods += count;
+    runtime->counts.registered_weight += block_bytes(block) + count * METHOD_WEIGHT;
     ACCOUNT_STEP(runtime->accounts, block_register, MID_EVENT_BLOCK_REGISTER, first_id, block,
                  block_bytes(block));
     struct directory_entry *entry = entry_of(runtime, block);
@@ -145,6 +148,7 @@ void midp_block_clear(struct runtime *runtime, struct block *block)
 
     runtime->counts.live_blocks--;
     runtime->counts.unloaded_blocks++;
+    runtime->counts.cleared_block_bytes += block_bytes(block);
     ACCOUNT_STEP(runtime->accounts, block_unload, MID_EVENT_BLOCK_UNLOAD,
                  block_first_id(&block->view), block, block_bytes(block));
 }

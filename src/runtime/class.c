@@ -46,6 +46,11 @@ static void give_back_unloadable(struct runtime *runtime, struct table_pool *poo
     midp_pool_give_back(pool, value_index(unloadable->value));
 }
 
+static size_t loader_bytes(const struct loader *loader)
+{
+    return sizeof *loader + loader->view.names_size;
+}
+
 mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader)
 {
     struct names_draft names;
@@ -57,6 +62,7 @@ mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_l
     record->swept = false;
     CDS_INIT_LIST_HEAD(&record->classes);
     runtime->counts.live_loaders++;
+    runtime->counts.registered_weight += loader_bytes(record);
     *loader = record->view.value;
     return MID_OK;
 }
@@ -65,11 +71,6 @@ static void put_loader(struct runtime *runtime, struct loader *loader)
 {
     if (--loader->references == 0)
         give_back_unloadable(runtime, &runtime->loaders, &loader->view);
-}
-
-static size_t loader_bytes(const struct loader *loader)
-{
-    return sizeof *loader + loader->view.names_size;
 }
 
 void midp_loader_swept(struct runtime *runtime, struct loader *loader)
@@ -117,6 +118,7 @@ struct klass *midp_class_publish(struct runtime *runtime, const struct class_dra
         cds_list_add_tail(&klass->link, &loader->classes);
     }
     runtime->counts.live_classes++;
+    runtime->counts.registered_weight += class_bytes(klass);
     ACCOUNT_STEP(runtime->accounts, class_register, MID_EVENT_CLASS_REGISTER, class_value(klass),
                  klass, class_bytes(klass));
     return klass;
@@ -138,6 +140,7 @@ void midp_class_swept(struct runtime *runtime, struct klass *klass)
     list_move_to_end(&klass->link, &runtime->withdrawn.swept_classes);
     runtime->counts.live_classes--;
     runtime->counts.unloaded_classes++;
+    runtime->counts.swept_class_bytes += class_bytes(klass);
     ACCOUNT_STEP(runtime->accounts, class_unload, MID_EVENT_CLASS_UNLOAD, class_value(klass), klass,
                  class_bytes(klass));
 }

@@ -29,6 +29,11 @@ static inline struct loader *loader_of(const struct klass *klass)
     return (struct loader *)class_loader(&klass->view);
 }
 
+static inline struct klass *first_class(const struct cds_list_head *list)
+{
+    return cds_list_first_entry(list, struct klass, link);
+}
+
 static inline mid_class class_value(const struct klass *klass)
 {
     return klass->view.base.value;

@@ -1,6 +1,7 @@
 #include "runtime/index_writer.h"
 
 #define SMALLEST_CAPACITY 32
+#define ENTRIES_PER_STEP 32
 #define LARGEST_SPARSE_CAPACITY 16384
 
 /* Follows a table's entries, where no reader looks. */
@@ -132,15 +133,16 @@ void midp_index_remove(struct index_writer *writer, mid_handle handle, mid_id id
     }
 }
 
-void midp_index_shrink(struct index_writer *writer)
+void midp_index_shrink(struct index_writer *writer, struct budget *budget)
 {
-    for (unsigned shard = 0; shard < INDEX_SHARDS; shard++) {
+    for (unsigned shard = 0; shard < INDEX_SHARDS && budget->steps_left > 0; shard++) {
         const struct index_table *table = index_table(writer->index, shard);
-        bool oversized =
-            table && table->capacity > 16 * (writer->shards[shard].live + SMALLEST_CAPACITY);
+        if (!table || table->capacity <= 16 * (writer->shards[shard].live + SMALLEST_CAPACITY))
+            continue;
         /* Without memory, the large tables serve as well. */
-        if (oversized && !rebuild(writer, shard, 0))
+        if (!rebuild(writer, shard, 0))
             return;
+        midp_spend(budget, table->capacity / ENTRIES_PER_STEP);
     }
 }
 

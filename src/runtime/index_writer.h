@@ -2,8 +2,8 @@
 #ifndef MIDP_INDEX_WRITER_H
 #define MIDP_INDEX_WRITER_H
 
-#include "base/accounts.h"
 #include "base/list.h"
+#include "base/lock.h"
 #include "read/index.h"
 
 struct index_writer {
@@ -26,7 +26,7 @@ void midp_index_insert(struct index_writer *writer, mid_handle handle, mid_id id
 void midp_index_remove(struct index_writer *writer, mid_handle handle, mid_id id);
 
 /* Replaces tables that are mostly empty. Not between a prepare and its inserts. */
-void midp_index_shrink(struct index_writer *writer);
+void midp_index_shrink(struct index_writer *writer, struct budget *budget);
 
 /* Takes a table out of a list of replaced ones, and frees it. */
 void midp_index_free_replaced(struct index_writer *writer, struct cds_list_head *link);

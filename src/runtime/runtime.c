@@ -13,12 +13,12 @@ void midp_withdrawn_init(struct withdrawn *batch)
     CDS_INIT_LIST_HEAD(&batch->index_tables);
 }
 
-void midp_runtime_hand_over(struct runtime *runtime, struct withdrawn *batch)
+void midp_withdrawn_move(struct withdrawn *from, struct withdrawn *to)
 {
-    list_append_all(&runtime->withdrawn.cleared_blocks, &batch->cleared_blocks);
-    list_append_all(&runtime->withdrawn.swept_classes, &batch->swept_classes);
-    list_append_all(&runtime->withdrawn.stale_blocks, &batch->stale_blocks);
-    list_append_all(&runtime->withdrawn.index_tables, &batch->index_tables);
+    list_append_all(&from->cleared_blocks, &to->cleared_blocks);
+    list_append_all(&from->swept_classes, &to->swept_classes);
+    list_append_all(&from->stale_blocks, &to->stale_blocks);
+    list_append_all(&from->index_tables, &to->index_tables);
 }
 
 static bool init_directory(struct view *view, size_t indexes)

@@ -24,6 +24,16 @@ struct withdrawn {
     struct cds_list_head index_tables;
 };
 
+/* How far the sweep has got. */
+struct sweep {
+    uint64_t unloaded;     /* the class or loader that it took from the queue, or 0 */
+    struct loader *loader; /* if that is a loader */
+    struct klass *klass;   /* the class that it is in, or NULL */
+    mid_id block;
+    uint32_t next_offset; /* in that block */
+    uint64_t finished_unloads;
+};
+
 struct runtime_counts {
     uint64_t live_loaders;
     uint64_t live_classes, unloaded_classes, freed_classes;
@@ -32,6 +42,10 @@ struct runtime_counts {
     uint64_t freed_bytes;
     uint64_t replaced_methods;
     uint64_t held_owner_bytes; /* of unloaded classes and loaders that have a held block */
+
+    /* Running totals. A weight is bytes, with an allowance for the work that each method makes. */
+    uint64_t registered_weight;
+    uint64_t cleared_block_bytes, swept_class_bytes;
 };
 
 struct runtime {
@@ -43,7 +57,8 @@ struct runtime {
     struct table_pool blocks, classes, loaders;
     struct slab slab;
     struct index_writer index;
-    struct withdrawn withdrawn; /* until midp_runtime_hand_over() */
+    struct withdrawn withdrawn; /* until the collector takes it */
+    struct sweep sweep;
     uint64_t next_sequence;
     struct runtime_counts counts;
     bool claimed;
@@ -59,10 +74,10 @@ bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *
 /* Once no class, loader or block is left. */
 void midp_runtime_destroy(struct runtime *runtime);
 
-/* Moves all that has been withdrawn to the end of `batch`. */
-void midp_runtime_hand_over(struct runtime *runtime, struct withdrawn *batch);
-
 void midp_withdrawn_init(struct withdrawn *batch);
+
+/* Moves all of `from` to the end of `to`. */
+void midp_withdrawn_move(struct withdrawn *from, struct withdrawn *to);
 
 static inline bool withdrawn_is_empty(struct withdrawn *batch)
 {

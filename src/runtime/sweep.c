@@ -2,43 +2,91 @@
 
 #include "runtime/method.h"
 
-static void sweep_block(struct runtime *runtime, struct block *block)
+/* As many as have their cache misses at once. */
+#define METHODS_AT_ONCE (MIDP_SLICE_STEPS < 32 ? MIDP_SLICE_STEPS : 32)
+
+/* Each of these does a little of the work, and returns its steps. */
+
+static size_t sweep_methods(struct runtime *runtime, struct block *block)
 {
-    uint32_t count = block_count(&block->view);
-    for (uint32_t offset = 0; offset < count; offset++)
+    /* Since the last step, the block that it was in may have been cleared by a reused handle. */
+    mid_id first_id = block_first_id(&block->view);
+    uint32_t start = runtime->sweep.block == first_id ? runtime->sweep.next_offset : 0;
+    uint32_t left = block_count(&block->view) - start;
+    uint32_t end = start + (left < METHODS_AT_ONCE ? left : METHODS_AT_ONCE);
+    runtime->sweep.block = first_id;
+    runtime->sweep.next_offset = end;
+
+    for (uint32_t offset = start; offset < end; offset++)
         index_prefetch(&runtime->index, index_hash(block_handle(block, offset)));
-    for (uint32_t offset = 0; offset < count; offset++) {
+    for (uint32_t offset = start; offset < end; offset++) {
         if (block_handle(block, offset) != 0)
             midp_method_unbind(runtime, block, offset);
     }
+    return end - start;
 }
 
-static void sweep_class(struct runtime *runtime, struct klass *klass)
+static void finish_unload(struct runtime *runtime)
 {
-    while (!cds_list_empty(&klass->blocks))
-        sweep_block(runtime, first_block(&klass->blocks));
+    /* Only now: until its last handle is zeroed, readers must not trust the directory. */
+    warning_lower(&runtime->view->warnings, runtime->sweep.unloaded);
+    runtime->sweep.unloaded = 0;
+    runtime->sweep.finished_unloads++;
+}
+
+static size_t sweep_class(struct runtime *runtime, struct klass *klass)
+{
+    if (!cds_list_empty(&klass->blocks))
+        return sweep_methods(runtime, first_block(&klass->blocks));
     midp_class_swept(runtime, klass);
+    runtime->sweep.klass = NULL;
+    if (!runtime->sweep.loader)
+        finish_unload(runtime);
+    return 1;
 }
 
-static void sweep_loader(struct runtime *runtime, struct loader *loader)
+static size_t sweep_loader(struct runtime *runtime, struct loader *loader)
 {
-    struct klass *klass, *next;
-    cds_list_for_each_entry_safe (klass, next, &loader->classes, link) {
-        /* A class that its own unload has claimed comes through the queue, still counted. */
-        if (midp_unload_claim(&klass->view.base, class_value(klass)))
-            sweep_class(runtime, klass);
+    if (cds_list_empty(&loader->classes)) {
+        midp_loader_swept(runtime, loader);
+        runtime->sweep.loader = NULL;
+        finish_unload(runtime);
+        return 1;
     }
-    midp_loader_swept(runtime, loader);
+    struct klass *klass = first_class(&loader->classes);
+    cds_list_del_init(&klass->link);
+    /* A class that its own unload has claimed comes through the queue, under its own warning. */
+    if (midp_unload_claim(&klass->view.base, class_value(klass)))
+        runtime->sweep.klass = klass;
+    return 1;
 }
 
-void midp_sweep(struct runtime *runtime)
+static void begin_unload(struct sweep *sweep, struct unloadable *unloaded)
 {
-    for (struct unloadable *unloaded; (unloaded = midp_unloads_take(&runtime->unloads));) {
-        uint64_t value = unloaded->value;
-        if (value_low(value) == VALUE_LOW_CLASS)
-            sweep_class(runtime, (struct klass *)unloaded);
-        else
-            sweep_loader(runtime, (struct loader *)unloaded);
-        warning_lower(&runtime->view->warnings, value);
+    sweep->unloaded = unloaded->value;
+    if (value_low(unloaded->value) == VALUE_LOW_CLASS)
+        sweep->klass = (struct klass *)unloaded;
+    else
+        sweep->loader = (struct loader *)unloaded;
+}
+
+bool midp_sweep(struct runtime *runtime, struct budget *budget)
+{
+    struct sweep *sweep = &runtime->sweep;
+    /* The queue is in order, and no longer than this. Later unloads cannot prolong the call. */
+    uint64_t goal = sweep->finished_unloads + warnings_total(&runtime->view->warnings);
+    while (sweep->finished_unloads < goal) {
+        if (budget->steps_left == 0)
+            return false;
+        if (sweep->unloaded == 0) {
+            bool blocked;
+            struct unloadable *unloaded = midp_unloads_take(&runtime->unloads, &blocked);
+            if (!unloaded)
+                return !blocked;
+            begin_unload(sweep, unloaded);
+        }
+        midp_spend(budget, sweep->klass ? sweep_class(runtime, sweep->klass)
+                                        : sweep_loader(runtime, sweep->loader));
     }
+    return true;
 }

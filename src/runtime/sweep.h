@@ -4,7 +4,11 @@
 
 #include "runtime/runtime.h"
 
-/* Sweeps all that has been unloaded. */
-void midp_sweep(struct runtime *runtime);
+/*
+ * Goes on where the last sweep, of any thread, has got to. True once every unload that had returned
+ * before the call is swept. False if the budget ran out, or if another unload is half-way through
+ * joining the queue ahead of them.
+ */
+bool midp_sweep(struct runtime *runtime, struct budget *budget);
 
 #endif

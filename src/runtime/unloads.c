@@ -40,11 +40,12 @@ mid_status midp_unload_loader(struct unloads *unloads, mid_loader value)
     return status == MID_OK ? unload(unloads, loader, value) : status;
 }
 
-struct unloadable *midp_unloads_take(struct unloads *unloads)
+struct unloadable *midp_unloads_take(struct unloads *unloads, bool *blocked)
 {
     struct cds_wfcq_node *node = __cds_wfcq_dequeue_nonblocking(&unloads->head, &unloads->tail);
-    /* An enqueue that is half done stays counted, so the collector comes back for it. */
-    if (!node || node == CDS_WFCQ_WOULDBLOCK)
+    /* Its warning stays up, so the collector comes back for it. */
+    *blocked = node == CDS_WFCQ_WOULDBLOCK;
+    if (!node || *blocked)
         return NULL;
     return caa_container_of(node, struct unloadable, unload_link);
 }

@@ -21,7 +21,10 @@ mid_status midp_unload_loader(struct unloads *unloads, mid_loader value);
 /* Ends the life of a class or loader. False if it had ended already. */
 bool midp_unload_claim(struct unloadable *unloadable, uint64_t value);
 
-/* One caller at a time. The oldest unload not yet taken, or NULL. Its warning is still up. */
-struct unloadable *midp_unloads_take(struct unloads *unloads);
+/*
+ * One caller at a time. The oldest unload not yet taken, whose warning is still up; or NULL, with
+ * *blocked if that is because one is half-way through joining the queue.
+ */
+struct unloadable *midp_unloads_take(struct unloads *unloads, bool *blocked);
 
 #endif

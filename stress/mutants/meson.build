@@ -11,7 +11,7 @@ mutants = {
   ],
   'first-grace-skipped': [
     'reclaim/collector.c',
-    ['int rounds = 0;', 'int rounds = 0; pass_on_cleared(collector, &runtime->withdrawn);'],
+    ['int rounds = 0;', 'int rounds = 0; midp_queue_notices(collector->callbacks, &runtime->withdrawn.swept_classes);'],
     'stall-reader', 'freed-metadata',
   ],
   'second-grace-skipped': [
@@ -62,7 +62,7 @@ mutants = {
   ],
   'marks-outlive-detach': [
     'reclaim/attach.c',
-    ['erase_marks(runtime, agent_bit(slot));', 'erase_marks(runtime, 0);'],
+    ['erase_marks(runtime, agent_bit(slot),', 'erase_marks(runtime, 0,'],
     'attach-storm', 'wrong-mark',
   ],
   'unswept-unloads-ignored': [

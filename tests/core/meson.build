@@ -5,7 +5,7 @@ endforeach
 
 # Only a static copy of the library has its allocator calls wrapped.
 wrap_args = []
-foreach function : ['malloc', 'calloc', 'aligned_alloc', 'strdup', 'free', 'mmap64', 'mprotect', 'munmap', 'pthread_create']
+foreach function : ['malloc', 'calloc', 'realloc', 'aligned_alloc', 'strdup', 'free', 'mmap64', 'mprotect', 'munmap', 'pthread_create']
   wrap_args += '-Wl,--wrap=' + function
 endforeach
 program = executable(

@@ -22,7 +22,7 @@ HARMLESS = {"memchr", "memcmp", "memcpy", "memmove", "memset", "sem_post"} | {
 HARDENING = {"__stack_chk_fail", "__memcpy_chk", "__memmove_chk", "__memset_chk"}
 
 # It saves and restores errno, which is in libc's static TLS.
-ALLOWED_FOR = {"mid_describe_registers": {"write", "__errno_location"}}
+ALLOWED_FOR = {"mid_describe_registers": {"syscall", "__errno_location"}}
 
 
 def signal_safe_functions(header):

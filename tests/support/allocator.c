@@ -73,6 +73,14 @@ WRAP(char *, strdup, const char *string)
     return should_fail() ? NULL : watch(__real_strdup(string), strlen(string) + 1);
 }
 
+WRAP(void *, realloc, void *memory, size_t size)
+{
+    if (should_fail())
+        return NULL;
+    forget(memory, 1);
+    return watch(__real_realloc(memory, size), size);
+}
+
 WRAP(void, free, unsigned char *memory)
 {
     size_t size = forget((const char *)memory, 1), overwritten = 0;
