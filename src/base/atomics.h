@@ -19,4 +19,10 @@ static inline uint64_t read_counter(const _Atomic uint64_t *counter)
     return atomic_load_explicit(counter, memory_order_relaxed);
 }
 
+/* Cheaper than count_up(), for a counter that has one writer at a time. */
+static inline void count_alone(_Atomic uint64_t *counter)
+{
+    atomic_store_explicit(counter, read_counter(counter) + 1, memory_order_relaxed);
+}
+
 #endif

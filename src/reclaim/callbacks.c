@@ -105,6 +105,7 @@ bool midp_give_notices(struct callbacks *callbacks)
         /* So that LeakSanitizer reports it if the runtime forgets to free it. */
         klass->cookie = NULL;
         callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
+        count_alone(&callbacks->notices_given);
     }
     midp_lock(callbacks->lock);
     end_batch(callbacks, &callbacks->noticer, &batch, &callbacks->noticed);
@@ -140,6 +141,7 @@ static void ask_about_batch(struct callbacks *callbacks, struct agent *agent)
             continue;
         if (ask(callbacks, agent, &block->view) != MID_RELEASE)
             block->holds |= agent_bit(agent->value);
+        count_alone(&callbacks->answers_given);
         /* Pairs with latest_ticket(). */
         atomic_store_explicit(&agent->answered, block->sequence + 1, memory_order_release);
     }

@@ -26,6 +26,9 @@ struct callbacks {
     mid_agent called_agent; /* whose unload callbacks are running */
     uint64_t called_since_ns;
 
+    /* So that slow callbacks can be told from stalled ones. Each has one writer, its role. */
+    _Atomic uint64_t notices_given, answers_given;
+
     bool paused;
     struct condition may_announce, ended;
 };

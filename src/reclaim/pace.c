@@ -67,10 +67,13 @@ uint64_t midp_keep_pace(struct pace *pace)
         do_a_share(collector, own_weight);
 
     uint64_t settled = collector->holds->settled_bytes;
-    uint64_t noticed = collector->callbacks->noticed_bytes;
+    const struct callbacks *callbacks = collector->callbacks;
+    uint64_t noticed = callbacks->noticed_bytes;
     uint64_t delay = delay_for(&pace->unswept, lead_of(collector), collector->caught_up_at) +
-                     delay_for(&pace->unsettled, counts->cleared_block_bytes - settled, settled) +
-                     delay_for(&pace->unnoticed, counts->swept_class_bytes - noticed, noticed);
+                     delay_for(&pace->unsettled, counts->cleared_block_bytes - settled,
+                               settled + read_counter(&callbacks->answers_given)) +
+                     delay_for(&pace->unnoticed, counts->swept_class_bytes - noticed,
+                               noticed + read_counter(&callbacks->notices_given));
     if (delay > 0)
         pace->slowed_calls++;
     return delay < LONGEST_DELAY_NS ? delay : LONGEST_DELAY_NS;

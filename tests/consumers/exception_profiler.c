@@ -4,6 +4,7 @@
  */
 #include <methodid/jvmti.h>
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 
@@ -78,7 +79,10 @@ static void flush(FILE *out) /* on one thread, while sampling goes on */
     for (size_t i = 0; i < frame_count(full); i++) {
         char names[4096];
         mid_method_info info; /* filled in whatever the status */
-        mid_resolve_copy(registry, full->frames[i], names, sizeof names, &info, sizeof info);
+        mid_id id = full->frames[i];
+        while (mid_resolve_copy(registry, id, names, sizeof names, &info, sizeof info) ==
+               MID_E_BUSY)
+            sched_yield(); /* every reader is in use, but only for a moment */
         write_frame(out, info.class_name, info.name, info.state);
     }
     full->used = 0;

@@ -12,3 +12,8 @@ static_library(
   build_jvmti ? ['runtime.c', 'exception_profiler.c'] : ['runtime.c'],
   dependencies: build_jvmti ? methodid_jvmti_dep : methodid_dep,
 )
+
+if build_jvmti
+  program = executable('test_guide_flush', 'test_guide_flush.c', dependencies: [support_dep, methodid_jvmti_dep])
+  test('guide_flush', program, suite: 'examples', kwargs: cmocka_test)
+endif

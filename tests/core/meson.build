@@ -1,4 +1,4 @@
-foreach name : ['agent', 'arguments', 'collector', 'gate', 'hold', 'index', 'method', 'read', 'reclaim', 'register', 'unload']
+foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'unload']
   program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep], include_directories: core_include)
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
@@ -18,9 +18,19 @@ program = executable(
 )
 test('allocation', program, suite: 'core', kwargs: cmocka_test)
 
-# A sanitizer's own memory would swamp what these measure.
+program = executable(
+  'test_slices',
+  ['test_slices.c', support_sources],
+  objects: methodid_lib.extract_all_objects(recursive: false),
+  include_directories: [core_include, support_include],
+  dependencies: [cmocka_dep, core_deps],
+  link_args: '-Wl,--wrap=pthread_mutex_unlock,--wrap=free,--wrap=nanosleep',
+)
+test('slices', program, suite: 'core', kwargs: cmocka_test)
+
+# A sanitizer's own memory and threads would spoil these.
 if not sanitized
-  foreach name, suite : {'address_space': 'memory', 'flat_memory': 'memory', 'waves': 'memory', 'full_size': 'long'}
+  foreach name, suite : {'address_space': 'memory', 'flat_memory': 'memory', 'last_thread': 'core', 'waves': 'memory', 'full_size': 'long'}
     program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep)
     test(name, program, suite: suite, kwargs: cmocka_test)
   endforeach

@@ -9,8 +9,7 @@
 
 static uid_t pretended_user;
 
-uid_t __wrap_geteuid(void);
-uid_t __wrap_geteuid(void)
+WRAP(uid_t, geteuid, void)
 {
     return pretended_user;
 }

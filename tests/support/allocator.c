@@ -1,17 +1,12 @@
 #include "allocator.h"
 
-#include <methodid/methodid.h>
+#include "support.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-
-#define WRAP(result, name, ...)                                                                    \
-    result __real_##name(__VA_ARGS__);                                                             \
-    result __wrap_##name(__VA_ARGS__);                                                             \
-    result __wrap_##name(__VA_ARGS__)
 
 #define MOST_PIECES 8192
 

@@ -19,6 +19,12 @@
 /* Declares a cmocka test that has no fixture. */
 #define TEST(name) static void name(__attribute__((unused)) void **fixture)
 
+/* Defines what the linker's --wrap calls in place of a function. */
+#define WRAP(result, name, ...)                                                                    \
+    result __real_##name(__VA_ARGS__);                                                             \
+    result __wrap_##name(__VA_ARGS__);                                                             \
+    result __wrap_##name(__VA_ARGS__)
+
 #define RUN_TESTS(...)                                                                             \
     int main(void)                                                                                 \
     {                                                                                              \
