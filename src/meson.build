@@ -84,6 +84,19 @@ methodid_lib = library(
 methodid_dep = declare_dependency(link_with: methodid_lib, include_directories: public_include)
 meson.override_dependency('methodid', methodid_dep)
 
+# For tests: with slices this short, the mutex is released at nearly every point where it can be.
+if build_tests
+  tiny_slices_args = ['-DMIDP_SLICE_STEPS=3']
+  tiny_slices_lib = static_library(
+    'tiny-slices',
+    core_sources,
+    c_args: tiny_slices_args,
+    dependencies: core_deps,
+    include_directories: core_include,
+  )
+  tiny_slices_dep = declare_dependency(link_with: tiny_slices_lib, include_directories: public_include, dependencies: core_deps)
+endif
+
 install_headers(
   '../include/methodid/methodid.h',
   '../include/methodid/diagnostics.h',

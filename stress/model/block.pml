@@ -1,10 +1,12 @@
 /*
  * The life of one block, in every interleaving: two racing unloads, the collector and announcer,
- * an agent that captures, holds and flushes, and a visitor that attaches or pins at any moment.
+ * a registering thread that does slices of the collector's work, an agent that captures, holds and
+ * flushes, and a visitor that attaches or pins at any moment.
  * Each statement outside `atomic` is one shared access of the C code that its comment names.
  * Memory is sequentially consistent here.
  *
- * -DCAST_RACE, _READ, _HOLD or _GATE chooses who runs (see init); -DBROKEN=name puts in a fault.
+ * -DCAST_RACE, _READ, _HOLD, _GATE, _HELP or _REUSE chooses who runs (see init);
+ * -DBROKEN=name puts in a fault.
  */
 
 #define nothing 0
@@ -19,6 +21,10 @@
 #define pin_ignored 9
 #define generation_unchecked 10
 #define rest_without_recheck 11
+#define lowered_at_first_slice 12
+#define handle_before_warning 13
+#define helper_does_not_wake 14
+#define sweep_not_resumed 15
 #ifndef BROKEN
 #define BROKEN nothing
 #endif
@@ -34,18 +40,25 @@ bool unload_returned;
 inline look_up()
 {
     late = unload_returned;
-    warned = unswept_unloads != 0 && BROKEN != unswept_ignored;
+    warned = warnings_total != 0 && BROKEN != unswept_ignored;
     atomic {
         published = key != UNPUBLISHED && (generation == 1 || BROKEN == generation_unchecked);
         live = published && key == KEY_LIVE;
         assert(!(published && generation != 1))
     }
+#if BROKEN == handle_before_warning
+    live = live && handle_in_slot;
+#endif
     if
-    :: live && warned -> live = class_is_live
+    :: live && warned ->
+        if
+        :: warnings_of_class != 0 -> live = class_is_live
+        :: else
+        fi
     :: else
     fi;
     atomic {
-        live = live && handle_in_slot;
+        live = live && (handle_in_slot || BROKEN == handle_before_warning);
         assert(!(live && late));
         late = false;
         warned = false
@@ -157,7 +170,9 @@ init
     atomic {
         run collector();
         run announcer();
+#if !defined(CAST_REUSE)
         run unloader();
+#endif
 #if defined(CAST_RACE)
         run unloader();
         run resolver(0)
@@ -170,9 +185,12 @@ init
 #elif defined(CAST_GATE)
         run visitor(0);
         run pinner()
+#elif defined(CAST_HELP) || defined(CAST_REUSE)
+        run helper();
+        run resolver(0)
 #endif
     }
     /* When nothing can move any more, no wake-up was lost and nothing has leaked. */
     timeout;
-    assert(stage == FREED)
+    assert(stage == FREED && metadata_freed == unload_returned && warnings_total == 0)
 }

@@ -1,4 +1,4 @@
-/* readers.c and grace.c, over ck_epoch. A caller has the variables `seen` or `scanned`. */
+/* read/readers.c and read/grace.c, over ck_epoch. A caller has the variables `seen` or `scanned`. */
 
 #define READERS 2
 #define GRACE_TICKS (BROKEN == one_tick -> 1 : 2)

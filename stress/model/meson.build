@@ -4,7 +4,7 @@ if not spin.found()
 endif
 check_model = find_program('check.sh')
 
-foreach cast : ['RACE', 'READ', 'HOLD', 'GATE']
+foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE']
   test('model-' + cast.to_lower(), check_model, args: cast, suite: 'model', timeout: 600)
 endforeach
 
@@ -17,6 +17,10 @@ twins = {
   'one_tick': ['RACE', 'live&&metadata_freed'],
   'generation_unchecked': ['RACE', 'published&&generation!=1'],
   'rest_without_recheck': ['RACE', 'stage=='],
+  'handle_before_warning': ['RACE', 'live&&late'],
+  'lowered_at_first_slice': ['HELP', 'live&&late'],
+  'sweep_not_resumed': ['HELP', 'stage=='],
+  'helper_does_not_wake': ['REUSE', 'stage=='],
   'mark_lost': ['HOLD', 'sampled['],
   'ticket_after_swap': ['HOLD', 'sampled['],
   'gate_ignored': ['GATE', 'published&&gate_closed'],

@@ -75,6 +75,24 @@ mutants = {
     ['class_loader_value(&klass->view)', 'MID_NO_LOADER'],
     'steady', 'live-after-unload',
   ],
+  'warning-lowered-at-first-slice': [
+    'runtime/sweep.c',
+    [
+      'warning_lower(&runtime->view->warnings, runtime->sweep.unloaded);', 'atomic_fetch_sub(&runtime->view->warnings.total, 1);',
+      'begin_unload(sweep, unloaded);', 'begin_unload(sweep, unloaded); atomic_fetch_sub(warnings_of(&runtime->view->warnings, unloaded->value), 1);',
+    ],
+    'large-loader', 'live-after-unload',
+  ],
+  'large-block-half-swept': [
+    'runtime/sweep.c',
+    ['return end - start;', 'if (block->live_count > 0) midp_block_clear(runtime, block); return end - start;'],
+    'large-loader', 'wrong-count,fault',
+  ],
+  'cursor-left-on-a-freed-block': [
+    'reclaim/holds.c',
+    ['if (agent->cursor == block)', 'if (false)'],
+    'steady', 'fault,wrong-state,missed-callback',
+  ],
   'pin-ignored': [
     'reclaim/holds.c',
     ['= block->pins != NULL;', '= false;'],
@@ -132,6 +150,21 @@ mutants = {
   ],
 }
 
+# The same, for faults that show only when another thread acts between two slices. These are put
+# into the build with tiny slices.
+between_slices = {
+  'sweep-state-not-shared': [
+    'runtime/sweep.c',
+    ['struct sweep *sweep = &runtime->sweep;', 'struct sweep *sweep = &runtime->sweep; sweep->unloaded = 0; sweep->klass = NULL; sweep->loader = NULL;'],
+    'steady', 'missed-callback',
+  ],
+  'slot-taken-twice': [
+    'reclaim/attach.c',
+    ['agents->arriving |= agent_bit(slot);', ''],
+    'attach-storm', 'wrong-status',
+  ],
+}
+
 mutate = find_program('mutate.py')
 expect_violation = find_program('expect_violation.py')
 source_folder = '..' / '..' / 'src'
@@ -143,7 +176,8 @@ unbroken = static_library(
   build_by_default: false,
 )
 
-foreach name, mutant : mutants
+foreach name, mutant : mutants + between_slices
+  is_tiny = name in between_slices
   broken = custom_target(
     name,
     input: source_folder / mutant[0],
@@ -155,9 +189,9 @@ foreach name, mutant : mutants
   program = executable(
     'stress-' + name,
     [broken, is_header ? core_sources : []],
-    c_args: [core_args, '-w', is_header ? ['-include', broken.full_path()] : []],
+    c_args: [core_args, '-w', is_tiny ? tiny_slices_args : [], is_header ? ['-include', broken.full_path()] : []],
     objects: methodid_stress.extract_all_objects(recursive: false),
-    link_with: unbroken,
+    link_with: is_tiny ? tiny_slices_lib : unbroken,
     dependencies: core_deps,
     include_directories: core_include,
     override_options: ['optimization=0', 'debug=false'],

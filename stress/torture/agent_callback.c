@@ -1,6 +1,7 @@
 /* The unload callback: once for each block, after its unload, with the right mark. */
 #include "agent.h"
 
+#include "ballast.h"
 #include "timing.h"
 
 #define CALLBACKS_PER_STALL 512
@@ -15,10 +16,10 @@ static method_key identify(const mid_unloaded_block *block)
     mid_method_info info;
     moment asked = ledger_now();
     mid_resolve(&section, block->first_id, &info, sizeof info);
-    method_key key = info.state == MID_UNLOADED ? number_in(info.name) : 0;
+    method_key key = info.state == MID_UNLOADED && !is_ballast(&info) ? number_in(info.name) : 0;
     if (key != 0)
         check_answer(block->first_id, key, &info, asked, IS_HELD);
-    else
+    else if (info.state != MID_UNLOADED || !is_ballast(&info))
         violated_by(WRONG_CALLBACK, "a callback for a block that is live or stale", block->first_id,
                     0);
     mid_read_end(&section);

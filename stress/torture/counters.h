@@ -22,6 +22,7 @@
     X(NOTICES, "metadata_notices")                                                                 \
     X(CALLBACKS, "unload_callbacks")                                                               \
     X(LOADER_UNLOADS, "loader_unloads")                                                            \
+    X(LARGE_UNLOADS, "large_loader_unloads")                                                       \
     X(RACED_UNLOADS, "raced_unloads")                                                              \
     X(RACED_ADDS, "raced_adds")                                                                    \
     X(REBINDS, "rebinds")                                                                          \

@@ -4,6 +4,7 @@ stress_sources = files(
   'agent_flush.c',
   'agent_pins.c',
   'audit.c',
+  'ballast.c',
   'calls.c',
   'code.c',
   'counters.c',
@@ -59,6 +60,12 @@ if build_tests
       timeout: 600,
     )
   endforeach
+  stress_in_tiny_slices = executable(
+    'stress-tiny-slices',
+    objects: methodid_stress.extract_all_objects(recursive: false),
+    dependencies: tiny_slices_dep,
+  )
+  test('stress-tiny-slices', stress_in_tiny_slices, args: ['--seconds', '8'], suite: 'stress', timeout: 600)
   test(
     'stress-command',
     find_program('test_command.py'),
@@ -73,4 +80,5 @@ if build_tests
     suite: 'long',
     timeout: 1800,
   )
+  test('stress-tiny-slices-long', stress_in_tiny_slices, args: ['--seconds', '120'], suite: 'long', timeout: 1800)
 endif

@@ -1,5 +1,6 @@
 #include "metadata.h"
 
+#include "ballast.h"
 #include "oracle.h"
 #include "threads.h"
 
@@ -36,6 +37,8 @@ static void free_methods(struct block_record *block)
 void metadata_on_notice(void *context, mid_class klass, void *cookie)
 {
     (void)context;
+    if (ballast_takes_notice(klass, cookie))
+        return;
     struct block_record *block = cookie;
     if (!block || recall(&block->klass) != klass || recall(&block->noticed_at) != 0) {
         violated(WRONG_CALLBACK, "a second metadata notice, or one with the wrong cookie", "");

@@ -1,5 +1,6 @@
 #include "scenarios.h"
 
+#include "ballast.h"
 #include "options.h"
 #include "trouble.h"
 
@@ -133,6 +134,14 @@ const struct scenario scenarios[] = {
         .agents = {{.habit = FLUSHES}},
         .trouble = fork_child,
         .situation = MEETS(FORKS),
+    },
+    {
+        .name = "large-loader",
+        .summary = "loaders that take many slices to collect, while all else goes on",
+        .agents = {{.habit = FLUSHES, .pins = true}, {.habit = FLUSHES, .longest_visit = 4}},
+        .trouble = unload_ballast,
+        .situation = MEETS(LARGE_UNLOADS) | MEETS(DETACHES),
+        .reclaim_situation = MEETS(SAVED_BY_HOLD),
     },
     {0},
 };

@@ -1,7 +1,12 @@
-program = executable(
-  'test_property',
-  ['agent_calls.c', 'compare.c', 'model.c', 'runtime_calls.c', 'test_property.c'],
-  dependencies: support_dep,
-)
+sources = ['agent_calls.c', 'compare.c', 'model.c', 'runtime_calls.c', 'test_property.c']
+program = executable('test_property', sources, dependencies: support_dep)
 test('property', program, suite: 'property', kwargs: cmocka_test)
 test('property-long', program, args: ['1000', '30000'], suite: 'long', kwargs: cmocka_test)
+
+program = executable(
+  'test_property_tiny_slices',
+  [sources, support_sources],
+  include_directories: support_include,
+  dependencies: [tiny_slices_dep, cmocka_dep],
+)
+test('property-tiny-slices', program, suite: 'property', kwargs: cmocka_test)
