@@ -45,7 +45,7 @@ typedef struct mid_memory {
     uint64_t by_use[8], peak_by_use[8];   /* indexed by mid_use */
 } mid_memory;
 
-/* Locking. Fills *memory with one consistent view. */
+/* Locking. Fills *memory with one consistent view, as mid_registry_stats() does. */
 MID_API mid_status mid_memory_usage(mid_registry *registry, mid_memory *memory, size_t memory_size);
 
 typedef enum mid_report_format {
@@ -54,9 +54,9 @@ typedef enum mid_report_format {
 } mid_report_format;
 
 /*
- * Locking, for a time linear in the unloaded blocks; it writes with the mutex released. Writes the
- * accounting and why unloaded memory is not freed, and flushes `out`, which stays the caller's.
- * MID_E_SYSTEM if a write fails.
+ * Locking, and in one piece, for a time linear in the classes and unloaded blocks; it writes with
+ * the mutex released. Writes the accounting and why unloaded memory is not freed, and flushes
+ * `out`, which stays the caller's. MID_E_SYSTEM if a write fails.
  */
 MID_API mid_status mid_report_write(mid_registry *registry, mid_report_format format, FILE *out);
 

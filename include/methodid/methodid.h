@@ -6,18 +6,19 @@
  *   Signal-safe  Anywhere: any thread, a signal handler, any callback, the child of a fork. It
  *                takes no lock, allocates nothing, uses no TLS, never waits and keeps errno.
  *   Locking      Any thread, and the unload and metadata callbacks; not a signal handler. It takes
- *                the registry's mutex, which is never held while waiting for a reader.
+ *                the registry's mutex, which is never held while waiting for a reader. Long work
+ *                is done in slices of well under a millisecond, and other calls get in between.
  *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
  *                MID_E_IN_CALLBACK.
  *
  * Locking and waiting calls give MID_E_FORKED in the child of a fork. Any call gives
  * MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed nothing.
  * No pointer passed in is kept, except callbacks, their contexts and cookies. A callback must
- * return: it may not throw, longjmp, or have its thread exit or be cancelled.
+ * return: it may not throw, longjmp, or have its thread exit. No call is a cancellation point.
  *
  * Structs can grow. Zero one that you pass in and set its `size`. Beside one that the library
- * fills, or an array, pass the `sizeof` one struct. A field that is set but unknown to this version
- * gives MID_E_UNSUPPORTED.
+ * fills, or an array, pass the `sizeof` one struct. Only that many bytes are read or written. A
+ * field that is set but unknown to this version gives MID_E_UNSUPPORTED.
  */
 #ifndef METHODID_METHODID_H
 #define METHODID_METHODID_H
@@ -109,7 +110,9 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
  * call that made the work, which may be an unload or a mid_collect() about to run agents'
  * callbacks. Only wake another thread: make no locking or waiting call, a mistake that is not
- * detected. It is not called again until a mid_collect() has begun, nor in the child of a fork.
+ * detected. It is not called again until a mid_collect() has begun, nor in the child of a fork. In
+ * an unload, which cannot defer cancellation, it must reach no cancellation point: sem_post() is
+ * none, but write() is one.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -135,7 +138,13 @@ typedef struct mid_registry_options {
     uint64_t seed;
 } mid_registry_options;
 
-/* Any thread; not a signal handler. NULL options give the defaults. The caller owns *registry. */
+/*
+ * Any thread; not a signal handler. NULL options give the defaults. The caller owns *registry.
+ *
+ * Without MID_HOST_COLLECTS it starts two threads, which block signals and keep the process alive.
+ * exit() and a return from main() end them. A host whose last thread calls pthread_exit() must
+ * destroy the registry first, or use that flag.
+ */
 MID_API mid_status mid_registry_create(const mid_registry_options *options,
                                        mid_registry **registry);
 
@@ -198,7 +207,10 @@ typedef struct mid_stats {
     uint64_t slowed_calls;            /* registrations that slept for the collector's sake */
 } mid_stats;
 
-/* Locking. Fills *stats with one consistent view. */
+/*
+ * Locking. Fills *stats with one consistent view. That includes every earlier unload, so it first
+ * does what the collector has not yet done of them, which takes time linear in their methods.
+ */
 MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
 
 /* ---- The runtime's side ---- */
@@ -247,6 +259,10 @@ MID_API mid_status mid_loader_register(mid_registry *registry, const char *name,
  *
  * A handle that is already registered names the new method from now on, and its old ID is retired.
  * MID_E_UNLOADED or MID_E_INVALID if the loader is not live.
+ *
+ * While registrations outrun the collector, each does a share of its work, but runs no unload or
+ * metadata callback, and may sleep for up to 2 ms. A thread that itself calls mid_collect() is
+ * spared both. The same goes for registering a loader and for adding methods.
  */
 MID_API mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
                                       const mid_method_def *methods, size_t count,
@@ -338,7 +354,8 @@ typedef struct mid_agent_options {
 
 /*
  * Locking. MID_E_LIMIT when all MID_MAX_AGENTS slots are taken. A detached agent's slot is free
- * once its last read section has ended.
+ * once its last read section has ended. Like mid_registry_stats(), it first finishes earlier
+ * unloads.
  */
 MID_API mid_status mid_agent_attach(mid_registry *registry, const mid_agent_options *options,
                                     mid_agent *agent);
@@ -440,7 +457,8 @@ MID_API mid_status mid_resolve_handles(const mid_section *section, const mid_id 
 /*
  * Signal-safe. mid_resolve() without a section: the symbols are copied to the caller's buffer, and
  * the handle is always 0. If they do not fit, MID_E_TRUNCATED: strings are cut short, still
- * terminated, and the lines are left out. MID_E_BUSY as mid_read_begin().
+ * terminated, and the lines are left out. MID_E_BUSY as mid_read_begin(): *info is then blank,
+ * which says nothing about the ID, so call again before you let its names go.
  */
 MID_API mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buffer,
                                     size_t buffer_size, mid_method_info *info, size_t info_size);

@@ -22,7 +22,8 @@
  *    its loader, so a reader that saw it published may follow those pointers.
  *
  * Readers and unloads never take the mutex. Nobody holds it while waiting for a reader, or in any
- * callback but the event callback.
+ * callback but the event callback. Long work releases it between slices (base/lock.h), and all five
+ * invariants hold at each of those points.
  */
 #ifndef MIDP_REGISTRY_H
 #define MIDP_REGISTRY_H
