@@ -56,8 +56,11 @@ static inline uint64_t warnings_total(const struct warnings *warnings)
 static inline bool is_warned_of(const struct warnings *warnings, uint64_t class_tag,
                                 uint64_t loader_tag)
 {
-    return (atomic_load_explicit(&warnings->of_classes[class_tag], memory_order_seq_cst) |
-            atomic_load_explicit(&warnings->of_loaders[loader_tag], memory_order_seq_cst)) != 0;
+    /* The loader's first. Its sweep passes over a class whose own warning has gone up meanwhile. */
+    uint32_t of_loader =
+        atomic_load_explicit(&warnings->of_loaders[loader_tag], memory_order_seq_cst);
+    return (of_loader |
+            atomic_load_explicit(&warnings->of_classes[class_tag], memory_order_seq_cst)) != 0;
 }
 
 #endif

@@ -6,7 +6,7 @@
 
 #define TRAP_FLAG 0x100
 
-static struct {
+static _Thread_local struct {
     step_hook *hook;
     long steps;
     volatile bool running;
@@ -31,7 +31,7 @@ void run_stepwise(void (*run)(void), step_hook *hook)
     stepping.running = false;
 }
 
-static struct {
+static _Thread_local struct {
     long step;
     void (*run)(void);
 } planned;
