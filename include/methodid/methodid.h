@@ -110,9 +110,7 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
  * call that made the work, which may be an unload or a mid_collect() about to run agents'
  * callbacks. Only wake another thread: make no locking or waiting call, a mistake that is not
- * detected. It is not called again until a mid_collect() has begun, nor in the child of a fork. In
- * an unload, which cannot defer cancellation, it must reach no cancellation point: sem_post() is
- * none, but write() is one.
+ * detected. It is not called again until a mid_collect() has begun, nor in the child of a fork.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -160,8 +158,8 @@ MID_API mid_status mid_registry_destroy(mid_registry *registry);
  * Waiting only in where it may be called: it waits for no reader and no other thread's callback.
  * With MID_HOST_COLLECTS, does the collector's work and runs its callbacks on this thread. While
  * one caller is stalled in an agent's callback, another still gives the metadata notices.
- * MID_OK when nothing is left; MID_E_PENDING when the host should call again in a millisecond or
- * so; MID_E_UNSUPPORTED without the flag.
+ * MID_OK when nothing is left, and new work will call on_work; MID_E_PENDING when the host should
+ * call again in a millisecond or so; MID_E_UNSUPPORTED without the flag.
  */
 MID_API mid_status mid_collect(mid_registry *registry);
 

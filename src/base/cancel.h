@@ -18,7 +18,10 @@ static inline void cancel_restore(const int *state)
     pthread_setcancelstate(*state, &ignored);
 }
 
-/* Until the end of the enclosing block. Not signal-safe. */
+/*
+ * Until the end of the enclosing block. POSIX does not list it as signal-safe, but in glibc it is
+ * one CAS on the thread's own descriptor, which always exists.
+ */
 #define DEFER_CANCELLATION                                                                         \
     __attribute__((cleanup(cancel_restore), unused)) const int cancel_state = cancel_defer()
 

@@ -1,5 +1,7 @@
 #include "base/doorbell.h"
 
+#include "base/cancel.h"
+
 void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
                         const mid_registry_options *options)
 {
@@ -33,10 +35,13 @@ void midp_doorbell_ring(struct doorbell *doorbell)
     if (!change(doorbell, DOORBELL_ARMED, DOORBELL_RUNG) ||
         midp_process_is_child(doorbell->process))
         return;
-    if (!doorbell->host_collects)
+    if (!doorbell->host_collects) {
         sem_post(&doorbell->rings);
-    else if (doorbell->on_work)
+    } else if (doorbell->on_work) {
+        /* The host may well write() to a pipe. */
+        DEFER_CANCELLATION;
         doorbell->on_work(doorbell->context);
+    }
 }
 
 void midp_doorbell_answer(struct doorbell *doorbell)
@@ -52,6 +57,12 @@ void midp_doorbell_arm(struct doorbell *doorbell)
 void midp_doorbell_disarm(struct doorbell *doorbell)
 {
     change(doorbell, DOORBELL_ARMED, DOORBELL_DISARMED);
+}
+
+bool midp_doorbell_awaits_host(const struct doorbell *doorbell)
+{
+    return doorbell->on_work &&
+           atomic_load_explicit(&doorbell->state, memory_order_relaxed) == DOORBELL_RUNG;
 }
 
 void midp_doorbell_wait(struct doorbell *doorbell)

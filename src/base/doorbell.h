@@ -39,6 +39,9 @@ void midp_doorbell_answer(struct doorbell *doorbell);
 void midp_doorbell_arm(struct doorbell *doorbell);
 void midp_doorbell_disarm(struct doorbell *doorbell);
 
+/* Whether on_work has been called, and will not be again until the next answer. */
+bool midp_doorbell_awaits_host(const struct doorbell *doorbell);
+
 /* Sleeps until a ring. */
 void midp_doorbell_wait(struct doorbell *doorbell);
 

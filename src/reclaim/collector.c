@@ -1,6 +1,5 @@
 #include "reclaim/collector.h"
 
-#include "base/cancel.h"
 #include "base/clock.h"
 #include "runtime/sweep.h"
 
@@ -113,14 +112,14 @@ bool midp_collector_try_rest(struct collector *collector)
 
 void midp_unlock_and_wake(struct collector *collector)
 {
-    bool host_must_announce =
-        collector->doorbell->host_collects && announcements_are_due(collector->callbacks);
-    bool wakes = host_must_announce || has_work(collector);
+    struct callbacks *callbacks = collector->callbacks;
+    bool wakes = has_work(collector);
+    /* In a callback this thread is inside mid_collect(), which will do the work or report it. */
+    if (collector->doorbell->host_collects)
+        wakes = (wakes || announcements_are_due(callbacks)) && !is_in_callback(callbacks);
     midp_unlock(collector->runtime->lock);
-    if (wakes) {
-        DEFER_CANCELLATION; /* for on_work */
+    if (wakes)
         midp_doorbell_ring(collector->doorbell);
-    }
 }
 
 /* An agent may stall this thread, so the host's others must hear of any work, old or new. */
@@ -147,5 +146,7 @@ bool midp_collect_for_host(struct collector *collector)
         if (midp_announce(callbacks))
             midp_collector_advance(collector, &budget);
     }
-    return !announcements_are_due(callbacks) && midp_collector_try_rest(collector);
+    /* A host that is told "done" must be woken by the next work, so it answers any ring first. */
+    return !announcements_are_due(callbacks) && midp_collector_try_rest(collector) &&
+           !midp_doorbell_awaits_host(collector->doorbell);
 }

@@ -37,10 +37,10 @@ static void assert_no_cancellation_point(void (*calls)(void))
 }
 
 /* Each callback reaches a cancellation point, as one that logs would. */
-static void on_work(void *armed)
+static void on_work(void *context)
 {
-    if (*(bool *)armed)
-        pthread_testcancel();
+    (void)context;
+    pthread_testcancel();
     doomed.callbacks++;
 }
 
@@ -67,11 +67,10 @@ static mid_answer on_unload(void *context, const mid_unloaded_block *block)
 
 static void use_a_registry(uint32_t flags)
 {
-    bool on_work_is_armed = false;
     mid_registry *registry = NULL;
-    mid_registry_options options = {
-        sizeof options, flags | MID_RECLAIM | MID_RECORD_STACKS, .on_metadata_free = on_notice,
-        .on_work = flags ? on_work : NULL, .context = &on_work_is_armed};
+    mid_registry_options options = {sizeof options, flags | MID_RECLAIM | MID_RECORD_STACKS,
+                                    .on_metadata_free = on_notice,
+                                    .on_work = flags ? on_work : NULL};
     EXPECT(MID_OK, mid_registry_create(&options, &registry));
     EXPECT(MID_OK, mid_events_start(registry, on_event, NULL, MID_EVENTS_WITH_STACKS, NULL, 0));
     mid_agent agent = MID_NO_AGENT;
@@ -91,9 +90,7 @@ static void use_a_registry(uint32_t flags)
     EXPECT(MID_OK, mid_report_write(registry, MID_REPORT_TEXT, doomed.sink));
     EXPECT(MID_OK, mid_describe_registers(registry, &(ucontext_t){0}, fileno(doomed.sink)));
 
-    on_work_is_armed = true;
     EXPECT(MID_OK, mid_agent_detach(registry, agent));
-    on_work_is_armed = false;
     EXPECT(MID_OK, mid_class_unload(registry, last.klass));
     EXPECT(MID_OK, mid_registry_destroy(registry));
 }

@@ -91,23 +91,47 @@ static mid_answer flush_and_hold(void *context, const mid_unloaded_block *block)
     return mid_hold_if_captured(context, block);
 }
 
-TEST(a_wake_from_inside_a_callback_is_the_last_until_the_next_collect)
+TEST(a_ticket_released_inside_a_callback_leaves_the_wake_to_the_next_unload)
 {
     struct host host = {0};
     mid_registry *registry = create_counting_wakes(&host);
     mid_agent agent = attach(registry, "flushing", flush_and_hold, NULL);
-    churn(registry, agent, 10);
-    struct loaded second = load(registry, 20), third = load(registry, 30),
-                  last = load(registry, 40);
+    struct loaded held = churn(registry, agent, 10);
+    struct loaded second = load(registry, 20), third = load(registry, 30);
     assert_ok(mid_class_unload(registry, second.klass));
 
     host.wakes = 0;
     collect(registry);
-    assert_int_equal(host.wakes, 1);
+    assert_int_equal(state_of(registry, held.ids[0]), MID_STALE);
+    assert_int_equal(host.wakes, 0);
     assert_ok(mid_class_unload(registry, third.klass));
     assert_int_equal(host.wakes, 1);
+    destroy(registry);
+}
+
+static mid_answer unload_another(void *klass, const mid_unloaded_block *block)
+{
+    mid_class_unload(block->registry, *(mid_class *)klass);
+    return MID_RELEASE;
+}
+
+TEST(a_wake_during_a_collect_is_the_last_until_the_next_which_the_host_is_asked_for)
+{
+    struct host host = {0};
+    mid_registry *registry = create_counting_wakes(&host);
+    mid_class first = load(registry, 10).klass, empty, last;
+    load_one(registry, "no block, so no callback", NULL, &empty);
+    load_one(registry, "nor for this one", NULL, &last);
+    attach(registry, "unloading", unload_another, &empty);
+    assert_ok(mid_class_unload(registry, first));
+
+    host.wakes = 0;
+    assert_int_equal(mid_collect(registry), MID_E_PENDING);
+    assert_int_equal(stats_of(registry).freed_classes, 2);
+    assert_ok(mid_class_unload(registry, last));
+    assert_int_equal(host.wakes, 1);
     collect(registry);
-    assert_ok(mid_class_unload(registry, last.klass));
+    assert_ok(mid_class_unload(registry, load(registry, 20).klass));
     assert_int_equal(host.wakes, 2);
     destroy(registry);
 }
@@ -128,7 +152,9 @@ TEST(an_unload_in_a_forked_child_wakes_nobody)
     destroy(registry);
 }
 
-RUN_TESTS(cmocka_unit_test(a_wake_from_inside_a_callback_is_the_last_until_the_next_collect),
+RUN_TESTS(cmocka_unit_test(a_ticket_released_inside_a_callback_leaves_the_wake_to_the_next_unload),
+          cmocka_unit_test(
+              a_wake_during_a_collect_is_the_last_until_the_next_which_the_host_is_asked_for),
           cmocka_unit_test(an_unload_in_a_forked_child_wakes_nobody),
           cmocka_unit_test(work_left_by_a_stalled_collect_wakes_another_thread),
           cmocka_unit_test(a_thread_that_polls_past_the_stall_does_not_wake_itself))

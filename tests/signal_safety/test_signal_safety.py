@@ -48,6 +48,7 @@ def hazards(path, function):
         (use, symbol)
         for use, library, symbol in reached_from(path, function)
         if use not in allowed
+        and not (use == "pthread_setcancelstate" and symbol.startswith("midp_doorbell_ring"))
         and not (use == INDIRECT_CALL and is_known_indirect_call(library, symbol))
     }
 
