@@ -18,6 +18,8 @@ struct pace {
     struct collector *collector;
     uint64_t paced_at; /* the runtime's registered_weight after the last call */
     struct gauge unswept, unsettled, unnoticed;
+    uint64_t joined_bytes; /* all that had joined those backlogs at the last call */
+    uint64_t blame;        /* the weight that may yet be slowed for it */
     uint64_t slowed_calls;
 };
 

@@ -53,18 +53,46 @@ TEST(thirty_two_threads_keep_the_registry_small)
     destroy(registry);
 }
 
+TEST(they_free_the_blocks_for_a_collector_that_does_not_get_to_run)
+{
+    struct stall stall = {0};
+    mid_registry *registry = create_with((mid_registry_options){
+        .flags = MID_RECLAIM, .on_metadata_free = stall_on_notice, .context = &stall});
+    assert_ok(mid_class_unload(registry, load(registry, UINT32_MAX).klass));
+    assert_eventually(stall.arrivals == 1);
+    assert_a_rush_stays_small(registry);
+    stall.released = true;
+    assert_eventually(stats_of(registry).freed_classes == CLASSES + 1);
+    destroy(registry);
+}
+
+static atomic_bool host_stops;
+
 static void ignore_work(void *context)
 {
     (void)context;
 }
 
-TEST(they_do_the_work_of_a_collector_that_never_gets_to_run)
+static void *collect_every_millisecond(void *registry)
 {
-    mid_registry *registry = create_with(
+    for (; !host_stops; sleep_ms(1))
+        mid_collect(registry);
+    return NULL;
+}
+
+static mid_registry *create_for_a_host(void)
+{
+    return create_with(
         (mid_registry_options){.flags = MID_RECLAIM | MID_HOST_COLLECTS, .on_work = ignore_work});
+}
+
+TEST(they_do_not_outrun_a_hosts_collecting_thread)
+{
+    mid_registry *registry = create_for_a_host();
+    pthread_t host = start_thread(collect_every_millisecond, registry);
     assert_a_rush_stays_small(registry);
-    collect(registry);
-    assert_int_equal(stats_of(registry).freed_classes, CLASSES);
+    host_stops = true;
+    pthread_join(host, NULL);
     destroy(registry);
 }
 
@@ -121,21 +149,55 @@ TEST(but_not_for_ever_by_a_callback_or_reader_that_has_stalled)
     destroy(registry);
 }
 
-TEST(a_host_that_collects_on_the_same_thread_still_chooses_the_moment)
+static mid_answer answer_slowly(void *hurry, const mid_unloaded_block *block)
 {
-    rush = (struct rush){.registry = create_stepped(MID_RECLAIM)};
+    (void)block;
+    if (!*(atomic_bool *)hurry)
+        sleep_ms(10);
+    return MID_RELEASE;
+}
+
+TEST(nor_for_a_backlog_that_is_only_draining)
+{
+    mid_registry *registry = create_with((mid_registry_options){.flags = MID_RECLAIM});
+    atomic_bool hurry = false;
+    attach(registry, "slow", answer_slowly, &hurry);
+    rush = (struct rush){.registry = registry};
+    while (!is_slowed())
+        assert_true(rush.classes < CLASSES);
+    for (int i = 0; i < 200; i++)
+        register_and_unload(rush.classes++);
+
+    static const mid_line lines[2048];
+    uint64_t slowed_before = stats_of(registry).slowed_calls;
+    for (mid_handle handle = CLASSES; handle < CLASSES + 200; handle++)
+        load_one(registry, NULL, &(mid_method_def){handle, .lines = lines, .line_count = 2048},
+                 NULL);
+    /* Those that make up 1 MiB. */
+    assert_in_range(stats_of(registry).slowed_calls - slowed_before, 0, 64);
+    hurry = true;
+    destroy(registry);
+}
+
+TEST(a_host_that_collects_still_chooses_when_ids_go_stale)
+{
+    rush = (struct rush){.registry = create_for_a_host()};
     for (int spell = 0; spell < 2; spell++) {
+        uint64_t slowed_before = stats_of(rush.registry).slowed_calls;
         while (rush.classes < (spell + 1U) * CLASSES / 8)
             register_and_unload(rush.classes++);
         assert_int_equal(stats_of(rush.registry).unloaded_blocks, CLASSES / 8);
+        /* Once this thread is known to be the one that collects, sleeping would be in vain. */
+        assert_int_equal(stats_of(rush.registry).slowed_calls > slowed_before, spell == 0);
         collect(rush.registry);
     }
-    assert_int_equal(stats_of(rush.registry).slowed_calls, 0);
     destroy(rush.registry);
 }
 
 RUN_TESTS(cmocka_unit_test(thirty_two_threads_keep_the_registry_small),
-          cmocka_unit_test(they_do_the_work_of_a_collector_that_never_gets_to_run),
+          cmocka_unit_test(they_free_the_blocks_for_a_collector_that_does_not_get_to_run),
+          cmocka_unit_test(they_do_not_outrun_a_hosts_collecting_thread),
           cmocka_unit_test(they_are_slowed_for_callbacks_which_they_cannot_run),
           cmocka_unit_test(but_not_for_ever_by_a_callback_or_reader_that_has_stalled),
-          cmocka_unit_test(a_host_that_collects_on_the_same_thread_still_chooses_the_moment))
+          cmocka_unit_test(nor_for_a_backlog_that_is_only_draining),
+          cmocka_unit_test(a_host_that_collects_still_chooses_when_ids_go_stale))

@@ -116,13 +116,6 @@ TEST(an_unload_callback_that_has_not_returned)
     finish_with_no_cause(registry);
 }
 
-static void stall_on_notice(void *stall, mid_class klass, void *cookie)
-{
-    (void)klass;
-    (void)cookie;
-    stall_here(stall);
-}
-
 TEST(a_metadata_callback_that_has_not_returned)
 {
     struct stall stall = {0};

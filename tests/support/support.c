@@ -198,6 +198,12 @@ mid_answer stalling_callback(void *stall, const mid_unloaded_block *block)
     return mid_hold_if_captured(NULL, block);
 }
 
+void stall_on_notice(void *stall, mid_class klass, void *cookie)
+{
+    (void)klass, (void)cookie;
+    stall_here(stall);
+}
+
 void count_notice(void *counter, mid_class klass, void *cookie)
 {
     (void)klass;

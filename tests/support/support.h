@@ -110,6 +110,7 @@ struct stall {
 
 void stall_here(struct stall *stall);
 mid_answer stalling_callback(void *stall, const mid_unloaded_block *block);
+void stall_on_notice(void *stall, mid_class klass, void *cookie);
 
 /* `counter` is an atomic_int. */
 void count_notice(void *counter, mid_class klass, void *cookie);
