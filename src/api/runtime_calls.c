@@ -43,6 +43,13 @@ mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loa
     return leave_at_pace(registry, midp_loader_register(&registry->runtime, name, loader));
 }
 
+static bool pause_if_pending(mid_registry *registry, mid_status status)
+{
+    if (status == MID_E_PENDING)
+        midp_pause(&registry->base.lock);
+    return status == MID_E_PENDING;
+}
+
 static mid_status plan_and_enter(mid_registry *registry, struct method_list methods,
                                  struct block_draft *block)
 {
@@ -63,8 +70,10 @@ mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
             plan_and_enter(registry, (struct method_list){methods, count, method_size}, &block);
     if (status != MID_OK)
         return status;
-    return leave_at_pace(registry,
-                         midp_class_register(&registry->runtime, &ours, &block, ids, klass));
+    do
+        status = midp_class_register(&registry->runtime, &ours, &block, ids, klass);
+    while (pause_if_pending(registry, status));
+    return leave_at_pace(registry, status);
 }
 
 typedef mid_status add_function(struct runtime *, mid_class, struct block_draft *, mid_id *ids);
@@ -76,7 +85,10 @@ static mid_status add_methods(mid_registry *registry, mid_class klass, struct me
     mid_status status = plan_and_enter(registry, methods, &block);
     if (status != MID_OK)
         return status;
-    return leave_at_pace(registry, add(&registry->runtime, klass, &block, ids));
+    do
+        status = add(&registry->runtime, klass, &block, ids);
+    while (pause_if_pending(registry, status));
+    return leave_at_pace(registry, status);
 }
 
 mid_status mid_class_add_methods(mid_registry *registry, mid_class klass,

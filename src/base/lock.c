@@ -45,8 +45,9 @@ void midp_unlock(struct lock *lock)
  * A mutex is not fair: taken again at once, it would be gone before any waiter had woken. The wait
  * for them is short, since a waiter may have been stopped.
  */
-static void let_waiters_in(struct lock *lock)
+void midp_pause(struct lock *lock)
 {
+    lock->steps_in_slice = 0;
     uint64_t arrivals = read_counter(&lock->arrivals);
     midp_unlock(lock);
     for (uint64_t nap = FIRST_COURTESY_NS;
@@ -60,10 +61,8 @@ void midp_spend(struct budget *budget, size_t steps)
     struct lock *lock = budget->lock;
     budget->steps_left -= steps < budget->steps_left ? steps : budget->steps_left;
     lock->steps_in_slice += steps;
-    if (lock->steps_in_slice < MIDP_SLICE_STEPS)
-        return;
-    lock->steps_in_slice = 0;
-    let_waiters_in(lock);
+    if (lock->steps_in_slice >= MIDP_SLICE_STEPS)
+        midp_pause(lock);
 }
 
 void midp_condition_init(struct condition *condition)

@@ -44,7 +44,10 @@ void midp_lock(struct lock *lock);
 /* Then frees the memory that the accounts have discarded meanwhile. */
 void midp_unlock(struct lock *lock);
 
-/* Counts work done. It may release the mutex for a moment, so what that guards can change. */
+/* Ends a slice: releases the mutex until the threads that wait for it now have had it. */
+void midp_pause(struct lock *lock);
+
+/* Counts work done. It may pause, so what the mutex guards can change. */
 void midp_spend(struct budget *budget, size_t steps);
 
 static inline struct budget unlimited_budget(struct lock *lock)

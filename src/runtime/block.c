@@ -36,11 +36,11 @@ static mid_status prepare_tables(struct runtime *runtime, struct method_list met
         return status;
     size_t directory_size = (index + 1) * sizeof(struct directory_entry);
     size_t stacks_size = view->stacks.base ? (index + 1) * sizeof(struct recorded_stack) : 0;
-    bool prepared =
-        midp_region_commit(accounts, &view->directory_region, directory_size) &&
-        midp_region_commit(accounts, &view->stacks, stacks_size) &&
-        midp_index_prepare(&runtime->index, &methods.first->handle, methods.count, methods.stride);
-    return prepared ? MID_OK : MID_E_NO_MEMORY;
+    if (!midp_region_commit(accounts, &view->directory_region, directory_size) ||
+        !midp_region_commit(accounts, &view->stacks, stacks_size))
+        return MID_E_NO_MEMORY;
+    return midp_index_prepare(&runtime->index, &methods.first->handle, methods.count,
+                              methods.stride);
 }
 
 mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft)

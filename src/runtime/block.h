@@ -67,7 +67,7 @@ mid_status midp_block_plan(struct method_list methods, struct block_draft *draft
 
 /*
  * Allocates all that a planned block with methods needs, room in the index included. After MID_OK,
- * publish it and bind its methods before unlocking.
+ * publish it and bind its methods before unlocking. MID_E_PENDING as midp_index_prepare().
  */
 mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft);
 

@@ -85,18 +85,32 @@ static bool rebuild(struct index_writer *writer, unsigned shard, size_t extra)
     return true;
 }
 
-bool midp_index_prepare(struct index_writer *writer, const void *handles, size_t count,
-                        size_t stride)
+static size_t steps_to_rebuild(const struct index_writer *writer, unsigned shard)
+{
+    const struct index_table *table = index_table(writer->index, shard);
+    return table ? table->capacity / ENTRIES_PER_STEP : 0;
+}
+
+mid_status midp_index_prepare(struct index_writer *writer, const void *handles, size_t count,
+                              size_t stride)
 {
     uint32_t needed[INDEX_SHARDS] = {0};
+    size_t steps = 0;
     for (size_t i = 0; i < count; i++) {
         uint64_t hash = index_hash(*(const mid_handle *)((const char *)handles + i * stride));
         unsigned shard = index_shard(hash);
-        if (++needed[shard] > writer->shards[shard].room && !rebuild(writer, shard, needed[shard]))
-            return false;
+        if (++needed[shard] > writer->shards[shard].room) {
+            if (steps >= MIDP_SLICE_STEPS)
+                return MID_E_PENDING;
+            /* A small table may be shrunk again in the pause, so it is no reason for one. */
+            if (writer->shards[shard].live >= needed[shard] / 4)
+                steps += steps_to_rebuild(writer, shard);
+            if (!rebuild(writer, shard, needed[shard]))
+                return MID_E_NO_MEMORY;
+        }
         index_prefetch(writer, hash);
     }
-    return true;
+    return MID_OK;
 }
 
 void midp_index_insert(struct index_writer *writer, mid_handle handle, mid_id id)
@@ -139,10 +153,11 @@ void midp_index_shrink(struct index_writer *writer, struct budget *budget)
         const struct index_table *table = index_table(writer->index, shard);
         if (!table || table->capacity <= 16 * (writer->shards[shard].live + SMALLEST_CAPACITY))
             continue;
+        size_t steps = steps_to_rebuild(writer, shard);
         /* Without memory, the large tables serve as well. */
         if (!rebuild(writer, shard, 0))
             return;
-        midp_spend(budget, table->capacity / ENTRIES_PER_STEP);
+        midp_spend(budget, steps);
     }
 }
 

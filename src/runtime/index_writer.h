@@ -16,9 +16,12 @@ struct index_writer {
     } shards[INDEX_SHARDS];
 };
 
-/* Makes room for the inserts that follow. `handles` are `stride` bytes apart. */
-bool midp_index_prepare(struct index_writer *writer, const void *handles, size_t count,
-                        size_t stride);
+/*
+ * Makes room for the inserts that follow. `handles` are `stride` bytes apart. MID_E_PENDING when it
+ * has done a slice of rebuilding and needs more: let others have the mutex, and start again.
+ */
+mid_status midp_index_prepare(struct index_writer *writer, const void *handles, size_t count,
+                              size_t stride);
 
 void midp_index_insert(struct index_writer *writer, mid_handle handle, mid_id id);
 

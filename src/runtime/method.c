@@ -68,8 +68,9 @@ mid_status midp_method_rebind(struct runtime *runtime, mid_id id, mid_handle han
     mid_status status = find_live_method(runtime, id, &block);
     if (status != MID_OK || block_handle(block, value_low(id)) == handle)
         return status;
-    if (!midp_index_prepare(&runtime->index, &handle, 1, sizeof handle))
-        return MID_E_NO_MEMORY;
+    status = midp_index_prepare(&runtime->index, &handle, 1, sizeof handle);
+    if (status != MID_OK)
+        return status;
     /* The new entry goes in first, so that one store switches captures from old to new. */
     midp_method_bind(runtime, handle, id);
     set_handle(runtime, block, value_low(id), handle);

@@ -1,4 +1,5 @@
-/* The mid_class_*() calls that add to or change a class. Each block has been planned. */
+/* The mid_class_*() calls that add to or change a class. Each block has been planned. After
+ * MID_E_PENDING nothing has changed but the index's size: pause, and call again. */
 #ifndef MIDP_REGISTER_H
 #define MIDP_REGISTER_H
 

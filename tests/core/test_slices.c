@@ -142,6 +142,38 @@ TEST(so_is_one_large_block_even_for_a_call_that_wants_it_all_swept)
     destroy(registry);
 }
 
+static size_t rebuilds_in_slice, most_rebuilds;
+
+static void count_rebuild(void *context, const mid_event *event)
+{
+    (void)context;
+    if (event->kind == MID_EVENT_ALLOCATE && event->tag == MID_TAG_INDEX &&
+        ++rebuilds_in_slice > most_rebuilds)
+        most_rebuilds = rebuilds_in_slice;
+}
+
+static void forget_rebuilds(void)
+{
+    rebuilds_in_slice = 0;
+}
+
+TEST(a_large_index_grows_one_shard_at_a_time)
+{
+    registry = create_stepped(0);
+    mid_handle handle = 1;
+    for (; handle < 80 * CLASSES; handle += CLASSES)
+        load_large_block(handle);
+    start_watching(forget_rebuilds);
+    assert_ok(mid_events_start(registry, count_rebuild, NULL, 0, NULL, 0));
+    for (; handle < 120 * CLASSES; handle += CLASSES)
+        load_large_block(handle);
+    is_watched = false;
+    assert_int_equal(most_rebuilds, 1);
+    assert_int_equal(handle_of(registry, ids[CLASSES - 1]), handle - 1);
+    assert_int_equal(stats_of(registry).live_classes, 120);
+    destroy(registry);
+}
+
 static void reuse_every_handle(void)
 {
     watch.in_pause = NULL;
@@ -281,6 +313,7 @@ TEST(a_thread_that_waits_gets_the_mutex_at_the_first_pause)
 
 RUN_TESTS(cmocka_unit_test(a_large_loader_is_swept_announced_and_freed_in_slices),
           cmocka_unit_test(so_is_one_large_block_even_for_a_call_that_wants_it_all_swept),
+          cmocka_unit_test(a_large_index_grows_one_shard_at_a_time),
           cmocka_unit_test(handles_that_are_reused_in_a_pause_keep_their_new_methods),
           cmocka_unit_test(holds_pins_and_marks_go_in_slices),
           cmocka_unit_test(a_gate_that_closes_in_a_pause_keeps_the_rest_of_the_backlog),
