@@ -126,7 +126,7 @@ typedef struct mid_registry_options {
     mid_wake_callback *on_work;              /* optional; needs MID_HOST_COLLECTS */
     void *context;                           /* passed to both */
     /* Lowers MID_MAX_BLOCKS, and with it the address space reserved: about 400 bytes a block. 0
-     * keeps it, unless RLIMIT_AS leaves no room for that: the registry then takes up to an eighth
+     * keeps it, unless RLIMIT_AS leaves no room for that: the registry then takes about an eighth
      * of the limit, and mid_stats.max_blocks has the result. */
     uint32_t max_blocks;
     /* For tests: retire a directory entry after this many blocks. 0 means MID_MAX_GENERATIONS. */

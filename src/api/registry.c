@@ -108,6 +108,12 @@ static mid_status create(mid_registry_options options, mid_registry **registry)
     return status;
 }
 
+/* The threads' stacks need room too. */
+static bool lacked_room(mid_status status)
+{
+    return status == MID_E_NO_MEMORY || status == MID_E_SYSTEM;
+}
+
 /* The full capacity where that fits. Otherwise most of the address space is left to the host. */
 static mid_status create_with_default_capacity(mid_registry_options options,
                                                mid_registry **registry)
@@ -122,7 +128,7 @@ static mid_status create_with_default_capacity(mid_registry_options options,
 
     uint64_t share = fitting / SHARE_OF_ADDRESS_LIMIT;
     options.max_blocks = share < MID_MAX_BLOCKS / 2 ? (uint32_t)share : MID_MAX_BLOCKS / 2;
-    for (; status == MID_E_NO_MEMORY && options.max_blocks >= SMALLEST_DEFAULT_CAPACITY;
+    for (; lacked_room(status) && options.max_blocks >= SMALLEST_DEFAULT_CAPACITY;
          options.max_blocks /= 2)
         status = create(options, registry);
     return status;

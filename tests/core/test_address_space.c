@@ -3,6 +3,8 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define MIB ((uint64_t)1 << 20)
 
@@ -32,6 +34,22 @@ TEST(with_room_a_default_registry_has_the_full_capacity)
         mid_registry *registry = create_with((mid_registry_options){0});
         assert_int_equal(stats_of(registry).max_blocks, MID_MAX_BLOCKS);
         destroy(registry);
+    }
+}
+
+TEST(no_limit_near_the_full_size_is_refused)
+{
+    for (uint64_t limit = 6100 * MIB; limit < 6500 * MIB; limit += 4 * MIB) {
+        /* In a child, and before the other tests: glibc keeps the stacks of ended threads. */
+        pid_t child = fork();
+        if (child == 0) {
+            mid_registry *registry;
+            limit_address_space(limit);
+            _exit(mid_registry_create(NULL, &registry));
+        }
+        int status = 1;
+        waitpid(child, &status, 0);
+        assert_int_equal(status, 0);
     }
 }
 
@@ -70,7 +88,8 @@ TEST(with_little_of_the_limit_left_it_takes_less)
     munmap(hosts, taken);
 }
 
-RUN_TESTS(cmocka_unit_test(it_follows_max_blocks),
+RUN_TESTS(cmocka_unit_test(no_limit_near_the_full_size_is_refused),
+          cmocka_unit_test(it_follows_max_blocks),
           cmocka_unit_test(with_room_a_default_registry_has_the_full_capacity),
           cmocka_unit_test(under_a_limit_of_1_gib_it_takes_a_share_and_can_be_filled),
           cmocka_unit_test(with_little_of_the_limit_left_it_takes_less))
