@@ -42,6 +42,13 @@ static mid_status describe(const mid_jvmti *binding, jmethodID method, mid_metho
     return status_of(error);
 }
 
+static mid_status add_absent(mid_jvmti *binding, const struct record *record,
+                             const mid_method_def *defs, size_t count)
+{
+    return mid_class_add_absent_methods(binding->registry, record->value, defs, count, sizeof *defs,
+                                        NULL);
+}
+
 static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mid_method_def *defs,
                                size_t count)
 {
@@ -49,6 +56,9 @@ static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mi
     mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
     if (status != MID_OK)
         return status;
+    if (!(binding->flags & MID_JVMTI_LINES))
+        return add_absent(binding, record, defs, count);
+
     const bool changed = midp_jvmti_changed_unseen(binding, jni, klass);
     /* Under the lock, or tables read before a redefinition could be added after its drop. */
     pthread_mutex_lock(&binding->lines_lock);
@@ -56,8 +66,7 @@ static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mi
         for (size_t i = 0; i < count; i++)
             defs[i].line_count = 0;
     }
-    status = mid_class_add_absent_methods(binding->registry, record->value, defs, count,
-                                          sizeof *defs, NULL);
+    status = add_absent(binding, record, defs, count);
     pthread_mutex_unlock(&binding->lines_lock);
     return status;
 }
