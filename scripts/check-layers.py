@@ -13,19 +13,19 @@ CORE = ["base", "read", "runtime", "reclaim", "diagnostics", "api"]
 MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
     "jvmti": ["base", "jvmti"]
 }
-SIGNAL_SAFE = ["read/*", "runtime/unloads.*", "diagnostics/describe.c", "diagnostics/locate.c"]
-SIGNAL_SAFE += ["diagnostics/registers.c"]
+SIGNAL_SAFE = """read/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
+    diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
+    diagnostics/text.c""".split()
 # Every struct that the mutex guards is in one of these, or in a header that includes one.
 GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}
 
 
 def includes(source: Path, name: str) -> list[str]:
-    found = re.findall(r'^#include "(.*)"', (source / name).read_text(), re.MULTILINE)
-    beside = [(source / name).parent / header for header in found]
-    return [
-        str(path.resolve().relative_to(source.resolve())) if path.exists() else header
-        for header, path in zip(found, beside)
-    ]
+    """The project's own headers that a file includes, as paths from `source`."""
+    path = source / name
+    headers = re.findall(r'^#\s*include\s*["<](.*)[">]', path.read_text(), re.MULTILINE)
+    candidates = [folder / header for header in headers for folder in (path.parent, source)]
+    return [str(each.resolve().relative_to(source.resolve())) for each in candidates if each.exists()]
 
 
 def reached_from(source: Path, name: str) -> set[str]:

@@ -13,7 +13,7 @@ def check_with(file, header):
     with tempfile.TemporaryDirectory() as scratch:
         source = Path(shutil.copytree(root / "src", Path(scratch) / "src"))
         with (source / file).open("a") as changed:
-            print(f'#include "{header}"', file=changed)
+            print(f"#include {header}" if "<" in header else f'#include "{header}"', file=changed)
         return subprocess.run([root / "scripts/check-layers.py", source], capture_output=True, text=True)
 
 
@@ -21,6 +21,7 @@ assert check_with("runtime/block.c", "base/clock.h").returncode == 0
 for file, header, complaint in [
     ("runtime/block.c", "reclaim/holds.h", "not in a layer below"),
     ("runtime/block.c", "../api/registry.h", "not in a layer below"),
+    ("read/find.c", "<runtime/runtime.h>", "not in a layer below"),
     ("jvmti/events.c", "read/view.h", "not in a layer below"),
     ("read/capture.c", "base/slab.h", "capture.c: is signal-safe"),
     ("base/table.h", "base/lock.h", "resolve.c: is signal-safe"),
