@@ -29,7 +29,8 @@ def includes(source: Path, name: str) -> list[str]:
 
 
 def reached_from(source: Path, name: str) -> set[str]:
-    reached, pending = set(), [name]
+    reached: set[str] = set()
+    pending = [name]
     while pending:
         for header in set(includes(source, pending.pop())) - reached:
             reached.add(header)

@@ -45,7 +45,8 @@ static AVX2_INLINE __m256i each_lane(uint64_t value)
 
 /*
  * False, with nothing written, unless every key is live: this is key_is_live(), four at a time. Two
- * passes with no branch on the data let the cache misses of each overlap.
+ * passes with no branch on the data let the cache misses of each overlap. The tests for warnings
+ * must come before the loads of the handles, so those are prefetched meanwhile.
  */
 static AVX2_INLINE bool resolve_group(const struct view *view, struct directory directory,
                                       const mid_id *ids, size_t count, bool unswept,
@@ -70,7 +71,6 @@ static AVX2_INLINE bool resolve_group(const struct view *view, struct directory 
     }
     if (!_mm256_testz_si256(all_distances, each_lane(~VALUE_LOW_MASK)))
         return false;
-        /* The handles' misses then overlap with the tests for warnings, which must come first. */
 #pragma GCC unroll 16
     for (size_t i = 0; unswept && i < count; i++)
         __builtin_prefetch((void *)(slots[i] * sizeof(handle_slot)));

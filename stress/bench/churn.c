@@ -87,7 +87,7 @@ static double time_reading(struct scene *scene)
 {
     double start = now_ns(), elapsed = 0;
     size_t frames = 0;
-    for (; elapsed < ROUND_NS; elapsed = now_ns() - start) {
+    while (elapsed < ROUND_NS) {
         for (int stacks = 0; stacks < 256; stacks++, frames += STACK_DEPTH) {
             mid_section section;
             mid_read_begin(scene->registry, scene->agent, &section);
@@ -95,6 +95,7 @@ static double time_reading(struct scene *scene)
             mid_read_end(&section);
             scene->position = (scene->position + STACK_DEPTH) % STREAM_LENGTH;
         }
+        elapsed = now_ns() - start;
     }
     return elapsed / (double)frames;
 }
