@@ -65,7 +65,8 @@ static inline struct lookup begin_lookup(const struct view *view)
                            unloads_are_unswept(view)};
 }
 
-static inline __attribute__((always_inline)) void resolve(const struct lookup *lookup, mid_id id,
+/* True if the ID is stale. */
+static inline __attribute__((always_inline)) bool resolve(const struct lookup *lookup, mid_id id,
                                                           mid_method_info *info)
 {
     const struct directory_entry *entry = directory_entry(lookup->directory, id);
@@ -74,8 +75,9 @@ static inline __attribute__((always_inline)) void resolve(const struct lookup *l
     if (caa_likely(key_is_live(lookup->directory, key, id))) {
         handle = handle_under_live_key(lookup->view, entry, key, id, lookup->unswept);
     } else if (!key_is_published(lookup->directory, key, id)) {
-        set_unknown(info, id_was_reclaimed(lookup->view, key, id) ? MID_STALE : MID_INVALID);
-        return;
+        bool stale = id_was_reclaimed(lookup->view, key, id);
+        set_unknown(info, stale ? MID_STALE : MID_INVALID);
+        return stale;
     }
     /* The state follows from one load of the handle, so the record cannot be torn. */
     info->handle = handle;
@@ -84,6 +86,7 @@ static inline __attribute__((always_inline)) void resolve(const struct lookup *l
     read_method_symbols(block, value_low(id), info);
     read_lines(block, value_low(id), info);
     read_class(block->klass, info);
+    return false;
 }
 
 void midp_resolve(const struct view *view, mid_id id, mid_method_info *info)
@@ -117,8 +120,7 @@ static void resolve_all(struct view *view, const mid_id *ids, size_t count, mid_
     uint64_t stale = 0;
     for (size_t i = 0; i < count; i++) {
         prefetch_ahead(&lookup, &ids[i], count - i);
-        resolve(&lookup, ids[i], &infos[i]);
-        stale += infos[i].state == MID_STALE;
+        stale += resolve(&lookup, ids[i], &infos[i]);
     }
     count_up(&view->stale_resolves, stale);
 }
