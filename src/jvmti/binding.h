@@ -1,8 +1,8 @@
 /*
  * Invariants of the binding:
  *
- * 1. Each class and loader that it knows is tagged with the address of a record. ObjectFree
- *    frees the record, so a thread with a reference to the object may use it.
+ * 1. Each class and loader that it knows, and that can unload, is tagged with the address of a
+ *    record. ObjectFree frees the record, so a thread with a reference to the object may use it.
  * 2. Names are copied only while the caller has the class, as a reference or as a frame of its own
  *    stack. No jmethodID is saved and given back to the JVM.
  * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
@@ -39,6 +39,7 @@ struct mid_jvmti {
     uint64_t flags;
     mid_loader bootstrap_loader;
 
+    atomic_bool scanned; /* the classes that existed at the start have been registered */
     atomic_bool closed;
     atomic_uint users;
 
@@ -87,11 +88,17 @@ void midp_jvmti_stop_listening(mid_jvmti *binding);
 mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record);
 mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *subject,
                                     struct record **record);
+mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject,
+                                        uint64_t *value);
 void midp_jvmti_unload(mid_jvmti *binding, struct record *record);
 void midp_jvmti_unload_all(mid_jvmti *binding);
 
-/* classes.c. Registers a class that has no record, with no methods, and its loader if that is new.
+/*
+ * classes.c. Both register a class that is new, with no methods, and its loader if that is new. The
+ * first is for a class that is about to get all its methods, without lines: it may get no record.
  */
+mid_status midp_jvmti_find_prepared_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                          mid_class *value);
 mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
                                  struct record **record);
 

@@ -1,6 +1,7 @@
 /* Copies the names of classes and loaders from the JVM into the registry. */
 #include "binding.h"
 
+#include <ctype.h>
 #include <string.h>
 
 /* Turns "Ljava/lang/Thread;" into "java/lang/Thread", in place. */
@@ -65,16 +66,57 @@ static mid_status find_loader_of(mid_jvmti *binding, JNIEnv *jni, jclass klass, 
     return status;
 }
 
+static mid_status describe_class(mid_jvmti *binding, JNIEnv *jni, struct subject *subject)
+{
+    subject->def.size = sizeof subject->def;
+    mid_status status = find_loader_of(binding, jni, subject->object, &subject->def.loader);
+    return status == MID_OK ? copy_names(binding, subject->object, subject) : status;
+}
+
+/* A hidden class's name has a dot. Before JDK 15, an anonymous one's ends in a slash and a number.
+ */
+static bool may_be_hidden(const char *name)
+{
+    if (!name || strchr(name, '.'))
+        return true;
+    const char *slash = strrchr(name, '/');
+    return slash && isdigit((unsigned char)slash[1]);
+}
+
+/*
+ * Tags slow a start-up down, and a class that can never unload needs none once the scan is over. If
+ * the scan met it just before its event, the IDs that this replaces have never run.
+ */
+static bool needs_tag(mid_jvmti *binding, const struct subject *subject)
+{
+    return subject->def.loader != binding->bootstrap_loader || may_be_hidden(subject->def.name) ||
+           !atomic_load_explicit(&binding->scanned, memory_order_acquire);
+}
+
+mid_status midp_jvmti_find_prepared_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                          mid_class *value)
+{
+    struct subject subject = {.object = klass};
+    struct record *record = NULL;
+    mid_status status = describe_class(binding, jni, &subject);
+    if (status == MID_OK)
+        status = needs_tag(binding, &subject)
+                     ? midp_jvmti_register_once(binding, &subject, &record)
+                     : midp_jvmti_register_untagged(binding, &subject, value);
+    if (status == MID_OK && record)
+        *value = record->value;
+    free_names(binding, &subject);
+    return status;
+}
+
 mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
                                  struct record **record)
 {
     mid_status status = midp_jvmti_get_record(binding, klass, record);
     if (status != MID_OK || *record)
         return status;
-    struct subject subject = {.object = klass, .def.size = sizeof subject.def};
-    status = find_loader_of(binding, jni, klass, &subject.def.loader);
-    if (status == MID_OK)
-        status = copy_names(binding, klass, &subject);
+    struct subject subject = {.object = klass};
+    status = describe_class(binding, jni, &subject);
     if (status == MID_OK)
         status = midp_jvmti_register_once(binding, &subject, record);
     free_names(binding, &subject);

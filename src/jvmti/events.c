@@ -66,6 +66,8 @@ static mid_status register_prepared_classes(mid_jvmti *binding, JNIEnv *jni)
         (*jni)->DeleteLocalRef(jni, classes[i]);
     }
     deallocate(binding, classes);
+    /* Pairs with needs_tag(), so that the scan never meets a class registered without a tag. */
+    atomic_store_explicit(&binding->scanned, true, memory_order_release);
     return MID_OK;
 }
 

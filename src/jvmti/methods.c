@@ -42,37 +42,46 @@ static mid_status describe(const mid_jvmti *binding, jmethodID method, mid_metho
     return status_of(error);
 }
 
-static mid_status add_absent(mid_jvmti *binding, const struct record *record,
-                             const mid_method_def *defs, size_t count)
+static mid_status add_absent(mid_jvmti *binding, mid_class klass, const mid_method_def *defs,
+                             size_t count)
 {
-    return mid_class_add_absent_methods(binding->registry, record->value, defs, count, sizeof *defs,
-                                        NULL);
+    return mid_class_add_absent_methods(binding->registry, klass, defs, count, sizeof *defs, NULL);
 }
 
-static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mid_method_def *defs,
-                               size_t count)
+static mid_status add_with_lines(mid_jvmti *binding, const struct record *record, bool changed,
+                                 mid_method_def *defs, size_t count)
 {
-    struct record *record;
-    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
-    if (status != MID_OK)
-        return status;
-    if (!(binding->flags & MID_JVMTI_LINES))
-        return add_absent(binding, record, defs, count);
-
-    const bool changed = midp_jvmti_changed_unseen(binding, jni, klass);
     /* Under the lock, or tables read before a redefinition could be added after its drop. */
     pthread_mutex_lock(&binding->lines_lock);
     if (changed || record->redefined || binding->lines_forgone) {
         for (size_t i = 0; i < count; i++)
             defs[i].line_count = 0;
     }
-    status = add_absent(binding, record, defs, count);
+    mid_status status = add_absent(binding, record->value, defs, count);
     pthread_mutex_unlock(&binding->lines_lock);
     return status;
 }
 
+static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mid_method_def *defs,
+                               size_t count, bool whole_class)
+{
+    const bool lines = binding->flags & MID_JVMTI_LINES;
+    if (whole_class && !lines) {
+        mid_class value;
+        mid_status status = midp_jvmti_find_prepared_class(binding, jni, klass, &value);
+        return status == MID_OK ? add_absent(binding, value, defs, count) : status;
+    }
+    struct record *record;
+    mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
+    if (status != MID_OK)
+        return status;
+    return lines ? add_with_lines(binding, record, midp_jvmti_changed_unseen(binding, jni, klass),
+                                  defs, count)
+                 : add_absent(binding, record->value, defs, count);
+}
+
 static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass,
-                                   const jmethodID *methods, size_t count)
+                                   const jmethodID *methods, size_t count, bool whole_class)
 {
     mid_method_def *defs = count ? calloc(count, sizeof *defs) : NULL;
     if (count && !defs)
@@ -82,7 +91,7 @@ static mid_status register_methods(mid_jvmti *binding, JNIEnv *jni, jclass klass
         status = describe(binding, methods[i], &defs[i]);
 
     if (status == MID_OK)
-        status = add_to_class(binding, jni, klass, defs, count);
+        status = add_to_class(binding, jni, klass, defs, count, whole_class);
 
     for (size_t i = 0; i < count; i++) {
         deallocate(binding, defs[i].name);
@@ -98,7 +107,7 @@ void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass)
     jint count = 0;
     jmethodID *methods = NULL;
     if ((*binding->jvmti)->GetClassMethods(binding->jvmti, klass, &count, &methods) ||
-        register_methods(binding, jni, klass, methods, (size_t)count) != MID_OK)
+        register_methods(binding, jni, klass, methods, (size_t)count, true) != MID_OK)
         count_one(&binding->failures);
     deallocate(binding, methods);
 }
@@ -107,7 +116,7 @@ void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID metho
 {
     jclass klass = NULL;
     if ((*binding->jvmti)->GetMethodDeclaringClass(binding->jvmti, method, &klass) ||
-        register_methods(binding, jni, klass, &method, 1) != MID_OK)
+        register_methods(binding, jni, klass, &method, 1, false) != MID_OK)
         count_one(&binding->failures);
     (*jni)->DeleteLocalRef(jni, klass);
 }

@@ -64,8 +64,8 @@ void midp_jvmti_unload_all(mid_jvmti *binding)
     mid_loader_unload(binding->registry, binding->bootstrap_loader);
 }
 
-static mid_status register_subject(mid_jvmti *binding, const struct subject *subject,
-                                   uint64_t *value)
+mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject,
+                                        uint64_t *value)
 {
     mid_status status =
         subject->is_loader
@@ -83,7 +83,7 @@ static mid_status add_record(mid_jvmti *binding, const struct subject *subject,
     if (!record)
         return MID_E_NO_MEMORY;
     record->is_loader = subject->is_loader;
-    mid_status status = register_subject(binding, subject, &record->value);
+    mid_status status = midp_jvmti_register_untagged(binding, subject, &record->value);
     if (status != MID_OK) {
         free(record);
         return status;
