@@ -7,7 +7,7 @@
  *                takes no lock, allocates nothing, uses no TLS, never waits and keeps errno.
  *   Locking      Any thread, and the unload and metadata callbacks; not a signal handler. It takes
  *                the registry's mutex, which is never held while waiting for a reader. Long work
- *                is done in slices of well under a millisecond, and other calls get in between.
+ *                is done in slices, and other calls get in between; docs/design.md has the rest.
  *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
  *                MID_E_IN_CALLBACK.
  *
@@ -111,6 +111,7 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
  * call that made the work, which may be an unload or a mid_collect() about to run agents'
  * callbacks. Only wake another thread: make no locking or waiting call, a mistake that is not
  * detected. It is not called again until a mid_collect() has begun, nor in the child of a fork.
+ * Cancellation is deferred around it with pthread_setcancelstate(), which glibc makes signal-safe.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -259,7 +260,7 @@ MID_API mid_status mid_loader_register(mid_registry *registry, const char *name,
  * MID_E_UNLOADED or MID_E_INVALID if the loader is not live.
  *
  * While registrations outrun the collector, each does a share of its work, but runs no unload or
- * metadata callback, and may sleep for up to 2 ms. A thread that itself calls mid_collect() is
+ * metadata callback, and may sleep for up to 2 ms. The thread that last called mid_collect() is
  * spared both. The same goes for registering a loader and for adding methods.
  */
 MID_API mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
