@@ -122,6 +122,7 @@ typedef enum mid_event_kind {
     MID_EVENT_BLOCK_UNLOAD = 7,   /* live -> unloaded */
     MID_EVENT_BLOCK_STALE = 8,    /* unloaded -> stale */
     MID_EVENT_BLOCK_RECLAIM = 9,  /* stale -> overhead */
+    MID_EVENT_BLOCK_GROW = 10,    /* overhead -> live: first sight added a method to the block */
 } mid_event_kind;
 
 typedef struct mid_event {

@@ -204,6 +204,8 @@ typedef struct mid_stats {
     uint64_t agents_without_callback; /* the gate is open when this is 0 */
     uint64_t max_blocks;              /* the registry's capacity */
     uint64_t slowed_calls;            /* registrations that slept for the collector's sake */
+    uint64_t sighted_methods;         /* registered by mid_capture_method(); a running total */
+    uint64_t failed_sightings;        /* for which it found no memory */
 } mid_stats;
 
 /*
@@ -384,7 +386,7 @@ MID_API mid_status mid_pin(mid_registry *registry, mid_agent agent, mid_id id);
 /* Locking. MID_E_ARGUMENT if this agent has no pin on the ID. */
 MID_API mid_status mid_unpin(mid_registry *registry, mid_agent agent, mid_id id);
 
-/* ---- The agent's side: reading ---- */
+/* ---- The agent's side: sections and capture ---- */
 
 /* Lives on the caller's stack and is not copied. Its state is in the library, so it never grows. */
 typedef struct mid_section {
@@ -404,13 +406,62 @@ MID_API void mid_read_end(mid_section *section);
 /*
  * Signal-safe. Turns `count` handles, `stride` bytes apart, into IDs, and marks their blocks as
  * captured by the section's agent. A handle that is unknown or not live gives 0, and so does every
- * handle after MID_E_DETACHED. Store the IDs before the section ends.
+ * handle after MID_E_DETACHED. Store the IDs before the section ends. Capture while the methods are
+ * on the stack: later, a handle may name another method.
  */
 MID_API mid_status mid_capture(const mid_section *section, const void *handles, size_t count,
                                size_t stride, mid_id *ids);
 
 /* Signal-safe. The same for IDs that the runtime handed over: one that is not live becomes 0. */
 MID_API mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count);
+
+/* ---- First sight: registering only the methods that are sampled ---- */
+
+/*
+ * Locking. Sets memory aside, so that mid_capture_method() can register `methods` methods in a row,
+ * with `bytes` of strings and lines in all. The collector refills it. It takes about 400 bytes a
+ * method and 1.5 times `bytes`. A later call can raise either number, but not lower it.
+ *
+ * MID_E_LIMIT past MID_MAX_BLOCK_METHODS, MID_MAX_BLOCK_BYTES or half of mid_stats.max_blocks.
+ * After MID_E_NO_MEMORY a part may have been set aside, and the collector goes on trying.
+ */
+MID_API mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t bytes);
+
+/*
+ * `klass` is what the method unloads with, and has its loader. It need not be a class of the
+ * language: register one, with no name and no methods, for all that unloads together, and give the
+ * real class's name here. All after it is optional, and is copied.
+ */
+typedef struct mid_sighting {
+    size_t size;
+    mid_handle handle;
+    mid_class klass;
+    const char *class_name;  /* NULL or "" for that of `klass` */
+    const char *source_file; /* likewise */
+    const char *name;
+    const char *signature;
+    const mid_line *lines;
+    uint32_t line_count;
+    uint32_t modifiers;
+} mid_sighting;
+
+/*
+ * Signal-safe if on_work is. Captures a method that the caller keeps alive, as its own stack does,
+ * and registers it unless the handle has a live ID that agrees with `sighting` in every field.
+ *
+ * The ID is an ordinary one. If the handle named another method, that one's ID is retired by the
+ * collector or the next locking call; until then mid_capture() may give either. Threads that race
+ * may each get an ID for one method. Retiring one of those retires all, and rebinding one retires
+ * the others; both give MID_E_PENDING while the call that registers the ID has not returned.
+ *
+ * MID_E_NO_MEMORY, at once and counted, when the reserve has run out. If it is the index that
+ * cannot grow, a little later, the ID is retired then and counted. MID_E_UNLOADED or MID_E_INVALID
+ * if the class is not live. After any failure *id is 0.
+ */
+MID_API mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,
+                                      mid_id *id);
+
+/* ---- The agent's side: resolving ---- */
 
 typedef enum mid_state {
     MID_INVALID = 0,  /* not an ID of this registry */

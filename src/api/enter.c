@@ -1,6 +1,8 @@
 /* The way into a registry, and the refusal of calls that would deadlock on its mutex. */
 #include "api/registry.h"
 
+#include "runtime/adopt.h"
+
 mid_status midp_check_process(const mid_registry *registry)
 {
     if (!registry)
@@ -27,9 +29,13 @@ mid_status midp_check_may_wait(const mid_registry *registry)
 mid_status midp_enter(mid_registry *registry)
 {
     mid_status status = check_may_lock(registry);
-    if (status == MID_OK)
-        midp_lock(&registry->base.lock);
-    return status;
+    if (status != MID_OK)
+        return status;
+    midp_lock(&registry->base.lock);
+    /* So that no call need tell a newborn's ID from any other. */
+    struct budget budget = unlimited_budget(&registry->base.lock);
+    midp_adopt(&registry->runtime, &budget);
+    return MID_OK;
 }
 
 mid_status midp_leave(mid_registry *registry, mid_status status)

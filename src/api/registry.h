@@ -21,9 +21,12 @@
  * 5. A block is freed only a grace period after it was unpublished. It keeps its class, and that
  *    its loader, so a reader that saw it published may follow those pointers.
  *
- * Readers and unloads never take the mutex. Nobody holds it while waiting for a reader, or in any
- * callback but the event callback. Long work releases it between slices (base/lock.h), and all five
- * invariants hold at each of those points.
+ * 6. A method that first sight has published is adopted before its class is swept, and before its
+ *    block is cleared. Class and block each count such methods (read/sight.c).
+ *
+ * Readers, first sight and unloads never take the mutex. Nobody holds it while waiting for a
+ * reader, or in any callback but the event callback. Long work releases it between slices
+ * (base/lock.h), and all six invariants hold at each of those points.
  */
 #ifndef MIDP_REGISTRY_H
 #define MIDP_REGISTRY_H
@@ -46,7 +49,8 @@ mid_status midp_check_process(const mid_registry *registry);
 /* For a waiting call: refuses those, and any callback. Takes no lock. */
 mid_status midp_check_may_wait(const mid_registry *registry);
 
-/* For a locking call: refuses those, and a thread that has the mutex. Locks if it gives MID_OK. */
+/* For a locking call: refuses those, and a thread that has the mutex. If it gives MID_OK, it has
+ * locked and has adopted what first sight had registered. */
 mid_status midp_enter(mid_registry *registry);
 
 /* Unlocks, and wakes the collector for any work that was added. Returns `status`. */

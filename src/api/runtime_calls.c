@@ -5,6 +5,7 @@
 #include "base/sized.h"
 #include "runtime/method.h"
 #include "runtime/register.h"
+#include "runtime/reserve.h"
 
 static mid_status set_claimed(mid_registry *registry, bool claimed, mid_status if_already)
 {
@@ -24,6 +25,16 @@ mid_status mid_registry_claim(mid_registry *registry)
 mid_status mid_registry_unclaim(mid_registry *registry)
 {
     return set_claimed(registry, false, MID_E_ARGUMENT);
+}
+
+mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t bytes)
+{
+    if (methods > MID_MAX_BLOCK_METHODS || bytes > MID_MAX_BLOCK_BYTES)
+        return MID_E_LIMIT;
+    mid_status status = methods > 0 ? midp_enter(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    return midp_leave(registry, midp_reserve_raise(&registry->runtime, methods, bytes));
 }
 
 static mid_status leave_at_pace(mid_registry *registry, mid_status status)
@@ -136,6 +147,6 @@ mid_status mid_method_find(mid_registry *registry, mid_handle handle, mid_id *id
     mid_status status = id ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
-    *id = midp_find_live(&registry->view, handle);
+    *id = midp_find_live(&registry->view, handle, NULL);
     return midp_leave(registry, *id ? MID_OK : MID_E_INVALID);
 }

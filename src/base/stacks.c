@@ -23,6 +23,11 @@ void midp_stacks_record(struct recorded_stack *stack)
         atomic_store_explicit(&stack->frames[i], frames[1 + i], memory_order_release);
 }
 
+void midp_stacks_erase(struct recorded_stack *stack)
+{
+    atomic_store_explicit(&stack->frames[0], NULL, memory_order_release);
+}
+
 void midp_stacks_send(mid_event_callback *callback, void *context, const mid_event *event)
 {
     void *frames[EVENT_STACK_FRAMES];

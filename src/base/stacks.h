@@ -12,6 +12,7 @@ struct recorded_stack {
 void midp_stacks_prime(void);
 
 void midp_stacks_record(struct recorded_stack *stack);
+void midp_stacks_erase(struct recorded_stack *stack);
 
 /* Calls back with a copy of the event that has the caller's stack. */
 void midp_stacks_send(mid_event_callback *callback, void *context, const mid_event *event);

@@ -23,7 +23,7 @@ struct table {
 
 static inline uint32_t table_end(const struct table *table)
 {
-    /* Pairs with midp_pool_take(): records below the end are mapped. */
+    /* Pairs with midp_pool_set_aside(): records below the end are mapped. */
     return atomic_load_explicit(&table->end, memory_order_acquire);
 }
 
@@ -36,6 +36,13 @@ static inline void *table_record(const struct table *table, uint32_t index)
 static inline struct table table_copy(const struct table *table)
 {
     return (struct table){.region.base = table->region.base, .record_size = table->record_size};
+}
+
+/* Issues the record's next generation. One thread has the record at a time. */
+static inline void table_count_use(struct table_slot *slot)
+{
+    uint32_t uses = atomic_load_explicit(&slot->uses, memory_order_relaxed);
+    atomic_store_explicit(&slot->uses, uses + 1, memory_order_relaxed);
 }
 
 /* Whether the generation and index of any word were ever issued. */

@@ -33,7 +33,7 @@ mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool,
     return midp_region_commit(accounts, &pool->table->region, size) ? MID_OK : MID_E_NO_MEMORY;
 }
 
-uint64_t midp_pool_take(struct table_pool *pool)
+uint64_t midp_pool_set_aside(struct table_pool *pool)
 {
     struct table *table = pool->table;
     uint32_t index = next_index(pool);
@@ -44,9 +44,15 @@ uint64_t midp_pool_take(struct table_pool *pool)
 
     struct table_slot *slot = table_record(table, index);
     uint32_t use = atomic_load_explicit(&slot->uses, memory_order_relaxed);
-    atomic_store_explicit(&slot->uses, use + 1, memory_order_relaxed);
     uint64_t generation = (table->first_generation + use) & VALUE_FIELD_MASK;
     return generation << VALUE_GENERATION_SHIFT | (uint64_t)index << VALUE_INDEX_SHIFT;
+}
+
+uint64_t midp_pool_take(struct table_pool *pool)
+{
+    uint64_t value = midp_pool_set_aside(pool);
+    table_count_use(table_record(pool->table, value_index(value)));
+    return value;
 }
 
 void midp_pool_give_back(struct table_pool *pool, uint32_t index)

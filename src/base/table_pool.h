@@ -37,6 +37,9 @@ mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool,
 /* After a prepare. Returns a value never returned before, with 0 low bits. */
 uint64_t midp_pool_take(struct table_pool *pool);
 
+/* The same, but the value does not count as issued until table_count_use(). */
+uint64_t midp_pool_set_aside(struct table_pool *pool);
+
 void midp_pool_give_back(struct table_pool *pool, uint32_t index);
 
 #endif

@@ -55,7 +55,7 @@ static bool describe_id(struct inquiry *inquiry, mid_id id)
 
 static bool describe_handle(struct inquiry *inquiry, mid_handle handle)
 {
-    mid_id id = inquiry->in_section ? midp_find_live(inquiry->view, handle) : 0;
+    mid_id id = inquiry->in_section ? midp_find_live(inquiry->view, handle, NULL) : 0;
     if (!id)
         return false;
     mid_method_info info;

@@ -56,6 +56,13 @@ static void try_tables(struct search *search, const struct atlas *atlas, bool in
     try_mapping(search, "loader table", &view->loaders.region);
     try_mapping(search, "handle slab", atlas->slab);
     try_mapping(search, "recorded stacks", &view->stacks);
+    const struct newborn_table *newborns = newborn_table(&view->nursery);
+    if (newborns)
+        try_region(search, RANK_IN_USE, "index of newly sighted methods", MID_TAG_INDEX, newborns,
+                   newborn_table_size(newborns->homes));
+    const struct arena *arena = atomic_load_explicit(&view->nursery.arena, memory_order_acquire);
+    if (in_section && arena)
+        try_region(search, RANK_SPARE, "reserve", MID_TAG_SYMBOLS, arena->bytes, arena->size);
     for (unsigned shard = 0; in_section && shard < INDEX_SHARDS; shard++) {
         const struct index_table *table = index_table(&view->index, shard);
         if (table)
@@ -70,7 +77,7 @@ struct extents {
     size_t sizes[PIECES];
 };
 
-/* False if the header is being reused. Pairs with fill_header() in runtime/block.c. */
+/* False if the header is being reused. Pairs with fill_view() in runtime/block.c. */
 static bool read_extents(const struct block_view *block, struct extents *extents)
 {
     extents->first_id = atomic_load_explicit(&block->first_id, memory_order_acquire);
@@ -118,20 +125,46 @@ static void try_names(struct search *search, const struct class_view *klass)
                    loader->names_size);
 }
 
+/* In a read section. Each method of a shared block has a piece of its own. */
+static void try_sighted(struct search *search, const struct view *view, struct extents extents)
+{
+    const struct block_view *block = view_block(view, extents.first_id);
+    for (uint32_t offset = 0; id_is_published(view, extents.first_id + offset) && block->is_shared;
+         offset++) {
+        const struct sighted_symbols *symbols = block_sighted_symbols(block, offset);
+        extents.starts[PIECE_SYMBOLS] = (uintptr_t)symbols;
+        extents.sizes[PIECE_SYMBOLS] = sighted_size(symbols);
+        try_piece(search, &extents, PIECE_SYMBOLS);
+    }
+}
+
+static void try_spare(struct search *search, const struct extents *extents)
+{
+    for (enum piece piece = 0; piece < PIECES; piece++)
+        try_region(search, RANK_IN_USE, "reserve", piece_tag(piece), (void *)extents->starts[piece],
+                   extents->sizes[piece]);
+}
+
 static void try_block(struct search *search, const struct view *view,
                       const struct block_view *block, bool in_section)
 {
     struct extents extents;
     if (!read_extents(block, &extents))
         return;
+    if (extents.state == BLOCK_SPARE) {
+        try_spare(search, &extents);
+        return;
+    }
     if (search->address - (uintptr_t)block < view->blocks.record_size)
         offer(search, RANK_IN_USE,
               (struct location){MID_WORD_BLOCK_HEADER, "header", MID_TAG_BLOCKS, (uintptr_t)block,
                                 view->blocks.record_size, extents.first_id, extents.state});
     for (enum piece piece = 0; piece < PIECES; piece++)
         try_piece(search, &extents, piece);
-    if (in_section)
+    if (in_section) {
         try_names(search, midp_published_class(view, extents.first_id));
+        try_sighted(search, view, extents);
+    }
 }
 
 struct location midp_locate(const struct atlas *atlas, uintptr_t address, bool in_section)

@@ -36,5 +36,7 @@ mid_stats midp_stats_gather(const struct reclaim *reclaim)
         .agents_without_callback = (uint64_t)__builtin_popcount(reclaim->agents.gate_closers),
         .max_blocks = runtime->blocks.end_limit - VALUE_FIRST_INDEX,
         .slowed_calls = reclaim->pace.slowed_calls,
+        .sighted_methods = counts->sighted_methods,
+        .failed_sightings = read_counter(&runtime->view->nursery.failures),
     };
 }

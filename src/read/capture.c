@@ -1,36 +1,10 @@
 /* Handles -> IDs, and the marks that tell an agent which blocks it has used. Signal-safe. */
+#include "base/sized.h"
 #include "read/view.h"
 
 #include <string.h>
 
 #define CHUNK 64
-
-/* Whether the block at an index entry's place is live and has the handle there. */
-static inline bool has_handle(const struct view *view, struct directory directory, bool unswept,
-                              uint64_t place, mid_handle handle, mid_id *id)
-{
-    const struct directory_entry *entry = directory_entry(directory, place);
-    uint64_t key = directory_key(entry);
-    *id = key_complete(key, place);
-    if (caa_unlikely(!key_has_live_place(key, place)) ||
-        (unswept && awaits_sweep(view, key, place)))
-        return false;
-    /* A retired method's slot holds 0, which must not match. */
-    return caa_likely(directory_handle(entry, *id) == handle) && caa_likely(handle != 0);
-}
-
-static inline mid_id confirm_live(const void *context, uint64_t place, mid_handle handle)
-{
-    const struct view *view = context;
-    mid_id id;
-    return has_handle(view, view->directory, unloads_are_unswept(view), place, handle, &id) ? id
-                                                                                            : 0;
-}
-
-mid_id midp_find_live(const struct view *view, mid_handle handle)
-{
-    return index_find(&view->index, handle, confirm_live, view);
-}
 
 static inline void mark(struct block_view *block, uint32_t bit)
 {
@@ -68,7 +42,7 @@ static inline mid_handle handle_at(const char *handles, size_t i, size_t stride)
 static __attribute__((noinline)) mid_id capture_slowly(const struct view *view, mid_handle handle,
                                                        uint32_t bit)
 {
-    mid_id id = midp_find_live(view, handle);
+    mid_id id = midp_find_live(view, handle, NULL);
     if (id)
         mark(view_block(view, id), bit);
     return id;
@@ -94,10 +68,11 @@ static inline __attribute__((always_inline)) size_t capture_chunk(const struct v
     for (size_t i = 0; i < count; i++) {
         mid_handle handle = handle_at(handles, i, stride);
         mid_id id;
-        if (has_handle(view, directory, unswept, guesses[i], handle, &id)) {
+        if (place_has_handle(view, directory, unswept, guesses[i], handle, &id)) {
             mark(table_record(&blocks, value_index(guesses[i])), bit);
         } else {
-            id = guesses[i] ? capture_slowly(view, handle, bit) : 0;
+            bool may_be_known = guesses[i] || newborn_table(&view->nursery);
+            id = may_be_known ? capture_slowly(view, handle, bit) : 0;
             misses += id == 0;
         }
         ids[i] = id;
@@ -126,6 +101,45 @@ mid_status mid_capture(const mid_section *section, const void *handles, size_t c
     }
     count_up(&view->capture_misses, misses);
     return MID_OK;
+}
+
+static mid_status read_sighting(const mid_sighting *given, mid_sighting *method)
+{
+    mid_status status =
+        given ? SIZED_READ(mid_sighting, method, given, given->size) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    method->name = method->name ? method->name : "";
+    method->signature = method->signature ? method->signature : "";
+    method->class_name = method->class_name ? method->class_name : "";
+    method->source_file = method->source_file ? method->source_file : "";
+    return method->handle && (method->lines || method->line_count == 0) ? MID_OK : MID_E_ARGUMENT;
+}
+
+static mid_status find_or_sight(struct view *view, const mid_sighting *method, mid_id *id)
+{
+    struct class_view *klass;
+    mid_status status = midp_find_class(view, method->klass, &klass);
+    if (status != MID_OK)
+        return status;
+    *id = midp_find_live(view, method->handle, method);
+    return *id ? MID_OK : midp_sight(view, klass, method, id);
+}
+
+mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting, mid_id *id)
+{
+    uint32_t bit;
+    mid_sighting method;
+    mid_status status = begin_marking(section, id, 1, &bit);
+    if (status != MID_OK)
+        return status;
+    *id = 0;
+    status = read_sighting(sighting, &method);
+    if (status == MID_OK)
+        status = find_or_sight(section->reader->view, &method, id);
+    if (status == MID_OK)
+        mark(view_block(section->reader->view, *id), bit);
+    return status;
 }
 
 mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)

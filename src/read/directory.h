@@ -57,8 +57,13 @@ static inline struct directory_entry *directory_entry(struct directory directory
 
 static inline uint64_t directory_key(const struct directory_entry *entry)
 {
-    /* Pairs with set_key() in runtime/block.c: a reader that matches it sees the whole block. */
+    /* Pairs with directory_set_key(): a reader that matches it sees the whole block. */
     return ~atomic_load_explicit(&entry->inverted_key, memory_order_acquire);
+}
+
+static inline void directory_set_key(struct directory_entry *entry, uint64_t key)
+{
+    atomic_store_explicit(&entry->inverted_key, ~key, memory_order_release);
 }
 
 static inline uint64_t live_key(mid_id last_id, mid_class klass, mid_loader loader)

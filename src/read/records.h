@@ -24,10 +24,13 @@ struct class_view {
     struct unloadable *_Atomic loader; /* atomic, because a stale unload may read it */
     const char *source_file;           /* in base.names */
     _Atomic uint64_t line_drops;
+    _Atomic uint32_t open_block; /* the index of the shared block that first sight used last */
+    _Atomic uint32_t unadopted;  /* its methods that are being sighted, or are newborn */
 };
 
 enum block_state {
     BLOCK_FREE,
+    BLOCK_SPARE, /* set aside for first sight */
     BLOCK_LIVE,
     BLOCK_CLEARED, /* it has no handles left, but its names resolve */
     BLOCK_STALE,   /* unpublished; it waits for its last readers */
@@ -54,7 +57,12 @@ struct block_view {
     _Atomic uintptr_t piece_starts[PIECES];
     _Atomic uint32_t piece_sizes[PIECES];
     _Atomic unsigned char state;
-    _Atomic uint64_t lines_outlast; /* this many of its class's line_drops, but no more */
+    bool is_shared;             /* filled by first sight, as nursery.h describes */
+    _Atomic unsigned char fill; /* of a shared block */
+    union {
+        _Atomic uint64_t lines_outlast; /* this many of its class's line_drops, but no more */
+        _Atomic mid_id next_spare;
+    };
     _Atomic mid_id first_id;
 };
 
@@ -102,7 +110,7 @@ static inline mid_tag piece_tag(enum piece piece)
     return tags[piece];
 }
 
-static inline uint32_t block_count(const struct block_view *block)
+static inline uint32_t block_capacity(const struct block_view *block)
 {
     return (uint32_t)(block_piece_size(block, PIECE_HANDLES) / sizeof(handle_slot));
 }

@@ -31,7 +31,7 @@ static inline void read_lines(const struct block_view *block, uint32_t offset,
     info->line_count = 0;
     if (!starts || lines_are_dropped(block) || starts[offset] == starts[offset + 1])
         return;
-    info->lines = (const mid_line *)&starts[block_count(block) + 1] + starts[offset];
+    info->lines = (const mid_line *)&starts[block_capacity(block) + 1] + starts[offset];
     info->line_count = starts[offset + 1] - starts[offset];
 }
 
@@ -43,6 +43,23 @@ static inline void read_class(const struct class_view *klass, mid_method_info *i
     info->source_file = klass->source_file;
     info->loader = loader ? loader->value : MID_NO_LOADER;
     info->loader_name = loader ? unloadable_name(loader) : "";
+}
+
+/* After read_class(), whose names the method may have replaced. */
+static inline void read_sighted(const struct block_view *block, uint32_t offset,
+                                mid_method_info *info)
+{
+    const struct sighted_symbols *symbols = block_sighted_symbols(block, offset);
+    info->modifiers = symbols->modifiers;
+    info->line_count = lines_are_dropped(block) ? 0 : symbols->line_count;
+    info->lines = info->line_count > 0 ? symbols->lines : NULL;
+    info->name = sighted_name(symbols);
+    info->signature = info->name + symbols->name_length + 1;
+    const char *class_name = info->signature + symbols->signature_length + 1;
+    if (symbols->class_name_length > 0)
+        info->class_name = class_name;
+    if (symbols->source_file_length > 0)
+        info->source_file = class_name + symbols->class_name_length + 1;
 }
 
 static void set_unknown(mid_method_info *info, mid_state state)
@@ -83,9 +100,13 @@ static inline __attribute__((always_inline)) bool resolve(const struct lookup *l
     info->handle = handle;
     info->state = handle ? MID_LIVE : MID_UNLOADED;
     const struct block_view *block = table_record(&lookup->blocks, value_index(id));
-    read_method_symbols(block, value_low(id), info);
-    read_lines(block, value_low(id), info);
     read_class(block->klass, info);
+    if (block->is_shared) {
+        read_sighted(block, value_low(id), info);
+    } else {
+        read_method_symbols(block, value_low(id), info);
+        read_lines(block, value_low(id), info);
+    }
     return false;
 }
 

@@ -3,7 +3,7 @@
 #define MIDP_VIEW_H
 
 #include "read/directory.h"
-#include "read/index.h"
+#include "read/nursery.h"
 #include "read/readers.h"
 
 /* A mid_agent is a serial number, then the slot in its low bits. */
@@ -21,6 +21,7 @@ struct view {
     struct region directory_region;
     struct region stacks; /* with MID_RECORD_STACKS, one for each block */
 
+    _Alignas(CACHE_LINE) struct nursery nursery;
     struct warnings warnings;
     _Alignas(CACHE_LINE) _Atomic uint64_t capture_misses;
     _Atomic uint64_t stale_resolves;
@@ -73,6 +74,21 @@ static inline mid_handle live_handle(const struct view *view, const struct direc
     return live ? handle_under_live_key(view, entry, key, id, unswept) : 0;
 }
 
+/* In a read section. Whether the block at an index entry's place is live and has the handle there.
+ */
+static inline bool place_has_handle(const struct view *view, struct directory directory,
+                                    bool unswept, uint64_t place, mid_handle handle, mid_id *id)
+{
+    const struct directory_entry *entry = directory_entry(directory, place);
+    uint64_t key = directory_key(entry);
+    *id = key_complete(key, place);
+    if (caa_unlikely(!key_has_live_place(key, place)) ||
+        (unswept && awaits_sweep(view, key, place)))
+        return false;
+    /* A retired method's slot holds 0, which must not match. */
+    return caa_likely(directory_handle(entry, *id) == handle) && caa_likely(handle != 0);
+}
+
 static inline uint64_t key_of(const struct view *view, mid_id id)
 {
     return directory_key(directory_entry(view->directory, id));
@@ -94,8 +110,18 @@ static inline bool id_was_reclaimed(const struct view *view, uint64_t key, mid_i
 mid_status midp_find_class(const struct view *view, mid_class value, struct class_view **klass);
 mid_status midp_find_loader(const struct view *view, mid_loader value, struct unloadable **loader);
 
-/* In a read section, or under the mutex. The live ID of a handle, or 0. */
-mid_id midp_find_live(const struct view *view, mid_handle handle);
+/*
+ * In a read section, or under the mutex. A live ID of the handle, or 0. If `method` is not NULL,
+ * only one that is that method. Here and below, none of its strings is NULL.
+ */
+mid_id midp_find_live(const struct view *view, mid_handle handle, const mid_sighting *method);
+
+/* Likewise. Whether a published ID has that class, and resolves to those symbols. */
+bool midp_is_same_method(const struct view *view, mid_id id, const mid_sighting *method);
+
+/* In a read section that has seen the class live. Registers the method, but sets no mark. */
+mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sighting *method,
+                      mid_id *id);
 
 /* In a read section. Leaves the counters alone. */
 void midp_resolve(const struct view *view, mid_id id, mid_method_info *info);

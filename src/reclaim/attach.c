@@ -64,6 +64,7 @@ mid_status midp_agent_attach(struct collector *collector, const mid_agent_option
     agents->attached |= agent_bit(slot);
     if (!options->on_unload)
         agents->gate_closers |= agent_bit(slot);
+    runtime->symbols_may_move = gate_is_open(agents);
     atomic_store_explicit(&runtime->view->agents[slot], agent->value, memory_order_seq_cst);
     return MID_OK;
 }
@@ -77,6 +78,7 @@ static void remove_agent(struct callbacks *callbacks, struct agent *agent)
                           memory_order_seq_cst);
     agents->attached &= ~bit;
     agents->gate_closers &= ~bit;
+    holds->runtime->symbols_may_move = gate_is_open(agents);
 
     struct budget budget = unlimited_budget(callbacks->lock);
     agents->leaving |= bit;

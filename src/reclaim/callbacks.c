@@ -113,17 +113,17 @@ bool midp_give_notices(struct callbacks *callbacks)
 }
 
 static mid_answer ask(const struct callbacks *callbacks, const struct agent *agent,
-                      const struct block_view *block)
+                      const struct block *block)
 {
     /* The first grace period has ordered every capture's mark before this. */
-    uint32_t marks = atomic_load_explicit(&block->marks, memory_order_relaxed);
+    uint32_t marks = atomic_load_explicit(&block->view.marks, memory_order_relaxed);
     mid_unloaded_block unloaded = {
         .size = sizeof unloaded,
         .registry = callbacks->registry,
         .agent = agent->value,
-        .klass = block->klass->base.value,
-        .loader = class_loader_value(block->klass),
-        .first_id = block_first_id(block),
+        .klass = class_value(class_of(block)),
+        .loader = class_loader_value(block->view.klass),
+        .first_id = block_first_id(&block->view),
         .count = block_count(block),
         .captured = (marks & agent_bit(agent->value)) != 0,
     };
@@ -139,7 +139,7 @@ static void ask_about_batch(struct callbacks *callbacks, struct agent *agent)
             break;
         if (block->sequence < agent->first_sequence)
             continue;
-        if (ask(callbacks, agent, &block->view) != MID_RELEASE)
+        if (ask(callbacks, agent, block) != MID_RELEASE)
             block->holds |= agent_bit(agent->value);
         count_alone(&callbacks->answers_given);
         /* Pairs with latest_ticket(). */

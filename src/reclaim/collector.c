@@ -1,6 +1,8 @@
 #include "reclaim/collector.h"
 
 #include "base/clock.h"
+#include "runtime/adopt.h"
+#include "runtime/reserve.h"
 #include "runtime/sweep.h"
 
 /* A block needs two grace periods, and a batch may be waiting ahead of it. */
@@ -60,12 +62,21 @@ static bool pass_grace(struct collector *collector)
     return true;
 }
 
+static void finish_arena(struct runtime *runtime, struct cds_list_head *link)
+{
+    /* Its sightings have ended, so all its newborns can now be given their references. */
+    midp_take_newborns(runtime);
+    midp_arena_ripen(runtime, link);
+}
+
 static void finish_ripe(struct collector *collector, struct budget *budget)
 {
     struct withdrawn *ripe = &collector->ripe;
     while (budget->steps_left > 0 && !withdrawn_is_empty(ripe)) {
         if (!cds_list_empty(&ripe->stale_blocks))
             midp_block_free(collector->runtime, first_block(&ripe->stale_blocks));
+        else if (!cds_list_empty(&ripe->arenas))
+            finish_arena(collector->runtime, ripe->arenas.next);
         else
             midp_index_free_replaced(&collector->runtime->index, ripe->index_tables.next);
         midp_spend(budget, 1);
@@ -77,6 +88,9 @@ bool midp_collector_advance(struct collector *collector, struct budget *budget)
 {
     struct runtime *runtime = collector->runtime;
     size_t steps_given = budget->steps_left;
+    /* Samples are lost while the reserve is empty, and this work is bounded by its size. */
+    midp_adopt(runtime, budget);
+    midp_reserve_refill(runtime, budget);
     /* What is nearest to being freed goes first, so that little is ever on its way. */
     finish_ripe(collector, budget);
     bool swept = midp_sweep(runtime, budget);
@@ -91,12 +105,13 @@ bool midp_collector_advance(struct collector *collector, struct budget *budget)
     return rounds > 0 || budget->steps_left < steps_given;
 }
 
-/* Apart from unloads, which ring the doorbell themselves. */
+/* Apart from unloads and sightings, which ring the doorbell themselves. */
 static bool has_work(struct collector *collector)
 {
     return collector->waiting_grace != 0 || !withdrawn_is_empty(&collector->runtime->withdrawn) ||
            !withdrawn_is_empty(&collector->ripe) || notices_are_due(collector->callbacks) ||
-           callbacks_left_work(collector->callbacks) || midp_holds_have_backlog(collector->holds);
+           callbacks_left_work(collector->callbacks) || midp_holds_have_backlog(collector->holds) ||
+           midp_reserve_is_short(collector->runtime);
 }
 
 bool midp_collector_try_rest(struct collector *collector)
@@ -104,7 +119,7 @@ bool midp_collector_try_rest(struct collector *collector)
     if (has_work(collector))
         return false;
     midp_doorbell_arm(collector->doorbell);
-    if (!unloads_are_unswept(collector->runtime->view))
+    if (!unloads_are_unswept(collector->runtime->view) && !newborns_are_waiting(collector->runtime))
         return true;
     midp_doorbell_disarm(collector->doorbell);
     return false;

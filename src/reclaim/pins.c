@@ -2,7 +2,7 @@
 
 static size_t pin_set_size(const struct block *block)
 {
-    return sizeof(struct pin_set) + block_count(&block->view) * sizeof(uint32_t);
+    return sizeof(struct pin_set) + block_capacity(&block->view) * sizeof(uint32_t);
 }
 
 /* Where the agent's set is linked, or the NULL at the end of the block's sets. */

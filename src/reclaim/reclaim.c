@@ -65,6 +65,7 @@ mid_status midp_reclaim_shut_down(struct reclaim *reclaim)
     midp_lock(runtime->lock);
     midp_callbacks_resume(&reclaim->callbacks);
     runtime->accounts->on_event = NULL;
+    runtime->reserve.methods = runtime->reserve.bytes = 0;
     drain(reclaim);
 
     reclaim->callbacks.on_metadata_free = NULL;

@@ -26,7 +26,7 @@ static void free_piece(struct runtime *runtime, enum piece piece, void *memory, 
         midp_free(runtime->accounts, piece_tag(piece), memory, size);
 }
 
-static mid_status prepare_tables(struct runtime *runtime, struct method_list methods)
+static mid_status prepare_tables(struct runtime *runtime)
 {
     struct accounts *accounts = runtime->accounts;
     struct view *view = runtime->view;
@@ -39,15 +39,11 @@ static mid_status prepare_tables(struct runtime *runtime, struct method_list met
     if (!midp_region_commit(accounts, &view->directory_region, directory_size) ||
         !midp_region_commit(accounts, &view->stacks, stacks_size))
         return MID_E_NO_MEMORY;
-    return midp_index_prepare(&runtime->index, &methods.first->handle, methods.count,
-                              methods.stride);
+    return MID_OK;
 }
 
-mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft)
+static mid_status allocate_pieces(struct runtime *runtime, struct block_draft *draft)
 {
-    mid_status status = prepare_tables(runtime, draft->methods);
-    if (status != MID_OK)
-        return status;
     for (enum piece piece = 0; piece < PIECES; piece++) {
         if (draft->sizes[piece] == 0)
             continue;
@@ -61,7 +57,18 @@ mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft
     return MID_OK;
 }
 
-static void fill_header(struct view *view, const struct block_draft *draft, mid_id first_id)
+mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft)
+{
+    struct method_list methods = draft->methods;
+    mid_status status = prepare_tables(runtime);
+    if (status == MID_OK)
+        status = midp_index_prepare(&runtime->index, &methods.first->handle, methods.count,
+                                    methods.stride);
+    return status == MID_OK ? allocate_pieces(runtime, draft) : status;
+}
+
+static void fill_view(struct view *view, const struct block_draft *draft, mid_id first_id,
+                      enum block_state state)
 {
     struct block_view *block = view_block(view, first_id);
     /* The ID is 0 meanwhile, so that read_extents() in diagnostics/locate.c does not pair one
@@ -74,10 +81,31 @@ static void fill_header(struct view *view, const struct block_draft *draft, mid_
                               memory_order_release);
     }
     atomic_store_explicit(&block->marks, 0, memory_order_relaxed);
-    atomic_store_explicit(&block->state, BLOCK_LIVE, memory_order_release);
-    if (view->stacks.base)
-        midp_stacks_record((struct recorded_stack *)view->stacks.base + value_index(first_id));
+    block->is_shared = state == BLOCK_SPARE;
+    atomic_store_explicit(&block->state, state, memory_order_release);
+    if (view->stacks.base) {
+        struct recorded_stack *stack =
+            (struct recorded_stack *)view->stacks.base + value_index(first_id);
+        if (block->is_shared)
+            midp_stacks_erase(stack);
+        else
+            midp_stacks_record(stack);
+    }
     atomic_store_explicit(&block->first_id, first_id, memory_order_release);
+}
+
+/* All that does not depend on the class or the methods. */
+static struct block *set_up(struct runtime *runtime, const struct block_draft *draft,
+                            mid_id first_id, enum block_state state)
+{
+    struct block *block = block_of(runtime, first_id);
+    fill_view(runtime->view, draft, first_id, state);
+    block->live_count = 0;
+    block->adopted = 0;
+    block->evicted_holds = 0;
+    directory_entry(runtime->view->directory, first_id)->handles_origin =
+        (uintptr_t)draft->pieces[PIECE_HANDLES] / sizeof(handle_slot) - first_id;
+    return block;
 }
 
 static void fill_pieces(const struct block_draft *draft)
@@ -96,9 +124,22 @@ static struct directory_entry *entry_of(const struct runtime *runtime, const str
     return directory_entry(runtime->view->directory, block_first_id(&block->view));
 }
 
-static void set_key(struct directory_entry *entry, uint64_t key)
+static void count_live_methods(struct runtime *runtime, struct block *block, uint32_t count)
 {
-    atomic_store_explicit(&entry->inverted_key, ~key, memory_order_release);
+    block->live_count += count;
+    runtime->counts.live_methods += count;
+    runtime->counts.registered_weight += count * METHOD_WEIGHT;
+}
+
+static void join_class(struct runtime *runtime, struct block *block)
+{
+    struct klass *klass = class_of(block);
+    klass->references++;
+    cds_list_add_tail(&block->link, &klass->blocks);
+    runtime->counts.live_blocks++;
+    runtime->counts.registered_weight += block_bytes(block);
+    ACCOUNT_STEP(runtime->accounts, block_register, MID_EVENT_BLOCK_REGISTER,
+                 block_first_id(&block->view), block, block_bytes(block));
 }
 
 struct block *midp_block_publish(struct runtime *runtime, const struct block_draft *draft,
@@ -106,28 +147,52 @@ struct block *midp_block_publish(struct runtime *runtime, const struct block_dra
 {
     uint32_t count = (uint32_t)draft->methods.count;
     mid_id first_id = midp_pool_take(&runtime->blocks);
-    struct block *block = block_of(runtime, first_id);
-    fill_header(runtime->view, draft, first_id);
+    struct block *block = set_up(runtime, draft, first_id, BLOCK_LIVE);
     fill_pieces(draft);
     block->view.klass = &klass->view;
     atomic_store_explicit(&block->view.lines_outlast, read_counter(&klass->view.line_drops),
                           memory_order_relaxed);
-    block->live_count = count;
-    block->evicted_holds = 0;
-    klass->references++;
-    cds_list_add_tail(&block->link, &klass->blocks);
-
-    runtime->counts.live_blocks++;
-    runtime->counts.live_methods += count;
-    runtime->counts.registered_weight += block_bytes(block) + count * METHOD_WEIGHT;
-    ACCOUNT_STEP(runtime->accounts, block_register, MID_EVENT_BLOCK_REGISTER, first_id, block,
-                 block_bytes(block));
-    struct directory_entry *entry = entry_of(runtime, block);
-    entry->handles_origin =
-        (uintptr_t)draft->pieces[PIECE_HANDLES] / sizeof(handle_slot) - first_id;
-    set_key(entry,
-            live_key(first_id + count - 1, class_value(klass), class_loader_value(&klass->view)));
+    count_live_methods(runtime, block, count);
+    join_class(runtime, block);
+    directory_set_key(entry_of(runtime, block), live_key(first_id + count - 1, class_value(klass),
+                                                         class_loader_value(&klass->view)));
     return block;
+}
+
+mid_status midp_shared_block_set_aside(struct runtime *runtime, struct block **block)
+{
+    struct block_draft draft = {
+        .sizes = {[PIECE_HANDLES] = SHARED_BLOCK_SLOTS * sizeof(handle_slot),
+                  [PIECE_SYMBOLS] = SHARED_BLOCK_SLOTS * sizeof(symbols_slot)}};
+    mid_status status = prepare_tables(runtime);
+    if (status == MID_OK)
+        status = allocate_pieces(runtime, &draft);
+    if (status == MID_OK)
+        *block = set_up(runtime, &draft, midp_pool_set_aside(&runtime->blocks), BLOCK_SPARE);
+    return status;
+}
+
+void midp_shared_block_grow(struct runtime *runtime, struct block *block)
+{
+    if (block->adopted == 0)
+        join_class(runtime, block);
+    size_t size = sighted_size(block_sighted_symbols(&block->view, block->adopted++));
+    count_live_methods(runtime, block, 1);
+    runtime->counts.registered_weight += size;
+    ACCOUNT_STEP(runtime->accounts, block_grow, MID_EVENT_BLOCK_GROW, block_first_id(&block->view),
+                 block, size);
+}
+
+/* False if a slot has been taken whose method is still to be adopted. */
+static bool close_shared(struct block *block)
+{
+    unsigned char fill = atomic_load_explicit(&block->view.fill, memory_order_relaxed);
+    do {
+        if ((fill & FILL_COUNT) != block->adopted)
+            return false;
+    } while (!atomic_compare_exchange_weak_explicit(&block->view.fill, &fill, fill | FILL_CLOSED,
+                                                    memory_order_relaxed, memory_order_relaxed));
+    return true;
 }
 
 static void set_state(struct block *block, enum block_state state)
@@ -137,8 +202,10 @@ static void set_state(struct block *block, enum block_state state)
 
 void midp_block_clear(struct runtime *runtime, struct block *block)
 {
+    if (block->view.is_shared && !close_shared(block))
+        return;
     struct directory_entry *entry = entry_of(runtime, block);
-    set_key(entry, directory_key(entry) | KEY_CLEARED);
+    directory_set_key(entry, directory_key(entry) | KEY_CLEARED);
     set_state(block, BLOCK_CLEARED);
     /* Its code no longer changes, so a later drop is not about it. */
     if (!lines_are_dropped(&block->view))
@@ -155,17 +222,40 @@ void midp_block_clear(struct runtime *runtime, struct block *block)
 
 void midp_block_unpublish(struct runtime *runtime, struct block *block)
 {
-    set_key(entry_of(runtime, block), KEY_UNPUBLISHED);
+    directory_set_key(entry_of(runtime, block), KEY_UNPUBLISHED);
     set_state(block, BLOCK_STALE);
     list_move_to_end(&block->link, &runtime->withdrawn.stale_blocks);
 
     struct runtime_counts *counts = &runtime->counts;
     counts->unloaded_blocks--;
     counts->stale_blocks++;
-    counts->unloaded_methods -= block_count(&block->view);
-    counts->stale_methods += block_count(&block->view);
+    counts->unloaded_methods -= block_count(block);
+    counts->stale_methods += block_count(block);
     ACCOUNT_STEP(runtime->accounts, block_stale, MID_EVENT_BLOCK_STALE,
                  block_first_id(&block->view), block, block_bytes(block));
+}
+
+static void free_sighted(struct runtime *runtime, struct sighted_symbols *symbols)
+{
+    size_t size = sighted_size(symbols);
+    if (symbols->is_in_arena) {
+        midp_overwrite(runtime->accounts, symbols, size);
+        midp_arena_put(runtime, ((struct newborn *)symbols - 1)->arena);
+    } else {
+        midp_free(runtime->accounts, MID_TAG_SYMBOLS, symbols, size);
+    }
+}
+
+void midp_block_free_pieces(struct runtime *runtime, struct block *block)
+{
+    struct block_view *view = &block->view;
+    for (uint32_t offset = 0; offset < block->adopted; offset++)
+        free_sighted(runtime, block_sighted_symbols(view, offset));
+    for (enum piece piece = 0; piece < PIECES; piece++) {
+        void *memory = block_piece(view, piece);
+        atomic_store_explicit(&view->piece_starts[piece], ~(uintptr_t)memory, memory_order_relaxed);
+        free_piece(runtime, piece, memory, block_piece_size(view, piece));
+    }
 }
 
 void midp_block_free(struct runtime *runtime, struct block *block)
@@ -174,17 +264,13 @@ void midp_block_free(struct runtime *runtime, struct block *block)
     struct runtime_counts *counts = &runtime->counts;
     counts->stale_blocks--;
     counts->freed_blocks++;
-    counts->stale_methods -= block_count(view);
-    counts->freed_methods += block_count(view);
+    counts->stale_methods -= block_count(block);
+    counts->freed_methods += block_count(block);
     counts->freed_bytes += block_bytes(block);
     ACCOUNT_STEP(runtime->accounts, block_reclaim, MID_EVENT_BLOCK_RECLAIM, block_first_id(view),
                  block, block_bytes(block));
 
-    for (enum piece piece = 0; piece < PIECES; piece++) {
-        void *memory = block_piece(view, piece);
-        atomic_store_explicit(&view->piece_starts[piece], ~(uintptr_t)memory, memory_order_relaxed);
-        free_piece(runtime, piece, memory, block_piece_size(view, piece));
-    }
+    midp_block_free_pieces(runtime, block);
     set_state(block, BLOCK_FREE);
     cds_list_del(&block->link);
     midp_class_put(runtime, class_of(block));

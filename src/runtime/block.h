@@ -12,6 +12,8 @@ struct block {
         uint32_t next_free;
     };
 
+    unsigned char adopted; /* of a shared block's methods */
+
     /* These are kept here for reclaim/, and start as 0. */
     bool only_pinned;       /* announced, and held by nobody, but pinned */
     uint32_t holds;         /* a bit for each agent; the announcer's own until it settles them */
@@ -47,11 +49,19 @@ static inline mid_handle block_handle(const struct block *block, uint32_t offset
     return atomic_load_explicit(block_handle_slot(block, offset), memory_order_relaxed);
 }
 
+/* Its IDs, apart from those that wait to be adopted. */
+static inline uint32_t block_count(const struct block *block)
+{
+    return block->view.is_shared ? block->adopted : block_capacity(&block->view);
+}
+
 static inline size_t block_bytes(const struct block *block)
 {
     size_t bytes = sizeof *block + sizeof(struct directory_entry);
     for (enum piece piece = 0; piece < PIECES; piece++)
         bytes += block_piece_size(&block->view, piece);
+    for (uint32_t offset = 0; offset < block->adopted; offset++)
+        bytes += sighted_size(block_sighted_symbols(&block->view, offset));
     return bytes;
 }
 
@@ -75,7 +85,13 @@ mid_status midp_block_prepare(struct runtime *runtime, struct block_draft *draft
 struct block *midp_block_publish(struct runtime *runtime, const struct block_draft *draft,
                                  struct klass *klass);
 
-/* live -> cleared, once its last method has been retired */
+/* free -> spare */
+mid_status midp_shared_block_set_aside(struct runtime *runtime, struct block **block);
+
+/* Counts the next method that first sight has published. With the first, spare -> live. */
+void midp_shared_block_grow(struct runtime *runtime, struct block *block);
+
+/* live -> cleared, once its last method has been retired; unless first sight is adding one */
 void midp_block_clear(struct runtime *runtime, struct block *block);
 
 /* cleared -> stale */
@@ -83,6 +99,9 @@ void midp_block_unpublish(struct runtime *runtime, struct block *block);
 
 /* stale -> free */
 void midp_block_free(struct runtime *runtime, struct block *block);
+
+/* The part of that which a spare block needs, at the registry's end. */
+void midp_block_free_pieces(struct runtime *runtime, struct block *block);
 
 /* The block of a LIVE or UNLOADED ID; else MID_E_STALE or MID_E_INVALID. */
 mid_status midp_block_find(const struct runtime *runtime, mid_id id, struct block **block);

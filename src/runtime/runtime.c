@@ -2,6 +2,7 @@
 
 #include "base/stacks.h"
 #include "runtime/block.h"
+#include "runtime/reserve.h"
 
 #define SLAB_BYTES_PER_BLOCK 64
 
@@ -11,6 +12,7 @@ void midp_withdrawn_init(struct withdrawn *batch)
     CDS_INIT_LIST_HEAD(&batch->swept_classes);
     CDS_INIT_LIST_HEAD(&batch->stale_blocks);
     CDS_INIT_LIST_HEAD(&batch->index_tables);
+    CDS_INIT_LIST_HEAD(&batch->arenas);
 }
 
 void midp_withdrawn_move(struct withdrawn *from, struct withdrawn *to)
@@ -19,6 +21,7 @@ void midp_withdrawn_move(struct withdrawn *from, struct withdrawn *to)
     list_append_all(&from->swept_classes, &to->swept_classes);
     list_append_all(&from->stale_blocks, &to->stale_blocks);
     list_append_all(&from->index_tables, &to->index_tables);
+    list_append_all(&from->arenas, &to->arenas);
 }
 
 static bool init_directory(struct view *view, size_t indexes)
@@ -67,6 +70,8 @@ bool midp_runtime_init(struct runtime *runtime, struct base *base, struct view *
     runtime->accounts = &base->accounts;
     runtime->lock = &base->lock;
     runtime->next_sequence = 1;
+    runtime->symbols_may_move = true;
+    view->nursery.doorbell = &base->doorbell;
     runtime->index = (struct index_writer){.index = &view->index,
                                            .accounts = &base->accounts,
                                            .replaced = &runtime->withdrawn.index_tables};
@@ -87,6 +92,7 @@ void midp_runtime_destroy(struct runtime *runtime)
     struct region *regions[] = {&view->stacks,         &runtime->slab.region,
                                 &view->loaders.region, &view->classes.region,
                                 &view->blocks.region,  &view->directory_region};
+    midp_reserve_destroy(runtime);
     midp_index_destroy(&runtime->index);
     for (size_t i = 0; i < CAA_ARRAY_SIZE(regions); i++)
         midp_region_release(runtime->accounts, regions[i]);

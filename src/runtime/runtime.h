@@ -3,9 +3,10 @@
  * mutex, except unloads.h. Calls run down this list:
  *
  *   sweep.c, register.c   finishing an unload; adding classes and methods
+ *   adopt.c, reserve.c    finishing a first sight; keeping memory ready for the next
  *   method.c              a method's binding to its handle
  *   block.c               the steps of a block's life
- *   class.c               classes and loaders
+ *   class.c, arena.c      classes and loaders; where first sight puts symbols
  */
 #ifndef MIDP_RUNTIME_H
 #define MIDP_RUNTIME_H
@@ -13,6 +14,7 @@
 #include "base/base.h"
 #include "base/slab.h"
 #include "base/table_pool.h"
+#include "runtime/arena.h"
 #include "runtime/index_writer.h"
 #include "runtime/unloads.h"
 
@@ -22,6 +24,7 @@ struct withdrawn {
     struct cds_list_head swept_classes;
     struct cds_list_head stale_blocks;
     struct cds_list_head index_tables;
+    struct cds_list_head arenas;
 };
 
 /* How far the sweep has got. */
@@ -34,13 +37,27 @@ struct sweep {
     uint64_t finished_unloads;
 };
 
+/* The newborns that have been taken from the nursery, and are still to be adopted. */
+struct adoption {
+    struct newborn *oldest, *newest;
+    uint64_t taken; /* a running total */
+};
+
+/* What first sight is to find ready. */
+struct reserve {
+    uint32_t methods;
+    size_t bytes;
+    uint32_t spare_blocks; /* counts one that has been opened until its adoption */
+    bool refill_failed;
+};
+
 struct runtime_counts {
     uint64_t live_loaders;
     uint64_t live_classes, unloaded_classes, freed_classes;
     uint64_t live_blocks, unloaded_blocks, stale_blocks, freed_blocks;
     uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;
     uint64_t freed_bytes;
-    uint64_t replaced_methods;
+    uint64_t replaced_methods, sighted_methods;
     uint64_t held_owner_bytes; /* of unloaded classes and loaders that have a held block */
 
     /* Running totals. A weight is bytes, with an allowance for the work that each method makes. */
@@ -59,6 +76,9 @@ struct runtime {
     struct index_writer index;
     struct withdrawn withdrawn; /* until the collector takes it */
     struct sweep sweep;
+    struct adoption adoption;
+    struct reserve reserve;
+    bool symbols_may_move; /* false while an agent may keep pointers to them beyond its section */
     uint64_t next_sequence;
     struct runtime_counts counts;
     bool claimed;
@@ -82,7 +102,8 @@ void midp_withdrawn_move(struct withdrawn *from, struct withdrawn *to);
 static inline bool withdrawn_is_empty(struct withdrawn *batch)
 {
     return cds_list_empty(&batch->cleared_blocks) && cds_list_empty(&batch->swept_classes) &&
-           cds_list_empty(&batch->stale_blocks) && cds_list_empty(&batch->index_tables);
+           cds_list_empty(&batch->stale_blocks) && cds_list_empty(&batch->index_tables) &&
+           cds_list_empty(&batch->arenas);
 }
 
 #endif

@@ -1,18 +1,19 @@
 #include "runtime/sweep.h"
 
+#include "runtime/adopt.h"
 #include "runtime/method.h"
 
 /* As many as have their cache misses at once. */
 #define METHODS_AT_ONCE (MIDP_SLICE_STEPS < 32 ? MIDP_SLICE_STEPS : 32)
 
-/* Each of these does a little of the work, and returns its steps. */
+/* Each of these does a little of the work, and returns its steps: 0 if it has to wait. */
 
 static size_t sweep_methods(struct runtime *runtime, struct block *block)
 {
     /* Since the last step, the block that it was in may have been cleared by a reused handle. */
     mid_id first_id = block_first_id(&block->view);
     uint32_t start = runtime->sweep.block == first_id ? runtime->sweep.next_offset : 0;
-    uint32_t left = block_count(&block->view) - start;
+    uint32_t left = block_count(block) - start;
     uint32_t end = start + (left < METHODS_AT_ONCE ? left : METHODS_AT_ONCE);
     runtime->sweep.block = first_id;
     runtime->sweep.next_offset = end;
@@ -36,6 +37,9 @@ static void finish_unload(struct runtime *runtime)
 
 static size_t sweep_class(struct runtime *runtime, struct klass *klass)
 {
+    /* Pairs with midp_sight(). One that is under way sees the unload, or is soon a newborn. */
+    if (atomic_load_explicit(&klass->view.unadopted, memory_order_seq_cst) > 0)
+        return midp_adopt_one(runtime) ? 1 : 0;
     if (!cds_list_empty(&klass->blocks))
         return sweep_methods(runtime, first_block(&klass->blocks));
     midp_class_swept(runtime, klass);
@@ -85,8 +89,11 @@ bool midp_sweep(struct runtime *runtime, struct budget *budget)
                 return !blocked;
             begin_unload(sweep, unloaded);
         }
-        midp_spend(budget, sweep->klass ? sweep_class(runtime, sweep->klass)
-                                        : sweep_loader(runtime, sweep->loader));
+        size_t steps = sweep->klass ? sweep_class(runtime, sweep->klass)
+                                    : sweep_loader(runtime, sweep->loader);
+        if (steps == 0)
+            return false;
+        midp_spend(budget, steps);
     }
     return true;
 }

@@ -1,0 +1,106 @@
+/*
+ * What first sight works with, in place of the mutex and malloc. sight.c takes from it, and the
+ * mutex's side refills it (runtime/reserve.c) and finishes each registration (runtime/adopt.c).
+ *
+ * A sighted method gets the next slot of a shared block. All methods of such a block belong to one
+ * class, so it lives and dies like any other. Its symbols piece is a pointer for each slot.
+ */
+#ifndef MIDP_NURSERY_H
+#define MIDP_NURSERY_H
+
+#include "read/index.h"
+#include "read/records.h"
+
+struct doorbell;
+
+/* Few enough for a class of which one method is ever sampled; enough to share the header. */
+#define SHARED_BLOCK_SLOTS 8
+
+/* block_view.fill: the slots taken so far, and two reasons why the next cannot be. */
+#define FILL_COUNT 0x3FU
+#define FILL_BUSY 0x40U   /* the last one is still being written */
+#define FILL_CLOSED 0x80U /* the block is cleared */
+
+/* The lines are followed by the four strings, in the order of their lengths and with their NULs. */
+struct sighted_symbols {
+    uint32_t modifiers;
+    uint32_t line_count : 31;
+    uint32_t is_in_arena : 1;
+    uint16_t name_length, signature_length, class_name_length, source_file_length;
+    mid_line lines[];
+};
+
+typedef struct sighted_symbols *_Atomic symbols_slot;
+
+/* A method that has its ID, and waits to be adopted. Its symbols follow it in the arena. */
+struct newborn {
+    struct newborn *next;
+    struct arena *arena;
+    mid_id id;
+};
+
+/* Handed out from the start, and never reused. */
+struct arena {
+    _Atomic size_t used;
+    size_t size;
+    char *bytes;
+};
+
+/* Handle -> ID, until the adoption has put the pair in the index. */
+#define NEWBORN_PROBES 16
+struct newborn_table {
+    size_t homes;
+    _Atomic mid_id ids[]; /* NEWBORN_PROBES more than `homes`; 0 where free */
+};
+
+struct nursery {
+    struct newborn_table *_Atomic table; /* NULL until the first reserve */
+    struct doorbell *doorbell;
+    _Alignas(CACHE_LINE) struct arena *_Atomic arena;
+    /* A stack of unpublished blocks, by first ID. No ID is pushed twice, so a pop has no ABA. */
+    _Atomic mid_id spare_block;
+    struct newborn *_Atomic newborns; /* newest first */
+    _Atomic uint64_t failures;
+};
+
+static inline const char *sighted_name(const struct sighted_symbols *symbols)
+{
+    return (const char *)&symbols->lines[symbols->line_count];
+}
+
+static inline size_t sighted_size(const struct sighted_symbols *symbols)
+{
+    return sizeof *symbols + symbols->line_count * sizeof(mid_line) + symbols->name_length +
+           symbols->signature_length + symbols->class_name_length + symbols->source_file_length +
+           4 * sizeof("");
+}
+
+static inline symbols_slot *block_symbols_slot(const struct block_view *block, uint32_t offset)
+{
+    return (symbols_slot *)block_piece(block, PIECE_SYMBOLS) + offset;
+}
+
+static inline struct sighted_symbols *block_sighted_symbols(const struct block_view *block,
+                                                            uint32_t offset)
+{
+    /* Pairs with move_out_of_arena() in runtime/adopt.c: the copy is whole when it is seen. */
+    return atomic_load_explicit(block_symbols_slot(block, offset), memory_order_acquire);
+}
+
+static inline struct newborn_table *newborn_table(const struct nursery *nursery)
+{
+    return atomic_load_explicit(&nursery->table, memory_order_acquire);
+}
+
+static inline size_t newborn_table_size(size_t homes)
+{
+    return sizeof(struct newborn_table) + (homes + NEWBORN_PROBES) * sizeof(mid_id);
+}
+
+/* The first of the NEWBORN_PROBES entries that may have the handle's ID. */
+static inline _Atomic mid_id *newborn_home(struct newborn_table *table, mid_handle handle)
+{
+    return &table->ids[((index_hash(handle) >> 32) * table->homes) >> 32];
+}
+
+#endif

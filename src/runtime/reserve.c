@@ -1,0 +1,124 @@
+#include "runtime/reserve.h"
+
+#include "runtime/block.h"
+
+#define HOMES_PER_METHOD 4
+
+/* All that a method takes of the arena beside its strings and lines, padding included. */
+#define ARENA_BYTES_PER_METHOD (sizeof(struct newborn) + sizeof(struct sighted_symbols) + 16)
+
+static size_t room_wanted(const struct reserve *reserve)
+{
+    return reserve->bytes + reserve->methods * ARENA_BYTES_PER_METHOD;
+}
+
+static struct arena *current_arena(const struct runtime *runtime)
+{
+    return atomic_load_explicit(&runtime->view->nursery.arena, memory_order_relaxed);
+}
+
+static bool arena_is_short(const struct runtime *runtime)
+{
+    const struct arena *arena = current_arena(runtime);
+    size_t room =
+        arena ? arena->size - atomic_load_explicit(&arena->used, memory_order_relaxed) : 0;
+    return room < room_wanted(&runtime->reserve);
+}
+
+static mid_status renew_arena(struct runtime *runtime)
+{
+    /* The surplus is what can be used before it is replaced again. */
+    struct arena *arena = midp_arena_create(runtime, room_wanted(&runtime->reserve) / 2 * 3);
+    if (!arena)
+        return MID_E_NO_MEMORY;
+    struct arena *old = current_arena(runtime);
+    atomic_store_explicit(&runtime->view->nursery.arena, arena, memory_order_release);
+    if (old)
+        midp_arena_withdraw(runtime, old);
+    return MID_OK;
+}
+
+static void push_spare(struct nursery *nursery, struct block_view *block)
+{
+    mid_id top = atomic_load_explicit(&nursery->spare_block, memory_order_relaxed);
+    do
+        atomic_store_explicit(&block->next_spare, top, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(&nursery->spare_block, &top,
+                                                  block_first_id(block), memory_order_release,
+                                                  memory_order_relaxed));
+}
+
+static mid_status add_spare_block(struct runtime *runtime)
+{
+    struct block *block;
+    mid_status status = midp_shared_block_set_aside(runtime, &block);
+    if (status != MID_OK)
+        return status;
+    push_spare(&runtime->view->nursery, &block->view);
+    runtime->reserve.spare_blocks++;
+    return MID_OK;
+}
+
+mid_status midp_reserve_refill(struct runtime *runtime, struct budget *budget)
+{
+    struct reserve *reserve = &runtime->reserve;
+    mid_status status = arena_is_short(runtime) ? renew_arena(runtime) : MID_OK;
+    while (status == MID_OK && reserve->spare_blocks < reserve->methods) {
+        if (budget->steps_left == 0)
+            return MID_E_PENDING;
+        status = add_spare_block(runtime);
+        /* A failure is not work done, or the collector would never rest. */
+        if (status == MID_OK)
+            midp_spend(budget, 1);
+    }
+    reserve->refill_failed = status != MID_OK;
+    return status;
+}
+
+bool midp_reserve_is_short(const struct runtime *runtime)
+{
+    const struct reserve *reserve = &runtime->reserve;
+    /* After a failure the collector rests. The next sighting wakes it, even one that fails. */
+    return reserve->methods > 0 && !reserve->refill_failed &&
+           (reserve->spare_blocks < reserve->methods || arena_is_short(runtime));
+}
+
+static bool create_table(struct runtime *runtime, uint32_t methods)
+{
+    size_t homes = (size_t)methods * HOMES_PER_METHOD;
+    struct newborn_table *table =
+        midp_allocate_zeroed(runtime->accounts, MID_TAG_INDEX, newborn_table_size(homes));
+    if (!table)
+        return false;
+    table->homes = homes;
+    atomic_store_explicit(&runtime->view->nursery.table, table, memory_order_release);
+    return true;
+}
+
+mid_status midp_reserve_raise(struct runtime *runtime, uint32_t methods, size_t bytes)
+{
+    struct reserve *reserve = &runtime->reserve;
+    /* Spare blocks are never given up, so they must leave the other calls some. */
+    if (methods > (runtime->blocks.end_limit - VALUE_FIRST_INDEX) / 2)
+        return MID_E_LIMIT;
+    if (!newborn_table(&runtime->view->nursery) && !create_table(runtime, methods))
+        return MID_E_NO_MEMORY;
+    reserve->methods = methods > reserve->methods ? methods : reserve->methods;
+    reserve->bytes = bytes > reserve->bytes ? bytes : reserve->bytes;
+    struct budget budget = unlimited_budget(runtime->lock);
+    return midp_reserve_refill(runtime, &budget);
+}
+
+void midp_reserve_destroy(struct runtime *runtime)
+{
+    struct nursery *nursery = &runtime->view->nursery;
+    for (mid_id id = read_counter(&nursery->spare_block); id != 0;) {
+        struct block *block = block_of(runtime, id);
+        id = read_counter(&block->view.next_spare);
+        midp_block_free_pieces(runtime, block);
+    }
+    midp_arena_free(runtime, current_arena(runtime));
+    struct newborn_table *table = newborn_table(nursery);
+    if (table)
+        midp_free(runtime->accounts, MID_TAG_INDEX, table, newborn_table_size(table->homes));
+}
