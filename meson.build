@@ -44,6 +44,7 @@ build_tests = cmocka_dep.found()
 
 subdir('src')
 subdir('src/jvmti')
+subdir('src/hotspot')
 subdir('agent-example')
 if tools_option.allowed()
   subdir('stress')

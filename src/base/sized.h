@@ -21,6 +21,9 @@
 #define FIRST_END_mid_description text
 #define FIRST_END_mid_jvmti_options flags
 #define FIRST_END_mid_jvmti_stats failures
+#define FIRST_END_mid_hotspot_options flags
+#define FIRST_END_mid_hotspot_stats frames_without_id
+#define FIRST_END_mid_hotspot_stack outcome
 
 #define FIRST_SIZE(type) (offsetof(type, FIRST_END_##type) + sizeof((type){0}.FIRST_END_##type))
 

@@ -1,0 +1,133 @@
+/*
+ * Sampling HotSpot 8 to 27, on x86-64, without jmethodIDs. No method is looked at until it is
+ * sampled; it is then registered at first sight, with its own version's names and lines.
+ *
+ * Handles are Method pointers. The JVM reports an unload after the fact: never dereference a
+ * resolved handle. Names are as in jvmti.h, whose functions make them printable. A method's
+ * mid_class is what it unloads with: its loader's classes together, or one hidden class.
+ *
+ * methodid.h defines "signal-safe" and how structs grow, and jvmti.h a "JVM thread".
+ */
+#ifndef METHODID_HOTSPOT_H
+#define METHODID_HOTSPOT_H
+
+#include <methodid/methodid.h>
+
+#include <jni.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Connecting ---- */
+
+typedef struct mid_hotspot mid_hotspot;
+
+enum mid_hotspot_flags {
+    /* Copy line tables, in the order of the class file. */
+    MID_HOTSPOT_LINES = 1 << 0,
+    /* Turn DebugNonSafepoints on for good, unless the user has set it. Without it a sample between
+     * safepoints often goes to the wrong inlined method. Code that is compiled already stays so. */
+    MID_HOTSPOT_PRECISE_JIT = 1 << 1,
+    /* Put a handler for SIGSEGV and SIGBUS in front of the JVM's, for good. Without this flag the
+     * host must have such a handler, which calls mid_hotspot_handle_fault(). */
+    MID_HOTSPOT_HANDLE_FAULTS = 1 << 2,
+};
+
+typedef struct mid_hotspot_options {
+    size_t size;
+    uint64_t flags; /* enum mid_hotspot_flags */
+} mid_hotspot_options;
+
+/*
+ * A JVM thread, from VMInit on. Reads the JVM's layouts from its own tables, and checks them
+ * against JVMTI on a class of its own. It then follows the loaders and hidden classes, with a
+ * jvmtiEnv of its own, and calls mid_registry_reserve() for 2,560 methods of 256 bytes.
+ *
+ * MID_E_UNSUPPORTED for a JVM, version or CPU that it cannot serve: use mid_jvmti_connect() then.
+ * It claims the registry, so MID_E_BUSY if that has a binding already. After any failure *reason,
+ * which is optional, is a static text that says why.
+ */
+MID_API mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
+                                       const mid_hotspot_options *options, mid_hotspot **binding,
+                                       const char **reason);
+
+/*
+ * Agent_OnUnload or a JVM thread. Waits for the binding's callbacks and for open read sections,
+ * then unloads all that it registered. After MID_E_TIMEOUT the binding takes no new work but still
+ * uses the registry: call again. Accepts NULL and a repeat, but not two calls at once. The 128
+ * bytes of `binding` are never freed, so a late call that has it is safe.
+ */
+MID_API mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms);
+
+/*
+ * Signal-safe. For a handler of SIGSEGV and SIGBUS, with its third argument, before the JVM sees
+ * the signal. True if the fault was a read of this library's: the handler must then just return.
+ */
+MID_API bool mid_hotspot_handle_fault(void *ucontext);
+
+/* Running totals. */
+typedef struct mid_hotspot_stats {
+    uint64_t registered_loaders, unloaded_loaders; /* not counting the bootstrap loader */
+    uint64_t registered_hidden_classes, unloaded_hidden_classes; /* those that can unload alone */
+    uint64_t failures; /* loaders and hidden classes that could not be registered */
+    /* Frames of such classes. They have their names, but no loader, and never turn UNLOADED. */
+    uint64_t frames_without_loader;
+    uint64_t frames_without_id; /* the reserve had run out, or the word was not a Method */
+} mid_hotspot_stats;
+
+/* Signal-safe. Each counter is read on its own. */
+MID_API mid_status mid_hotspot_get_stats(const mid_hotspot *binding, mid_hotspot_stats *stats,
+                                         size_t stats_size);
+
+/* ---- Sampling ---- */
+
+/* Treat a value that you do not know by its `count`: as a cut, or as a failure if that is 0. */
+typedef enum mid_hotspot_outcome {
+    MID_HOTSPOT_WHOLE = 0,
+    /* The frames are right, but the older ones are missing. */
+    MID_HOTSPOT_CUT_AT_CAPACITY = 1,
+    MID_HOTSPOT_CUT_AT_CONTINUATION = 2, /* a virtual thread has left them in the heap */
+    /* There are no frames. */
+    MID_HOTSPOT_NOT_JAVA_THREAD = 3,
+    MID_HOTSPOT_NO_JAVA_FRAME = 4,
+    MID_HOTSPOT_DEOPTIMIZING = 5,
+    MID_HOTSPOT_NOT_WALKABLE = 6,
+} mid_hotspot_outcome;
+
+typedef struct mid_hotspot_stack {
+    size_t size;
+    size_t capacity;    /* of each array; at least 1 */
+    mid_id *ids;        /* leaf first; 0 for a method that could not be registered */
+    int32_t *locations; /* optional: each frame's bytecode index, or -1 in a native method */
+    size_t count;       /* set by the call, as is the next */
+    mid_hotspot_outcome outcome;
+} mid_hotspot_stack;
+
+/*
+ * Signal-safe, while SIGSEGV and SIGBUS are not blocked. Walks the calling thread's Java stack and
+ * captures it for the agent of `section`, which must be of the binding's registry. `ucontext` is a
+ * signal handler's third argument, or NULL in a JVMTI callback or a native method. It takes about
+ * 6 KiB of stack, and may write to all of both arrays.
+ *
+ * MID_OK whatever the outcome. MID_E_DETACHED once the binding is disconnected or the agent is
+ * detached. After a failure `count` is 0.
+ */
+MID_API mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
+                                      const void *ucontext, mid_hotspot_stack *stack);
+
+/*
+ * Signal-safe, likewise. For a profiler with a walker of its own: as mid_capture(), for Method
+ * pointers that are `stride` bytes apart. They must be kept alive, as the frames of the calling
+ * thread are. Any other word gives 0 or, if it once was a Method, perhaps that method's ID. `ids`
+ * may be `methods` itself if `stride` is 8.
+ */
+MID_API mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
+                                       const void *methods, size_t count, size_t stride,
+                                       mid_id *ids);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

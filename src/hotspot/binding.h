@@ -1,0 +1,74 @@
+/*
+ * The binding to HotSpot's insides. Its invariants:
+ *
+ * 1. A Method is read only while the caller keeps it alive, and only through peek.h. What the core
+ *    gets is a copy, so no fault can happen there.
+ * 2. An ID is used for a Method only after their symbols have been compared, at every capture.
+ * 3. Each loader, and each hidden class that can unload alone, is in `owners` before its code runs.
+ *    Its Java object is tagged with the record, and ObjectFree unloads it.
+ * 4. Captures use the binding in a read section, and events between entering and leaving `users`.
+ *    Disconnecting waits for both.
+ */
+#ifndef MIDP_HOTSPOT_BINDING_H
+#define MIDP_HOTSPOT_BINDING_H
+
+#include "hotspot/owners.h"
+#include "hotspot/walk.h"
+#include "jvmti/environment.h"
+
+/* For the few methods whose symbols do not fit on the stack. */
+#define LARGE_BUFFERS 2
+struct large_buffer {
+    atomic_bool taken;
+    void *bytes;
+};
+
+/* Reads the Klass pointer in a java.lang.Class, wherever the collector has moved that. */
+struct mirror_reader {
+    jobject unsafe;
+    jmethodID get_long;
+};
+
+enum scan_state {
+    SCAN_FIRST = 1, /* the classes that existed at the connect are being met */
+    SCAN_AGAIN = 2, /* a hidden class was met before its loader */
+};
+
+/* All that is freed by the disconnect. */
+struct connection {
+    struct jvm jvm;
+    struct owners owners;
+    mid_class unowned; /* for a method whose owner could not be registered */
+    mid_loader bootstrap_loader;
+    struct mirror_reader mirrors;
+    struct large_buffer large_buffers[LARGE_BUFFERS];
+    atomic_uint scan; /* enum scan_state */
+};
+
+struct mid_hotspot {
+    struct users users;
+    struct connection *connection;
+    JavaVM *vm;
+    jvmtiEnv *jvmti;
+    mid_registry *registry;
+    uint64_t flags;
+
+    _Alignas(CACHE_LINE) _Atomic uint64_t registered_loaders, unloaded_loaders;
+    _Atomic uint64_t registered_hidden_classes, unloaded_hidden_classes;
+    _Atomic uint64_t failures, frames_without_loader, frames_without_id;
+};
+
+/* survey.c. NULL, or why this JVM cannot be served. */
+const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm);
+
+/* self_check.c. Likewise. */
+const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni);
+
+/* mirrors.c. The Klass is 0 if the JVM refuses. */
+bool midp_mirrors_open(JNIEnv *jni, struct mirror_reader *mirrors);
+uintptr_t midp_klass_of(const struct connection *connection, JNIEnv *jni, jclass mirror);
+
+/* classes.c. Registers the loaders and hidden classes that exist, and those that come. */
+mid_status midp_hotspot_follow_classes(mid_hotspot *binding, JNIEnv *jni);
+
+#endif

@@ -1,0 +1,157 @@
+/* Methods -> IDs, and the two entry points. Signal-safe. */
+#include "base/sized.h"
+#include "hotspot/binding.h"
+#include "hotspot/method.h"
+
+#define CHUNK 16
+#define SMALL_METHOD_BYTES 2048
+
+struct capture {
+    mid_hotspot *binding;
+    const mid_section *section;
+    const struct layout *layout;
+    const struct owner *last_owner; /* neighbouring frames tend to share it */
+    uint64_t frames_without_loader, frames_without_id;
+};
+
+static const struct owner *owner_of(struct capture *capture, uintptr_t loader_data)
+{
+    if (!capture->last_owner || capture->last_owner->loader_data != loader_data)
+        capture->last_owner = owners_find(&capture->binding->connection->owners, loader_data);
+    return capture->last_owner;
+}
+
+static mid_id sight_with_large_buffer(struct capture *capture, const struct method *method,
+                                      const char *suffix, mid_sighting *sighting)
+{
+    struct large_buffer *buffers = capture->binding->connection->large_buffers;
+    mid_id id = 0;
+    for (struct large_buffer *buffer = buffers; buffer < buffers + LARGE_BUFFERS; buffer++) {
+        if (atomic_exchange_explicit(&buffer->taken, true, memory_order_acquire))
+            continue;
+        if (midp_method_copy(capture->layout, method, suffix, buffer->bytes, LARGEST_METHOD_BYTES,
+                             sighting))
+            mid_capture_method(capture->section, sighting, &id);
+        atomic_store_explicit(&buffer->taken, false, memory_order_release);
+        break;
+    }
+    return id;
+}
+
+static __attribute__((noinline)) mid_id sight(struct capture *capture, uintptr_t address,
+                                              const struct method *method, mid_class klass,
+                                              const char *suffix)
+{
+    mid_line buffer[SMALL_METHOD_BYTES / sizeof(mid_line)];
+    mid_sighting sighting = {.size = sizeof sighting, .handle = address, .klass = klass};
+    if (!midp_method_copy(capture->layout, method, suffix, buffer, sizeof buffer, &sighting))
+        return sight_with_large_buffer(capture, method, suffix, &sighting);
+    mid_id id;
+    mid_capture_method(capture->section, &sighting, &id);
+    return id;
+}
+
+/* `candidate` is the ID that the address had last, and `info` what that resolves to. */
+static mid_id identify(struct capture *capture, uintptr_t address, mid_id candidate,
+                       const mid_method_info *info)
+{
+    struct method method;
+    if (!midp_method_read(capture->layout, address, capture->binding->flags & MID_HOTSPOT_LINES,
+                          &method))
+        return 0;
+    const struct owner *owner = owner_of(capture, method.loader_data);
+    const mid_class klass = owner ? owner->klass : capture->binding->connection->unowned;
+    const char *suffix = owner ? owner->class_suffix : "";
+    capture->frames_without_loader += !owner;
+    if (info->state == MID_LIVE && info->klass == klass &&
+        midp_method_matches(capture->layout, &method, suffix, info))
+        return candidate;
+    return sight(capture, address, &method, klass, suffix);
+}
+
+static mid_status capture_chunk(struct capture *capture, const char *methods, size_t count,
+                                size_t stride, mid_id *ids)
+{
+    uintptr_t addresses[CHUNK];
+    mid_method_info infos[CHUNK];
+    for (size_t i = 0; i < count; i++)
+        memcpy(&addresses[i], methods + i * stride, sizeof *addresses);
+    mid_status status = mid_capture(capture->section, addresses, count, sizeof *addresses, ids);
+    if (status != MID_OK)
+        return status;
+    mid_resolve_batch(capture->section, ids, count, infos, sizeof *infos);
+    for (size_t i = 0; i < count; i++) {
+        ids[i] = identify(capture, addresses[i], ids[i], &infos[i]);
+        capture->frames_without_id += ids[i] == 0;
+    }
+    return MID_OK;
+}
+
+/* Only the section keeps the connection from being freed. */
+static mid_status check_usable(const mid_hotspot *binding, const mid_section *section)
+{
+    mid_status status = binding ? mid_capture(section, NULL, 0, 0, NULL) : MID_E_ARGUMENT;
+    return status == MID_OK && users_are_shut_out(&binding->users) ? MID_E_DETACHED : status;
+}
+
+static mid_status capture_all(mid_hotspot *binding, const mid_section *section, const char *methods,
+                              size_t count, size_t stride, mid_id *ids)
+{
+    struct capture capture = {binding, section, .layout = &binding->connection->jvm.layout};
+    mid_status status = MID_OK;
+    for (size_t done = 0; done < count && status == MID_OK; done += CHUNK)
+        status = capture_chunk(&capture, methods + done * stride,
+                               count - done < CHUNK ? count - done : CHUNK, stride, ids + done);
+    count_up(&binding->frames_without_loader, capture.frames_without_loader);
+    count_up(&binding->frames_without_id, capture.frames_without_id);
+    return status;
+}
+
+mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
+                               const void *methods, size_t count, size_t stride, mid_id *ids)
+{
+    if (count > MID_MAX_BATCH)
+        return MID_E_LIMIT;
+    if (count > 0 && !ids)
+        return MID_E_ARGUMENT;
+    bool has_methods = count == 0 || (methods && stride >= sizeof(uintptr_t));
+    mid_status status = has_methods ? check_usable(binding, section) : MID_E_ARGUMENT;
+    if (status == MID_OK)
+        status = capture_all(binding, section, methods, count, stride, ids);
+    if (status != MID_OK && count > 0)
+        memset(ids, 0, count * sizeof *ids);
+    return status;
+}
+
+static mid_status sample(mid_hotspot *binding, const mid_section *section, const void *ucontext,
+                         const mid_hotspot_stack *stack, struct walk *walk)
+{
+    if (!stack->ids || stack->capacity == 0)
+        return MID_E_ARGUMENT;
+    mid_status status =
+        stack->capacity > MID_MAX_BATCH ? MID_E_LIMIT : check_usable(binding, section);
+    if (status != MID_OK)
+        return status;
+    *walk = (struct walk){.jvm = &binding->connection->jvm,
+                          .methods = stack->ids,
+                          .locations = stack->locations,
+                          .capacity = stack->capacity};
+    midp_walk(walk, ucontext);
+    return capture_all(binding, section, (const char *)stack->ids, walk->count, sizeof *stack->ids,
+                       stack->ids);
+}
+
+mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
+                              const void *ucontext, mid_hotspot_stack *stack)
+{
+    if (!stack || !IS_SIZE_OF(mid_hotspot_stack, stack->size))
+        return MID_E_ARGUMENT;
+    mid_hotspot_stack ours;
+    struct walk walk;
+    mid_status status = SIZED_READ(mid_hotspot_stack, &ours, stack, stack->size);
+    if (status == MID_OK)
+        status = sample(binding, section, ucontext, &ours, &walk);
+    stack->count = status == MID_OK ? walk.count : 0;
+    stack->outcome = status == MID_OK ? walk.outcome : MID_HOTSPOT_NOT_WALKABLE;
+    return status;
+}

@@ -1,0 +1,47 @@
+/* The library on a CPU that it has no walker for. Connecting says so, and the host falls back. */
+#include <methodid/hotspot.h>
+
+mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
+                               const mid_hotspot_options *options, mid_hotspot **binding,
+                               const char **reason)
+{
+    (void)vm, (void)registry, (void)options, (void)binding;
+    if (reason)
+        *reason = "the CPU is not x86-64";
+    return MID_E_UNSUPPORTED;
+}
+
+mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms)
+{
+    (void)binding, (void)timeout_ms;
+    return MID_OK;
+}
+
+bool mid_hotspot_handle_fault(void *ucontext)
+{
+    (void)ucontext;
+    return false;
+}
+
+/* There is no binding to pass to these. */
+
+mid_status mid_hotspot_get_stats(const mid_hotspot *binding, mid_hotspot_stats *stats,
+                                 size_t stats_size)
+{
+    (void)binding, (void)stats, (void)stats_size;
+    return MID_E_ARGUMENT;
+}
+
+mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
+                              const void *ucontext, mid_hotspot_stack *stack)
+{
+    (void)binding, (void)section, (void)ucontext, (void)stack;
+    return MID_E_ARGUMENT;
+}
+
+mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
+                               const void *methods, size_t count, size_t stride, mid_id *ids)
+{
+    (void)binding, (void)section, (void)methods, (void)count, (void)stride, (void)ids;
+    return MID_E_ARGUMENT;
+}

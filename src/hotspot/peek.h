@@ -1,0 +1,74 @@
+/*
+ * Reads of the JVM's memory, at addresses that may be wrong. Signal-safe.
+ *
+ * Each read is one instruction, listed in a section of its own. If it faults, faults.c resumes
+ * after it, and it gives 0. So a fault unwinds nothing, and the guard needs no state and costs
+ * nothing.
+ */
+#ifndef MIDP_HOTSPOT_PEEK_H
+#define MIDP_HOTSPOT_PEEK_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct guarded_read {
+    int32_t distance; /* from this entry to the instruction */
+    int32_t length;
+};
+
+#define GUARDED(instruction)                                                                       \
+    "1: " instruction "\n2:\n"                                                                     \
+    ".pushsection midp_guarded_reads, \"a\"\n"                                                     \
+    ".balign 4\n.long 1b - ., 2b - 1b\n"                                                           \
+    ".popsection"
+
+#define DEFINE_PEEK(name, type, instruction)                                                       \
+    static inline type name(uintptr_t address)                                                     \
+    {                                                                                              \
+        uint64_t value = 0;                                                                        \
+        __asm__ volatile(GUARDED(instruction) : "+r"(value) : "r"(address));                       \
+        return (type)value;                                                                        \
+    }
+
+DEFINE_PEEK(peek8, uint8_t, "movzbl (%1), %k0")
+DEFINE_PEEK(peek16, uint16_t, "movzwl (%1), %k0")
+DEFINE_PEEK(peek32, int32_t, "movl (%1), %k0")
+DEFINE_PEEK(peek, uintptr_t, "movq (%1), %0")
+
+#define WORD ((intptr_t)sizeof(uintptr_t))
+
+static inline uintptr_t peek_slot(uintptr_t base, intptr_t words)
+{
+    return peek(base + (uintptr_t)(words * WORD));
+}
+
+/* A fault takes microseconds, so it pays to rule out most words that are something else. */
+static inline bool could_be_pointer(uintptr_t word)
+{
+    return word % WORD == 0 && word >= 0x10000 && word >> 56 == 0;
+}
+
+/* False unless all of it could be read. */
+static inline bool peek_bytes(void *to, uintptr_t from, size_t size)
+{
+    __asm__ volatile(GUARDED("rep movsb") : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+    return size == 0;
+}
+
+/* Reads up to 7 bytes too many, so near unmapped memory it may find equal bytes unequal. */
+static inline bool peek_equal(uintptr_t left, uintptr_t right, size_t size)
+{
+    uint64_t difference = 0;
+    size_t at = 0;
+    for (; at + WORD < size && difference == 0; at += WORD)
+        difference = peek(left + at) ^ peek(right + at);
+    if (difference != 0 || size == 0)
+        return difference == 0;
+    return (peek(left + at) ^ peek(right + at)) << 8 * (at + WORD - size) == 0;
+}
+
+/* faults.c. Puts a handler in front of the JVM's, once for the process. */
+bool midp_hotspot_chain_fault_handler(void);
+
+#endif
