@@ -51,6 +51,7 @@ class Jdk:
     def build_jar(self, sources: Sequence[Path], jar: Path) -> None:
         """The jar runs on JDK 8 and later, and is also the workloads' -javaagent."""
         options = ["-source", "8", "-target", "8", "-Xlint:-options", "-encoding", "UTF-8"]
+        options += ["-J-XX:TieredStopAtLevel=1"]  # javac ends before C2's work would pay
         with tempfile.TemporaryDirectory() as classes:
             subprocess.run([self.tool("javac"), *options, "-d", classes, *sources], check=True)
             with zipfile.ZipFile(jar, "w") as archive:

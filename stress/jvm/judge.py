@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 Stack = tuple[list[str], int]
@@ -24,13 +24,19 @@ class Method:
 
 @dataclass
 class Verdicts:
-    """Sums of the weights of the stacks that carry an answer."""
+    """Sums of the weights of the stacks that could be judged."""
 
     right: int = 0
     lost: int = 0
     wrong: int = 0
     with_lines: int = 0  # the part of `right` that gave its line numbers
+    wrong_lines: int = 0  # the part of `wrong` in which only a line is wrong
     examples: list[str] = field(default_factory=list)  # of wrong ones
+
+    @property
+    def lost_lines(self) -> int:
+        """The part of `right` that lacks a line number."""
+        return self.right - self.with_lines
 
 
 def read_stacks(files: Iterable[Path]) -> Iterator[Stack]:
@@ -99,6 +105,8 @@ def judge(stacks: Iterable[Stack], answers: dict[int, Method]) -> Verdicts:
         named = [method for method in map(parse_frame, given) if method]
         if not answer or not is_part_of_answer(named, answer):
             verdicts.wrong += weight
+            if answer and is_part_of_answer([replace(each, line=0) for each in named], answer):
+                verdicts.wrong_lines += weight
             verdicts.examples.append(f"{';'.join(given)} for {answer}")
         elif len(named) < 2:
             verdicts.lost += weight

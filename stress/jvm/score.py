@@ -1,12 +1,12 @@
 #!/usr/bin/env python3
-"""Scores a JVM profiler on workloads whose stacks carry their own answers.
+"""Scores a JVM profiler on workloads whose right stacks are known.
 
 Each JVM runs in an empty directory, where the agent is to write files named *.collapsed:
 
   score.py -agentpath:build/agent-example/libmethodid-agent.so=file=out.collapsed,interval=1ms
 
-The exit status is 1 after a wrong name, a crash, a hang or a workload with no stack to judge.
-Lost names are reported, and are no failure.
+The exit status is 1 after a wrong stack, a crash, a hang or a workload with no stack to judge.
+Lost names and lines are reported, and are no failure.
 """
 
 import argparse
@@ -16,24 +16,33 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from jdk import Jdk
+from shares import percent
 from workload import SOURCES, WORKLOADS, Result, Workload, run_workload
 
 PREFIX = "-agentpath:"
-ROW = "{:<10} {:>8} {:>9} {:>12} {:>12} {:>12}"
+ROW = "{:<10} {:>8} {:>9} {:>12} {:>12} {:>12} {:>16} {:>10} {:>8}"
+HEADINGS = "workload,ending,unloaded,right,lost,wrong,lines r/l/w,with lines,no stack".split(",")
 
 
 @dataclasses.dataclass(frozen=True)
 class Score:
     workload: str
-    ending: str  # ok, crash, hang, or empty if no stack carried an answer
+    ending: str  # ok, crash, hang, or empty if no stack could be judged
     unloaded_classes: int
     right: int
     lost: int
     wrong: int
     bytes_per_unloaded_method: float | None  # beyond the growth without an agent
+    right_lines: int
+    lost_lines: int
+    wrong_lines: int
+    samples: int  # judged or not
+    frames_with_lines: float | None  # from 0 to 1
+    samples_without_stack: float | None  # from 0 to 1
 
 
 def agent_option(text: str) -> str:
@@ -50,6 +59,12 @@ def positive(text: str) -> float:
     return float(text)
 
 
+def existing_directory(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"no such directory: {text}")
+    return Path(text)
+
+
 def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     listing = "\n".join(f"  {each.name:<10} {each.about}" for each in WORKLOADS.values())
     parser = argparse.ArgumentParser(
@@ -64,15 +79,25 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     add("--jvm-option", action="append", default=[], metavar="OPTION", help="--jvm-option=-Xint")
     add("--allocate", action="store_true", help="for an agent that samples allocations")
     add("--scale", type=positive, default=1, help="multiplies each workload's size")
+    add("--seed", type=int, help="of the generated program (1)")
+    add("--keep", type=existing_directory, metavar="DIR", help="leave each JVM's directory here")
     add("--timeout", type=positive, default=120, help="seconds until a run is a hang (120)")
     add("--json", action="store_true", help="print JSON instead of a table")
     return parser.parse_args([argument.removeprefix(PREFIX) for argument in arguments])
 
 
+def run_directory(keep: Path | None, workload: Workload) -> AbstractContextManager[str]:
+    if keep:
+        return nullcontext(tempfile.mkdtemp(prefix=f"{workload.name}-", dir=keep))
+    return tempfile.TemporaryDirectory()
+
+
 def run(settings: argparse.Namespace, jar: Path, workload: Workload, agent: list[str]) -> Result:
     options = [*settings.jvm_option, *["-Dallocate=true"] * settings.allocate, *agent]
     sized = dataclasses.replace(workload, count=max(1, round(workload.count * settings.scale)))
-    with tempfile.TemporaryDirectory() as directory:
+    if workload.seed is not None and settings.seed is not None:
+        sized = dataclasses.replace(sized, seed=settings.seed)
+    with run_directory(settings.keep, workload) as directory:
         return run_workload(
             Jdk(settings.jdk), jar, sized, options, Path(directory), settings.timeout
         )
@@ -98,22 +123,39 @@ def score(settings: argparse.Namespace, jar: Path, workload: Workload) -> Score:
             growth = round(extra_bytes / result.facts["growth_methods"], 2)
     counts = result.verdicts.right, result.verdicts.lost, result.verdicts.wrong
     ending = "empty" if result.ending == "ok" and not any(counts) else result.ending
-    return Score(workload.name, ending, result.facts.get("unloaded_classes", 0), *counts, growth)
+    return Score(
+        workload.name,
+        ending,
+        result.facts.get("unloaded_classes", 0),
+        *counts,
+        bytes_per_unloaded_method=growth,
+        right_lines=result.verdicts.with_lines,
+        lost_lines=result.verdicts.lost_lines,
+        wrong_lines=result.verdicts.wrong_lines,
+        samples=result.shares.samples,
+        frames_with_lines=result.shares.frames_with_lines,
+        samples_without_stack=result.shares.samples_without_stack,
+    )
 
 
 def print_row(row: Score) -> None:
-    print(ROW.format(*dataclasses.astuple(row)[:-1]), flush=True)
+    counts = row.unloaded_classes, row.right, row.lost, row.wrong
+    lines = f"{row.right_lines}/{row.lost_lines}/{row.wrong_lines}"
+    shares = percent(row.frames_with_lines), percent(row.samples_without_stack)
+    print(ROW.format(row.workload, row.ending, *counts, lines, *shares), flush=True)
     if row.bytes_per_unloaded_method is not None:
         print(f"memory growth: {row.bytes_per_unloaded_method} bytes per unloaded method")
 
 
 def score_all(settings: argparse.Namespace, jar: Path) -> list[Score]:
     jdk = Jdk(settings.jdk)
-    jdk.build_jar(SOURCES, jar)
+    workloads = [WORKLOADS[name] for name in settings.workload or WORKLOADS]
+    if any(workload.seed is None for workload in workloads):
+        jdk.build_jar(SOURCES, jar)
     if not settings.json:
-        print(ROW.format("workload", "ending", "unloaded", "right", "lost", "wrong"))
+        print(ROW.format(*HEADINGS))
     scores = []
-    for workload in (WORKLOADS[name] for name in settings.workload or WORKLOADS):
+    for workload in workloads:
         if jdk.version < workload.first_jdk:
             print(f"{workload.name}: skipped, needs JDK {workload.first_jdk}", file=sys.stderr)
             continue

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from call_graph import judge_by_graph
+from generator import MAIN_CLASS, Program, compiler_options, generate
 from jdk import Jdk, Outcome
 from judge import Verdicts, judge, read_answers, read_stacks
+from shares import Shares, measure_shares
 
 SOURCES = sorted(Path(__file__).parent.glob("workloads/*.java"))
 
@@ -25,6 +28,7 @@ class Workload:
     about: str
     options: tuple[str, ...] = ()  # {jar} stands for the workloads' jar
     first_jdk: int = 8
+    seed: int | None = None  # set if the program is generated
 
 
 WORKLOADS = {
@@ -40,6 +44,8 @@ WORKLOADS = {
         Workload("deep", 500, "stacks of over 5,000 frames"),
         Workload("redefine", 600, "classes changed between calls", ("-javaagent:{jar}",)),
         Workload("obsolete", 400, "classes changed while they run", ("-javaagent:{jar}",)),
+        Workload("versions", 200, "one class redefined again and again", ("-javaagent:{jar}",)),
+        Workload("generated", 5000, "a program whose every legal stack is known", seed=1),
         Workload("memory", 8000, "classes of 500 methods, of which 3 run", FIXED_HEAP),
     ]
 }
@@ -50,6 +56,7 @@ class Result:
     outcome: Outcome
     verdicts: Verdicts
     facts: dict[str, int]
+    shares: Shares
 
     @property
     def ending(self) -> str:
@@ -59,17 +66,35 @@ class Result:
         return "ok" if finished else "crash"
 
 
+def build_program(jdk: Jdk, program: Program, directory: Path) -> list[str]:
+    """Returns the JVM's arguments, up to the main class."""
+    source, jar = directory / "Program.java", directory.absolute() / "program.jar"
+    source.write_text(program.source)
+    jdk.build_jar([source], jar)
+    return [*compiler_options(jdk.version), "-cp", str(jar), MAIN_CLASS]
+
+
 def run_workload(
     jdk: Jdk, jar: Path, workload: Workload, options: Sequence[str], directory: Path, seconds: float
 ) -> Result:
     """`options` are the JVM's. The agent is to leave *.collapsed files in `directory`."""
     own_options = [option.format(jar=jar) for option in workload.options]
-    program = ["-cp", str(jar), "workloads.Main", workload.name, str(workload.count)]
-    outcome = jdk.run([*COMMON_OPTIONS, *own_options, *options, *program], directory, seconds)
-    stacks = read_stacks(sorted(directory.glob("*.collapsed")))
+    program = None if workload.seed is None else generate(workload.seed)
+    if program:
+        main = build_program(jdk, program, directory)
+    else:
+        main = ["-cp", str(jar), "workloads.Main", workload.name]
+    arguments = [*COMMON_OPTIONS, *own_options, *options, *main, str(workload.count)]
+    outcome = jdk.run(arguments, directory, seconds)
+    stacks = list(read_stacks(sorted(directory.glob("*.collapsed"))))
+    if program:
+        verdicts = judge_by_graph(stacks, program.graph)
+    else:
+        verdicts = judge(stacks, read_answers(outcome.stdout))
     facts = re.findall(r"^fact (\w+) (-?\d+)$", outcome.stdout, re.MULTILINE)
     return Result(
         outcome,
-        judge(stacks, read_answers(outcome.stdout)),
+        verdicts,
         {name: int(value) for name, value in facts},
+        measure_shares(stacks),
     )

@@ -32,6 +32,7 @@ public final class Main {
             case "deep": Threads.deepStacks(count); break;
             case "redefine": Redefinition.betweenCalls(count); break;
             case "obsolete": Redefinition.underRunningFrames(count); break;
+            case "versions": Redefinition.againAndAgain(count); break;
             default: throw new IllegalArgumentException("no workload " + workload);
         }
     }

@@ -43,6 +43,21 @@ public final class Redefinition implements ClassFileTransformer {
         }
     }
 
+    /** One class, whose lines alone move. Each version runs under a number of its own. */
+    static void againAndAgain(int count) throws Exception {
+        Answer.steps *= 10;
+        ClassFile file = ClassFile.numbered(0);
+        Runnable instance = new Loader().instantiate(file);
+        Answer.check(0, file, instance);
+        for (int n = 1; n <= count; n++) {
+            file.line = ClassFile.lineFor(n);
+            instrumentation.redefineClasses(new ClassDefinition(instance.getClass(), file.bytes()));
+            // Frees the old versions, so that later ones take their addresses.
+            if (n % 4 == 0) System.gc();
+            Answer.check(n, file, instance);
+        }
+    }
+
     /** Takes turns: by redefinition or retransformation, of the bytecode or of the lines alone. */
     private static void change(int turn, ClassFile file, Runnable instance) {
         file.line++;
