@@ -14,7 +14,7 @@ class CallGraph:
 
     root: str
     # For each method, what each of its lines may call. A callee without an entry is opaque:
-    # it may call any method that has none either.
+    # it may call anything but those of the program's own methods that have one.
     calls: dict[str, dict[int, set[str]]] = field(default_factory=dict)
 
     def owns(self, method: str) -> bool:
@@ -25,7 +25,9 @@ class CallGraph:
         return set().union(*self.calls.get(method, {}).values())
 
     def may_call(self, caller: str, callee: str) -> bool:
-        return callee in self.callees(caller) if caller in self.calls else callee not in self.calls
+        if caller in self.calls:
+            return callee in self.callees(caller)
+        return not (callee in self.calls and self.owns(callee))
 
     def may_reach(self, caller: str, callee: str) -> bool:
         """Through any number of calls."""

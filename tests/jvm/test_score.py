@@ -103,6 +103,7 @@ class JudgeByGraph(unittest.TestCase):
             "p/P.main:1;p/A.a:10",
             "p/P.main:1;p/A.a:11;p/B.b:21;java/System.copy",
             "p/P.main:1;p/A.a:11;p/B.b:20;java/Math.sin;java/StrictMath.sin:7",
+            "p/P.main:1;p/A.a:11;p/B.b:20;java/Math.sin;java/System.copy",
         )
 
     def test_frames_that_are_not_java_are_passed_over(self):
