@@ -1,10 +1,11 @@
 /*
  * A sampling profiler that stores only IDs, and resolves them when it writes the profile.
  *
- *   cpu_sampler.c, alloc_sampler.c   stacks of jmethodIDs -> IDs
+ *   cpu_sampler.c, alloc_sampler.c   choose the moments
+ *   walker.c                         the stack at such a moment -> IDs, in one of two ways
  *   recorder.c                       stores them, and flushes without pausing the samplers
  *   profile.c                        IDs -> names
- *   session.c                        sets up the registry and the binding
+ *   session.c                        sets up the registry and the rest
  *
  * This file has the entry points, and runs one command at a time.
  */
@@ -26,8 +27,12 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti, (void)thread;
     pthread_mutex_lock(&command_lock);
-    if (session && !session_start(session, jni))
+    if (session && !session_start(session, jni)) {
+        /* As for a bad option: this JVM cannot do what was asked. */
+        if (!session->start_ns)
+            exit(EXIT_FAILURE);
         end_session();
+    }
     pthread_mutex_unlock(&command_lock);
 }
 

@@ -1,8 +1,9 @@
-/* Samples allocations, with the binding in lazy mode: SampledObjectAlloc, mid_jvmti_capture(). */
+/* Samples allocations: a walk in each SampledObjectAlloc event. */
 #include "sampler.h"
 
 #include "jvm.h"
 #include "message.h"
+#include "walker.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -11,10 +12,8 @@
 /* async-profiler's mark on an allocated type. */
 #define TYPE_SUFFIX "_[i]"
 
-struct scratch {
-    jvmtiFrameInfo frames[WALK_DEPTH];
-    mid_id ids[WALK_DEPTH];
-    uint32_t locations[WALK_DEPTH];
+struct allocation {
+    struct scratch scratch;
     char thread_name[THREAD_NAME_BYTES];
     char type_name[1024];
 };
@@ -41,30 +40,6 @@ static void name_type(jvmtiEnv *jvmti, jclass type, bool normalize, char *name, 
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
 }
 
-static void capture(struct recorder *recorder, JNIEnv *jni, struct scratch *scratch, jlong size)
-{
-    struct sample sample = {
-        .thread_name = scratch->thread_name,
-        .leaf = scratch->type_name,
-        .ids = scratch->ids,
-        .weight = bytes_represented(size, recorder->options->alloc_bytes),
-    };
-    mid_section section;
-    mid_status status = mid_jvmti_capture(recorder->binding, jni, recorder->agent, WALK_DEPTH,
-                                          scratch->frames, scratch->ids, &sample.depth, &section);
-    if (status != MID_OK) {
-        recorder_lose(recorder, status == MID_E_BUSY ? LOSS_BUSY : LOSS_NOT_WALKABLE, 1);
-        return;
-    }
-    if (recorder->options->lines) {
-        for (size_t i = 0; i < sample.depth; i++)
-            scratch->locations[i] = location_of(scratch->frames[i].location);
-        sample.locations = scratch->locations;
-    }
-    recorder_store(recorder, &sample);
-    mid_read_end(&section);
-}
-
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                                   jclass type, jlong size)
 {
@@ -74,14 +49,21 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
         return;
     const struct options *options = recorder->options;
     /* A late event may find the recorder of a later session, which samples CPU time. */
-    struct scratch *scratch = options->alloc_bytes ? malloc(sizeof *scratch) : NULL;
-    if (scratch) {
-        *scratch->thread_name = '\0';
+    struct allocation *allocation = options->alloc_bytes ? malloc(sizeof *allocation) : NULL;
+    if (allocation) {
+        *allocation->thread_name = '\0';
         if (options->threads)
-            jvm_thread_name(jvmti, jni, thread, scratch->thread_name);
-        name_type(jvmti, type, options->normalize, scratch->type_name, sizeof scratch->type_name);
-        capture(recorder, jni, scratch, size);
-        free(scratch);
+            jvm_thread_name(jvmti, jni, thread, allocation->thread_name);
+        name_type(jvmti, type, options->normalize, allocation->type_name,
+                  sizeof allocation->type_name);
+        struct sample sample = {
+            .thread_name = allocation->thread_name,
+            .leaf = allocation->type_name,
+            .weight = bytes_represented(size, options->alloc_bytes),
+        };
+        walker_record(recorder, &(struct sampled_thread){.jvmti = jvmti, .jni = jni},
+                      &allocation->scratch, &sample);
+        free(allocation);
     } else if (options->alloc_bytes) {
         recorder_lose(recorder, LOSS_NO_MEMORY, 1);
     }
@@ -90,9 +72,7 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 
 static bool prepare(jvmtiEnv *jvmti, jvmtiEventCallbacks *callbacks)
 {
-    jint version = 0;
-    (*jvmti)->GetVersionNumber(jvmti, &version);
-    if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR < 11)
+    if (jvm_version(jvmti) < 11)
         return fail("event=alloc needs JDK 11 or later");
     callbacks->SampledObjectAlloc = on_allocation;
     return jvm_check(jvmti, (*jvmti)->AddCapabilities(jvmti, &capabilities),

@@ -1,100 +1,37 @@
-/* Samples CPU time: SIGPROF, then AsyncGetCallTrace, then mid_capture(). */
+/* Samples CPU time: a timer for each thread, and a walk in its SIGPROF handler. */
 #include "sampler.h"
 
 #include "jvm.h"
 #include "message.h"
 #include "running_threads.h"
 #include "timers.h"
+#include "walker.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <string.h>
 
 #define SCRATCH_COUNT 64
 
-/* AsyncGetCallTrace is exported by HotSpot, but is in no header. */
-struct call_frame {
-    jint location; /* a bytecode index, or negative */
-    jmethodID method;
-};
-struct call_trace {
-    JNIEnv *jni;
-    jint depth; /* or a negative cause of failure */
-    struct call_frame *frames;
-};
-static void (*async_get_call_trace)(struct call_trace *trace, jint max_depth, void *ucontext);
-
-/* Too large for the stack of a thread that may be about to overflow it. */
-static struct scratch {
+static struct shared_scratch {
     atomic_bool taken;
-    struct call_frame frames[WALK_DEPTH];
-    mid_id ids[WALK_DEPTH];
-    uint32_t locations[WALK_DEPTH];
+    struct scratch scratch;
 } scratches[SCRATCH_COUNT];
 
 static struct sigaction previous_action;
 static atomic_bool wants_thread_names;
 
-static struct scratch *take_scratch(void)
-{
-    for (struct scratch *scratch = scratches; scratch < scratches + SCRATCH_COUNT; scratch++) {
-        if (!atomic_exchange_explicit(&scratch->taken, true, memory_order_acquire))
-            return scratch;
-    }
-    return NULL;
-}
-
-static enum loss cause_of_failure(jint depth)
-{
-    switch (depth) {
-    case 0:
-    case -3:
-        return LOSS_NO_JAVA_FRAME;
-    case -2:
-        return LOSS_GC_ACTIVE;
-    case -8:
-        return LOSS_THREAD_EXITING;
-    case -9:
-        return LOSS_DEOPTIMIZING;
-    default:
-        return LOSS_NOT_WALKABLE;
-    }
-}
-
-static void store(struct recorder *recorder, struct scratch *scratch, size_t depth,
-                  const char *thread_name)
-{
-    struct sample sample = {
-        .thread_name = thread_name, .leaf = "", .ids = scratch->ids, .depth = depth, .weight = 1};
-    if (recorder->options->lines) {
-        for (size_t i = 0; i < depth; i++)
-            scratch->locations[i] = location_of(scratch->frames[i].location);
-        sample.locations = scratch->locations;
-    }
-    mid_section section;
-    if (mid_read_begin(recorder->registry, recorder->agent, &section) != MID_OK) {
-        recorder_lose(recorder, LOSS_BUSY, 1);
-        return;
-    }
-    mid_capture(&section, &scratch->frames->method, depth, sizeof *scratch->frames, scratch->ids);
-    recorder_store(recorder, &sample);
-    mid_read_end(&section);
-}
-
 static void walk(struct recorder *recorder, JNIEnv *jni, const char *thread_name, void *ucontext)
 {
-    struct scratch *scratch = take_scratch();
-    if (!scratch) {
-        recorder_lose(recorder, LOSS_BUSY, 1);
-        return;
+    const struct sampled_thread thread = {.jni = jni, .ucontext = ucontext};
+    struct sample sample = {.thread_name = thread_name, .leaf = "", .weight = 1};
+    for (struct shared_scratch *shared = scratches; shared < scratches + SCRATCH_COUNT; shared++) {
+        if (!atomic_exchange_explicit(&shared->taken, true, memory_order_acquire)) {
+            walker_record(recorder, &thread, &shared->scratch, &sample);
+            atomic_store_explicit(&shared->taken, false, memory_order_release);
+            return;
+        }
     }
-    struct call_trace trace = {.jni = jni, .frames = scratch->frames};
-    async_get_call_trace(&trace, WALK_DEPTH, ucontext);
-    if (trace.depth > 0)
-        store(recorder, scratch, (size_t)trace.depth, thread_name);
-    else
-        recorder_store_failure(recorder, thread_name, cause_of_failure(trace.depth));
-    atomic_store_explicit(&scratch->taken, false, memory_order_release);
+    recorder_lose(recorder, LOSS_BUSY, 1);
 }
 
 static void on_tick(struct recorder *recorder, const struct thread_timer *slot, int overruns,
@@ -174,40 +111,14 @@ static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     timers_remove_current_thread();
 }
 
-/* AsyncGetCallTrace refuses to work unless someone listens to this event. */
-static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass klass)
-{
-    (void)jvmti, (void)jni, (void)thread, (void)klass;
-}
-
-/* While someone listens to this one, the JIT records where inlined code is between safepoints. */
-static void JNICALL on_compiled_method(jvmtiEnv *jvmti, jmethodID method, jint size,
-                                       const void *code, jint map_length,
-                                       const jvmtiAddrLocationMap *map, const void *details)
-{
-    (void)jvmti, (void)method, (void)size, (void)code, (void)map_length, (void)map, (void)details;
-}
-
-static const jvmtiEvent events[] = {JVMTI_EVENT_THREAD_END, JVMTI_EVENT_THREAD_START,
-                                    JVMTI_EVENT_CLASS_LOAD, JVMTI_EVENT_COMPILED_METHOD_LOAD, 0};
+static const jvmtiEvent events[] = {JVMTI_EVENT_THREAD_END, JVMTI_EVENT_THREAD_START, 0};
 
 static bool prepare(jvmtiEnv *jvmti, jvmtiEventCallbacks *callbacks)
 {
-    /* A host that embeds the JVM may have loaded it with RTLD_LOCAL. */
-    Dl_info jvm;
-    void *library = dladdr((void *)(*jvmti)->GetPhase, &jvm)
-                        ? dlopen(jvm.dli_fname, RTLD_NOW | RTLD_NOLOAD)
-                        : NULL;
-    *(void **)&async_get_call_trace = library ? dlsym(library, "AsyncGetCallTrace") : NULL;
-    if (!async_get_call_trace)
-        return fail("event=cpu needs AsyncGetCallTrace, which this JVM lacks");
+    (void)jvmti;
     callbacks->ThreadStart = on_thread_start;
     callbacks->ThreadEnd = on_thread_end;
-    callbacks->ClassLoad = on_class_load;
-    callbacks->CompiledMethodLoad = on_compiled_method;
-    const jvmtiCapabilities capabilities = {.can_generate_compiled_method_load_events = 1};
-    return jvm_check(jvmti, (*jvmti)->AddCapabilities(jvmti, &capabilities), "sample CPU time") &&
-           install_handler();
+    return install_handler();
 }
 
 static bool start(jvmtiEnv *jvmti, JNIEnv *jni, const struct options *options)

@@ -13,6 +13,13 @@ bool jvm_check(jvmtiEnv *jvmti, jvmtiError error, const char *action)
     return false;
 }
 
+int jvm_version(jvmtiEnv *jvmti)
+{
+    jint version = 0;
+    (*jvmti)->GetVersionNumber(jvmti, &version);
+    return (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+}
+
 bool jvm_set_events(jvmtiEnv *jvmti, jvmtiEventMode mode, const jvmtiEvent *events)
 {
     jvmtiError error = JVMTI_ERROR_NONE;

@@ -7,6 +7,9 @@
 /* Says what failed, unless `error` is none. */
 bool jvm_check(jvmtiEnv *jvmti, jvmtiError error, const char *action);
 
+/* As JVMTI gives it: the JDK's number from 11 on, and less before. */
+int jvm_version(jvmtiEnv *jvmti);
+
 /* Enables or disables each event of a list that ends with 0. */
 bool jvm_set_events(jvmtiEnv *jvmti, jvmtiEventMode mode, const jvmtiEvent *events);
 

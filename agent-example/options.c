@@ -18,6 +18,7 @@
 enum kind {
     COMMAND,
     EVENT,
+    WALKER,
     FLAG,
     PATH,
     DURATION,
@@ -38,6 +39,8 @@ static const struct option {
     {"file", "=FILE", PATH, FIELD(file),
      .help = "collapsed stacks, or a flame graph if .html; expands %n, %p, %t"},
     {"event", "=cpu|alloc", EVENT, .help = "what to sample (cpu)"},
+    {"walker", "=hotspot", WALKER,
+     .help = "how to get stacks: hotspot, jvmti, or auto (the default)"},
     {"interval", "=10ms", DURATION, FIELD(interval_ns), 100000, DAY, "100us to 24h",
      "CPU time between a thread's samples"},
     {"alloc", "=512k", SIZE, FIELD(alloc_bytes), 1, GIB, "1 to 1g",
@@ -97,6 +100,17 @@ static bool parse_amount(const struct option *option, const char *value, uint64_
     return true;
 }
 
+static bool parse_walker(const char *value, enum walker *walker)
+{
+    static const char *const names[] = {
+        [WALKER_AUTO] = "auto", [WALKER_HOTSPOT] = "hotspot", [WALKER_JVMTI] = "jvmti"};
+    for (*walker = 0; *walker < COUNT(names); ++*walker) {
+        if (strcmp(value, names[*walker]) == 0)
+            return true;
+    }
+    return fail("unknown walker '%s': give hotspot, jvmti or auto", value);
+}
+
 static bool apply(struct parser *parser, const struct option *option, const char *value)
 {
     void *field = (char *)parser->options + option->target;
@@ -111,6 +125,8 @@ static bool apply(struct parser *parser, const struct option *option, const char
         parser->event = value;
         return !strcmp(value, "cpu") || !strcmp(value, "alloc") ||
                fail("unknown event '%s': give cpu or alloc", value);
+    case WALKER:
+        return parse_walker(value, &parser->options->walker);
     case FLAG:
         *(bool *)field = true;
         return true;

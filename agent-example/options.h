@@ -13,8 +13,15 @@ enum command {
     COMMAND_HELP,
 };
 
+enum walker {
+    WALKER_AUTO,
+    WALKER_HOTSPOT,
+    WALKER_JVMTI,
+};
+
 struct options {
     enum command command;
+    enum walker walker;
     char file[PATH_MAX];   /* "" if dump or stop names none */
     char report[PATH_MAX]; /* "" for none */
     uint64_t interval_ns;

@@ -67,6 +67,9 @@ static void push_methods(struct profile *profile, struct stack *stack, const mid
         depth = MAX_DEPTH;
         profile->truncated += sample->weight;
         push(profile, stack, "[truncated]", false);
+    } else if (sample->callers_are_in_heap) {
+        profile->without_callers += sample->weight;
+        push(profile, stack, "[callers_in_heap]", false);
     }
     while (depth-- > 0) {
         mid_method_info info;

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* Beside its methods, a stack may have a thread, a mark of truncation and a leaf. */
+/* Beside its methods, a stack may have a thread, the mark of a cut and a leaf. */
 #define MAX_PROFILE_DEPTH (MAX_DEPTH + 3)
 
 struct profile {
@@ -16,7 +16,7 @@ struct profile {
 
     /* Running totals, weighted as the samples are. */
     uint64_t frames[MID_STALE + 1]; /* by mid_state */
-    uint64_t truncated, dropped;
+    uint64_t truncated, without_callers, dropped;
 
     char frame_name[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295"];
 };

@@ -19,7 +19,8 @@ const char *const loss_names[LOSS_KINDS] = {
 /* A table's key is this, then the IDs, the locations, and two strings with their NULs. */
 struct key_header {
     uint16_t depth;
-    uint16_t location_count;
+    uint16_t location_count : 15;
+    uint16_t callers_are_in_heap : 1;
     pid_t tid;
 };
 
@@ -68,6 +69,7 @@ static bool add_to_active_table(struct recorder *recorder, const struct sample *
     struct key_header header = {
         .depth = (uint16_t)sample->depth,
         .location_count = sample->locations ? (uint16_t)sample->depth : 0,
+        .callers_are_in_heap = sample->callers_are_in_heap,
         .tid = recorder->options->threads ? gettid() : 0,
     };
     const struct iovec key[] = {
@@ -99,6 +101,7 @@ static struct sample sample_in(const struct entry *entry)
         .ids = ids,
         .locations = header->location_count ? locations : NULL,
         .depth = header->depth,
+        .callers_are_in_heap = header->callers_are_in_heap,
         .weight = entry_value(entry),
     };
 }

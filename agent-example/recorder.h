@@ -5,6 +5,7 @@
 #include "options.h"
 #include "table.h"
 
+#include <methodid/hotspot.h>
 #include <methodid/jvmti.h>
 
 #define MAX_DEPTH 2048
@@ -23,6 +24,7 @@ enum loss {
     LOSS_BUSY,
     LOSS_NO_MEMORY,
     LOSS_KINDS,
+    LOSS_NONE = LOSS_KINDS,
 };
 
 extern const char *const loss_names[LOSS_KINDS];
@@ -34,6 +36,7 @@ struct sample {
     const mid_id *ids;         /* leaf first */
     const uint32_t *locations; /* a bytecode index for each ID, or NULL */
     size_t depth;
+    bool callers_are_in_heap; /* those of a virtual thread, which are missing */
     uint64_t weight;
 };
 
@@ -46,8 +49,10 @@ static inline uint32_t location_of(jlocation location)
 struct recorder {
     const struct options *options;
     mid_registry *registry;
-    mid_jvmti *binding;
     mid_agent agent;
+    mid_hotspot *hotspot; /* or else the next two */
+    mid_jvmti *binding;
+    jvmtiEnv *call_trace_events;
 
     struct table tables[2];
     atomic_uint active_table;

@@ -4,6 +4,7 @@
 #include "message.h"
 #include "nanoseconds.h"
 #include "output.h"
+#include "walker.h"
 
 #include <methodid/diagnostics.h>
 
@@ -30,7 +31,7 @@ static bool check_files(const struct options *options)
            fail("loop= needs %%n in the file's name, or one file could replace another");
 }
 
-static bool open_registry(struct recorder *recorder, JavaVM *vm, const struct options *options)
+static bool open_registry(struct recorder *recorder, const struct options *options)
 {
     const mid_registry_options registry = {
         .size = sizeof registry,
@@ -43,15 +44,8 @@ static bool open_registry(struct recorder *recorder, JavaVM *vm, const struct op
         .name = "methodid-agent",
         .on_unload = mid_hold_if_captured,
     };
-    const mid_jvmti_options binding = {
-        .size = sizeof binding,
-        .flags =
-            (options->lines ? MID_JVMTI_LINES : 0) | (options->alloc_bytes ? MID_JVMTI_LAZY : 0),
-    };
     return check(mid_registry_create(&registry, &recorder->registry), "create the registry") &&
-           check(mid_agent_attach(recorder->registry, &agent, &recorder->agent), "attach to it") &&
-           check(mid_jvmti_connect(vm, recorder->registry, &binding, &recorder->binding),
-                 "connect to the JVM");
+           check(mid_agent_attach(recorder->registry, &agent, &recorder->agent), "attach to it");
 }
 
 static bool create_tables(struct session *session)
@@ -63,7 +57,6 @@ static bool create_tables(struct session *session)
            fail("cannot reserve memory for the samples: %s", strerror(errno));
 }
 
-/* After the binding has made its jvmtiEnv, whose VMInit therefore comes first. */
 static bool prepare_sampler(struct session *session, JavaVM *vm, jvmtiEventCallbacks *callbacks)
 {
     static const jvmtiEvent events[] = {JVMTI_EVENT_VM_INIT, JVMTI_EVENT_VM_DEATH, 0};
@@ -89,10 +82,11 @@ struct session *session_create(JavaVM *vm, const struct options *options,
         say("out of memory");
         return NULL;
     }
+    session->vm = vm;
     session->options = *options;
     session->recorder.options = &session->options;
     pthread_mutex_init(&session->writing, NULL);
-    if (create_tables(session) && open_registry(&session->recorder, vm, options) &&
+    if (create_tables(session) && open_registry(&session->recorder, options) &&
         prepare_sampler(session, vm, &callbacks))
         return session;
     session_destroy(session);
@@ -147,6 +141,8 @@ bool session_start(struct session *session, JNIEnv *jni)
     /* A command from jcmd can come just before VMInit. */
     if (session->start_ns || !session->sampler)
         return true;
+    if (!walker_connect(&session->recorder, session->vm))
+        return false;
     session->start_ns = now_ns();
     session->loop = (struct loop){
         .period_ns = session->options.loop_ns, .action = on_period, .context = session};
@@ -197,8 +193,12 @@ void session_destroy(struct session *session)
         return;
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);
-    if (check(mid_jvmti_disconnect(session->recorder.binding, DISCONNECT_MS), "free the registry"))
-        mid_registry_destroy(session->recorder.registry);
+    const struct recorder *recorder = &session->recorder;
+    if (recorder->call_trace_events)
+        (*recorder->call_trace_events)->DisposeEnvironment(recorder->call_trace_events);
+    if (check(mid_hotspot_disconnect(recorder->hotspot, DISCONNECT_MS), "free the registry") &&
+        check(mid_jvmti_disconnect(recorder->binding, DISCONNECT_MS), "free the registry"))
+        mid_registry_destroy(recorder->registry);
     profile_destroy(&session->profile);
     table_destroy(&session->recorder.tables[0]);
     table_destroy(&session->recorder.tables[1]);

@@ -8,6 +8,7 @@
 
 struct session {
     struct options options;
+    JavaVM *vm;
     jvmtiEnv *jvmti;
     const struct sampler *sampler; /* NULL once it has been stopped */
     struct recorder recorder;
@@ -23,7 +24,7 @@ struct session {
 struct session *session_create(JavaVM *vm, const struct options *options,
                                jvmtiEventCallbacks callbacks);
 
-/* Once the JVM has started. */
+/* Once the JVM has started. Connects to it; `start_ns` stays 0 if that fails. */
 bool session_start(struct session *session, JNIEnv *jni);
 
 /* Writes the profile; an empty `file` means the session's own. A failure keeps the samples. */

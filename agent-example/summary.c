@@ -50,19 +50,44 @@ static void say_frames(const struct session *session)
         profile->frames[MID_UNLOADED], profile->frames[MID_STALE], profile->frames[MID_INVALID]);
     if (profile->truncated)
         say("stacks of %" PRIu64 " %s were cut to %d frames", profile->truncated, unit, MAX_DEPTH);
+    if (profile->without_callers)
+        say("stacks of %" PRIu64 " %s lack the callers that a virtual thread had left in the heap",
+            profile->without_callers, unit);
     if (profile->dropped)
         say("stacks of %" PRIu64 " %s did not fit in the profile", profile->dropped, unit);
 }
 
-static void say_memory(const struct session *session)
+static void say_loaders(const mid_hotspot *hotspot)
 {
-    mid_jvmti_stats binding;
-    mid_stats registry;
-    if (mid_jvmti_get_stats(session->recorder.binding, &binding, sizeof binding) != MID_OK ||
-        mid_registry_stats(session->recorder.registry, &registry, sizeof registry) != MID_OK)
+    mid_hotspot_stats stats;
+    if (mid_hotspot_get_stats(hotspot, &stats, sizeof stats) != MID_OK)
+        return;
+    say("loaders and hidden classes: %" PRIu64 " registered, %" PRIu64 " unloaded, %" PRIu64
+        " failed",
+        stats.registered_loaders + stats.registered_hidden_classes,
+        stats.unloaded_loaders + stats.unloaded_hidden_classes, stats.failures);
+    if (stats.frames_without_id)
+        say("%" PRIu64 " frames are unknown: their methods could not be registered in time",
+            stats.frames_without_id);
+    if (stats.frames_without_loader)
+        say("%" PRIu64 " frames had no known loader, so their names are never freed",
+            stats.frames_without_loader);
+}
+
+static void say_classes(const mid_jvmti *binding)
+{
+    mid_jvmti_stats stats;
+    if (mid_jvmti_get_stats(binding, &stats, sizeof stats) != MID_OK)
         return;
     say("classes: %" PRIu64 " registered, %" PRIu64 " unloaded, %" PRIu64 " failed",
-        binding.registered_classes, binding.unloaded_classes, binding.failures);
+        stats.registered_classes, stats.unloaded_classes, stats.failures);
+}
+
+static void say_memory(const struct session *session)
+{
+    mid_stats registry;
+    if (mid_registry_stats(session->recorder.registry, &registry, sizeof registry) != MID_OK)
+        return;
     say("methods: %" PRIu64 " live, %" PRIu64 " retained, %" PRIu64 " freed", registry.live_methods,
         registry.unloaded_methods + registry.stale_methods, registry.freed_methods);
     say("bytes: %" PRIu64 " live, %" PRIu64 " retained, %" PRIu64 " freed, %" PRIu64
@@ -75,5 +100,7 @@ void session_summarize(struct session *session)
 {
     say_samples(session);
     say_frames(session);
+    say_loaders(session->recorder.hotspot);
+    say_classes(session->recorder.binding);
     say_memory(session);
 }
