@@ -3,6 +3,7 @@
 #include <string.h>
 
 #define FREE_SEGMENT 0xFF
+#define LONGEST_PREFIX 32
 
 static bool starts(uint64_t name, const char prefix[static sizeof(uint64_t)])
 {
@@ -18,8 +19,10 @@ static enum blob_kind kind_of(uint64_t name)
         return BLOB_NATIVE;
     if (starts(name, "vtable chunks") || starts(name, "InlineCacheBuffer"))
         return BLOB_DISPATCHER;
-    if (starts(name, "I2C/C2I adapters") || starts(name, "MethodHandles adapters"))
+    if (starts(name, "I2C/C2I adapters"))
         return BLOB_ADAPTER;
+    if (starts(name, "MethodHandles adapters"))
+        return BLOB_LINKER;
     return starts(name, "upcall_stub") ? BLOB_UPCALL : BLOB_STUB;
 }
 
@@ -46,6 +49,16 @@ struct blob midp_find_blob(const struct layout *layout, uintptr_t pc)
     if (pc - blob > (uint32_t)peek32(blob + layout->blob.size))
         return (struct blob){0, BLOB_NONE};
     return (struct blob){blob, kind_of(peek(peek(blob + layout->blob.name)))};
+}
+
+bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part)
+{
+    const uintptr_t name = peek(blob.address + layout->blob.name);
+    for (uintptr_t at = name; at < name + LONGEST_PREFIX && peek8(at); at++) {
+        if (peek_equal(at, (uintptr_t)part, strlen(part)))
+            return true;
+    }
+    return false;
 }
 
 uint32_t midp_find_scope(const struct layout *layout, uintptr_t nmethod, uintptr_t pc, bool exactly)

@@ -11,6 +11,7 @@ enum blob_kind {
     BLOB_NATIVE,     /* the wrapper of a native method */
     BLOB_DISPATCHER, /* has no frame, and jumps to a method: as through a vtable */
     BLOB_ADAPTER,    /* the same, but it moves the arguments first */
+    BLOB_LINKER,     /* the same for a method handle, in the interpreter's way */
     BLOB_UPCALL,     /* by which foreign code calls Java */
     BLOB_STUB,
 };
@@ -33,6 +34,9 @@ struct scopes {
 
 /* For any address. The interpreter is a stub here. */
 struct blob midp_find_blob(const struct layout *layout, uintptr_t pc);
+
+/* Whether its name contains that. The JDKs put different words around it. */
+bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part);
 
 /*
  * The innermost scope of compiled code at `pc`, for read_scope(); or 0. A call to Java has one

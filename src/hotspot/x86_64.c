@@ -15,10 +15,19 @@
 #define POP_RBP "\x5d"
 #define LEAVE "\xc9"
 #define MOV_RBP_RSP "\x48\x8b\xec"
+#define ADD_RSP_BYTE "\x48\x83\xc4"
 #define SUB_RSP_BYTE "\x48\x83\xec"
 #define SUB_RSP_LONG "\x48\x81\xec"
 #define SAVE_RBP_NEAR "\x48\x89\x6c\x24"
 #define SAVE_RBP_FAR "\x48\x89\xac\x24"
+#define LAST_SP_TO_RSP "\x48\x8b\x65\xf0"
+#define LAST_SP_TO_RCX "\x48\x8b\x4d\xf0"
+#define RCX_WORDS_TO_RSP "\x48\x8d\x64\xcd\x00"
+#define CLEAR_LAST_SP "\x48\xc7\x45\xf0"
+#define POP_RAX_SET_R13 "\x58\x4c\x8b\xec"
+#define SET_R13_ABOVE_TOP "\x4c\x8d\x6c\x24\x08"
+#define JMP_RCX "\xff\xe1"
+#define JMP_R11 "\x41\xff\xe3"
 #define LOAD_RSP_FROM_THREAD "\x49\x8b\xa7"
 #define MOV_R10_CONSTANT "\x49\xba"
 #define CALL_R10 "\x41\xff\xd2"
@@ -29,6 +38,7 @@
 
 #define MOST_PUSHED_WORDS 16
 #define MOST_NATIVE_FRAMES 32
+#define LONGEST_ADAPTER 8192
 
 struct registers {
     uintptr_t pc, sp, fp;
@@ -91,12 +101,21 @@ static struct frame caller_on_top(const struct registers *at)
     return (struct frame){peek(at->sp), at->sp + WORD, at->fp};
 }
 
+/*
+ * At the start of code that a frame jumps to. An exception that it is to catch comes with its pc
+ * in rdx. Otherwise it has gone, or was never made.
+ */
+static bool try_jumped_to(struct walk *walk, const struct registers *at)
+{
+    return try_caller(walk, at->sp % FRAME_ALIGNMENT == 0 ? (struct frame){at->rdx, at->sp, at->fp}
+                                                          : caller_on_top(at));
+}
+
 /* On the way into the interpreter r13 is the caller's sp, and the return address may be in rax. */
 static bool try_caller_in_r13(struct walk *walk, const struct registers *at)
 {
-    return at->r13 >= at->sp - WORD &&
-           (try_unsure_caller(walk, (struct frame){peek(at->sp), at->r13, at->fp}) ||
-            try_unsure_caller(walk, (struct frame){at->rax, at->r13, at->fp}));
+    return try_unsure_caller(walk, (struct frame){peek(at->sp), at->r13, at->fp}) ||
+           try_unsure_caller(walk, (struct frame){at->rax, at->r13, at->fp});
 }
 
 /* ---- In the interpreter ---- */
@@ -107,12 +126,20 @@ static bool is_whole(const struct walk *walk, const struct registers *at)
            at->sp < at->fp + (uintptr_t)(walk->layout->bcp_slot * WORD);
 }
 
+/* The callee may have left sp anywhere, but these instructions prove whose frame rbp is. */
+static bool is_back_from_call(uintptr_t pc)
+{
+    return STARTS_AT(pc, LAST_SP_TO_RSP) || STARTS_AT(pc, LAST_SP_TO_RCX) ||
+           STARTS_AT(pc, RCX_WORDS_TO_RSP) || STARTS_AT(pc, CLEAR_LAST_SP);
+}
+
 static bool try_interpreted(struct walk *walk, const struct registers *at)
 {
     if (!is_whole(walk, at))
         return false;
     uintptr_t last_sp = last_sp_of(at->fp);
-    bool is_top = last_sp == 0 || (last_sp < at->fp && last_sp <= at->sp + WORD);
+    bool is_top =
+        last_sp == 0 || (last_sp < at->fp && last_sp <= at->sp + WORD) || is_back_from_call(at->pc);
     walk->count = 0;
     return is_top && midp_add_interpreted(walk, at->fp, at->r13) &&
            try_caller(walk, caller_of_interpreted(at->fp));
@@ -225,9 +252,9 @@ static bool from_compiled(struct walk *walk, struct blob blob, const struct regi
     /* A scope covers the instructions that end at its address. */
     const uintptr_t pc = at->pc + 1;
     const uintptr_t size = frame_size(walk->layout, blob);
-    /* A method handle's linker, or the stub by which this method calls an interpreted one. */
+    /* A method handle's linker; or this method's stub for an interpreted callee or an exception. */
     if (size == 0 || (blob.kind == BLOB_COMPILED && is_past_code(walk->layout, blob, at->pc)))
-        return at->sp % FRAME_ALIGNMENT != 0 && try_caller(walk, caller_on_top(at));
+        return try_jumped_to(walk, at);
 
     if (at->sp % FRAME_ALIGNMENT != 0) {
         if (try_compiled_with(walk, blob, pc, false, caller_on_top(at)))
@@ -247,6 +274,24 @@ static bool from_compiled(struct walk *walk, struct blob blob, const struct regi
 
 /* ---- In a stub, or in the JVM's own code: a leaf call, for which no anchor is set ---- */
 
+/* An interpreted frame has gone. The exception and the return address wait for the handler. */
+static bool try_throwing_to_caller(struct walk *walk, const struct registers *at)
+{
+    uintptr_t top = at->sp + (STARTS_AT(at->pc, ADD_RSP_BYTE) ? WORD : 0);
+    walk->count = 0;
+    return try_unsure_caller(walk, (struct frame){peek(top), top + 2 * WORD, at->fp});
+}
+
+/* The same for a compiled one, in a stub that pushes no more than it takes to align the stack. */
+static bool try_unwinding(struct walk *walk, const struct registers *at)
+{
+    const struct blob blob = midp_find_blob(walk->layout, at->pc);
+    uintptr_t end = (at->sp + FRAME_ALIGNMENT) & -(uintptr_t)FRAME_ALIGNMENT;
+    walk->count = 0;
+    return blob.kind == BLOB_STUB && midp_blob_is_named(walk->layout, blob, "unwind_exception") &&
+           try_caller(walk, (struct frame){caller_at(end).pc, end, at->fp});
+}
+
 /* `at` is just after the supposed call. It must have gone to the blob of `callee`, or left them. */
 static bool try_return_from_leaf(struct walk *walk, const struct registers *at, uintptr_t callee)
 {
@@ -256,8 +301,9 @@ static bool try_return_from_leaf(struct walk *walk, const struct registers *at, 
     const uintptr_t target = is_interpreter || is_java(blob) ? call_target(at->pc) : 0;
     if (!target || midp_find_blob(layout, target).address != midp_find_blob(layout, callee).address)
         return false;
-    return is_interpreter ? from_interpreter(walk, at)
-                          : try_whole_frame(walk, blob, at->pc, at->sp);
+    if (!is_interpreter)
+        return try_whole_frame(walk, blob, at->pc, at->sp);
+    return from_interpreter(walk, at) || try_throwing_to_caller(walk, at);
 }
 
 static bool is_leaf_code(const struct walk *walk, uintptr_t pc)
@@ -271,6 +317,8 @@ static bool is_leaf_code(const struct walk *walk, uintptr_t pc)
 static bool follow_frame_pointers(struct walk *walk, struct registers at)
 {
     for (int frames = 0; frames < MOST_NATIVE_FRAMES; frames++) {
+        if (try_unwinding(walk, &at))
+            return true;
         if (at.fp < at.sp || !range_has(walk->stack, at.fp) || midp_is_entry_frame(walk, at.fp))
             return false;
         const uintptr_t callee = at.pc;
@@ -301,20 +349,33 @@ static bool try_frameless_leaf(struct walk *walk, const struct registers *at, in
 
 static bool from_leaf(struct walk *walk, struct blob blob, const struct registers *at)
 {
+    if (blob.kind == BLOB_STUB && at->pc == blob_part(blob.address, &walk->layout->blob.code) &&
+        try_jumped_to(walk, at))
+        return true;
     return follow_frame_pointers(walk, *at) ||
            try_frameless_leaf(walk, at, blob.kind == BLOB_NONE ? 1 : 6) ||
            try_interpreted(walk, at);
 }
 
-/* Between the interpreter's and the compilers' ways to pass arguments. */
-static bool from_adapter(struct walk *walk, const struct registers *at)
+/* An adapter is straight code, so this has run if it comes before, with no jump away between. */
+static bool has_set_r13(struct blob blob, uintptr_t pc)
 {
-    /* At first r13 may be anything. Once it is set, the new arguments lie below it. */
-    const uintptr_t most_moved = 32 * WORD;
-    if (at->r13 - at->sp <= most_moved && try_caller_in_r13(walk, at))
-        return true;
-    return try_unsure_caller(walk, caller_on_top(at)) ||
-           try_unsure_caller(walk, (struct frame){at->rax, at->sp, at->fp});
+    for (uintptr_t at = pc; at > blob.address && pc - at < LONGEST_ADAPTER; at--) {
+        if (ENDS_AT(at, POP_RAX_SET_R13) || ENDS_AT(at, SET_R13_ABOVE_TOP))
+            return true;
+        if (ENDS_AT(at, JMP_RCX) || ENDS_AT(at, JMP_R11))
+            break;
+    }
+    return false;
+}
+
+/* Between the interpreter's and the compilers' ways to pass arguments. */
+static bool from_adapter(struct walk *walk, struct blob blob, const struct registers *at)
+{
+    if (has_set_r13(blob, at->pc))
+        return try_caller_in_r13(walk, at);
+    return at->sp % FRAME_ALIGNMENT != 0 ? try_caller(walk, caller_on_top(at))
+                                         : try_unsure_caller(walk, caller_on_top(at));
 }
 
 bool midp_walk_from_registers(struct walk *walk, const void *ucontext)
@@ -338,7 +399,9 @@ bool midp_walk_from_registers(struct walk *walk, const void *ucontext)
     case BLOB_DISPATCHER:
         return try_caller(walk, caller_on_top(&at));
     case BLOB_ADAPTER:
-        return from_adapter(walk, &at);
+        return from_adapter(walk, blob, &at);
+    case BLOB_LINKER:
+        return try_caller_in_r13(walk, &at);
     default:
         return from_leaf(walk, blob, &at);
     }
