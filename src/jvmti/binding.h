@@ -8,6 +8,7 @@
  * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
  * 4. The registry and the records are used only between midp_jvmti_enter() and midp_jvmti_leave(),
  *    which is what disconnecting waits for.
+ * 5. No lock is held across a JVM call, in which a collection or a debugger can stop the thread.
  */
 #ifndef METHODID_JVMTI_BINDING_H
 #define METHODID_JVMTI_BINDING_H
@@ -46,8 +47,8 @@ struct mid_jvmti {
     pthread_mutex_t records_lock;
     struct cds_list_head records;
 
-    pthread_mutex_t tagging_lock; /* makes GetTag and SetTag one step */
-    atomic_bool tagger_is_stuck;
+    pthread_mutex_t claims_lock;
+    struct cds_list_head claims; /* oldest first */
 
     pthread_mutex_t lines_lock; /* orders adding line tables against dropping them */
     bool lines_forgone;
@@ -86,7 +87,7 @@ void midp_jvmti_stop_listening(mid_jvmti *binding);
 
 /* records.c. An object that has no record gives NULL. */
 mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record);
-mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *subject,
+mid_status midp_jvmti_register_once(mid_jvmti *binding, JNIEnv *jni, const struct subject *subject,
                                     struct record **record);
 mid_status midp_jvmti_register_untagged(mid_jvmti *binding, const struct subject *subject,
                                         uint64_t *value);

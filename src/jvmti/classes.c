@@ -43,7 +43,7 @@ static mid_status register_loader(mid_jvmti *binding, JNIEnv *jni, jobject objec
     mid_status status = copy_names(binding, loader_class, &subject);
     (*jni)->DeleteLocalRef(jni, loader_class);
     if (status == MID_OK)
-        status = midp_jvmti_register_once(binding, &subject, record);
+        status = midp_jvmti_register_once(binding, jni, &subject, record);
     free_names(binding, &subject);
     return status;
 }
@@ -101,7 +101,7 @@ mid_status midp_jvmti_find_prepared_class(mid_jvmti *binding, JNIEnv *jni, jclas
     mid_status status = describe_class(binding, jni, &subject);
     if (status == MID_OK)
         status = needs_tag(binding, &subject)
-                     ? midp_jvmti_register_once(binding, &subject, &record)
+                     ? midp_jvmti_register_once(binding, jni, &subject, &record)
                      : midp_jvmti_register_untagged(binding, &subject, value);
     if (status == MID_OK && record)
         *value = record->value;
@@ -118,7 +118,7 @@ mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
     struct subject subject = {.object = klass};
     status = describe_class(binding, jni, &subject);
     if (status == MID_OK)
-        status = midp_jvmti_register_once(binding, &subject, record);
+        status = midp_jvmti_register_once(binding, jni, &subject, record);
     free_names(binding, &subject);
     return status;
 }

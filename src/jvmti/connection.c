@@ -93,7 +93,8 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
         .flags = ours.flags,
         .records_lock = PTHREAD_MUTEX_INITIALIZER,
         .records = CDS_LIST_HEAD_INIT(created->records),
-        .tagging_lock = PTHREAD_MUTEX_INITIALIZER,
+        .claims_lock = PTHREAD_MUTEX_INITIALIZER,
+        .claims = CDS_LIST_HEAD_INIT(created->claims),
         .lines_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     status = mid_registry_claim(registry);

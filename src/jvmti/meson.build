@@ -11,6 +11,7 @@ endif
 
 jvmti_sources = files(
   'capture.c',
+  'claims.c',
   'classes.c',
   'connection.c',
   'events.c',

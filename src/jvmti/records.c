@@ -1,32 +1,7 @@
 /* Which class or loader of the registry a Java object stands for. */
-#include "binding.h"
+#include "claims.h"
 
 #include <stdlib.h>
-#include <time.h>
-
-/*
- * A debugger can suspend the holder in a JVM call, and must not stop every other thread's class
- * loading with it. So after a second the others go on without the lock. At worst one object then
- * gets two records, of which one lasts until the binding is disconnected.
- */
-static bool lock_tagging(mid_jvmti *binding)
-{
-    if (pthread_mutex_trylock(&binding->tagging_lock) != 0) {
-        if (atomic_load_explicit(&binding->tagger_is_stuck, memory_order_relaxed))
-            return false;
-        struct timespec deadline;
-        clock_gettime(CLOCK_REALTIME, &deadline);
-        deadline.tv_sec++;
-        if (pthread_mutex_timedlock(&binding->tagging_lock, &deadline) != 0) {
-            /* A redefinition would drop the lines of only one of two records. */
-            midp_jvmti_forgo_lines(binding);
-            atomic_store_explicit(&binding->tagger_is_stuck, true, memory_order_relaxed);
-            return false;
-        }
-    }
-    atomic_store_explicit(&binding->tagger_is_stuck, false, memory_order_relaxed);
-    return true;
-}
 
 mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record)
 {
@@ -91,24 +66,38 @@ static mid_status add_record(mid_jvmti *binding, const struct subject *subject,
     pthread_mutex_lock(&binding->records_lock);
     cds_list_add(&record->link, &binding->records);
     pthread_mutex_unlock(&binding->records_lock);
+    *added = record;
+    return MID_OK;
+}
+
+static mid_status tag_with_shared_record(mid_jvmti *binding, const struct subject *subject,
+                                         struct claim *claim, struct record **record)
+{
+    pthread_mutex_lock(&claim->record_lock);
+    mid_status status = claim->record ? MID_OK : add_record(binding, subject, &claim->record);
+    pthread_mutex_unlock(&claim->record_lock);
+    if (status != MID_OK)
+        return status;
 
     jvmtiEnv *jvmti = binding->jvmti;
-    status = status_of((*jvmti)->SetTag(jvmti, subject->object, (jlong)(uintptr_t)record));
-    if (status == MID_OK)
-        *added = record;
-    else
-        midp_jvmti_unload(binding, record);
+    status = status_of((*jvmti)->SetTag(jvmti, subject->object, (jlong)(uintptr_t)claim->record));
+    if (status == MID_OK) {
+        atomic_store_explicit(&claim->tagged, true, memory_order_relaxed);
+        *record = claim->record;
+    }
     return status;
 }
 
-mid_status midp_jvmti_register_once(mid_jvmti *binding, const struct subject *subject,
+mid_status midp_jvmti_register_once(mid_jvmti *binding, JNIEnv *jni, const struct subject *subject,
                                     struct record **record)
 {
-    const bool locked = lock_tagging(binding);
+    struct claim *claim = midp_jvmti_join_claim(binding, jni, subject->object);
+    if (!claim)
+        return MID_E_NO_MEMORY;
+    /* After joining: an earlier claim's users may have tagged the object and left. */
     mid_status status = midp_jvmti_get_record(binding, subject->object, record);
     if (status == MID_OK && !*record)
-        status = add_record(binding, subject, record);
-    if (locked)
-        pthread_mutex_unlock(&binding->tagging_lock);
+        status = tag_with_shared_record(binding, subject, claim, record);
+    midp_jvmti_leave_claim(binding, jni, claim);
     return status;
 }

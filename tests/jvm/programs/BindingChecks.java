@@ -135,7 +135,7 @@ public final class BindingChecks {
         Probe.awaitSuspension();
         Runnable instance = generate(new Loader(), 2);
         expectStart("live workloads/Generated2", idOf(instance));
-        expect("0", lineOf(instance));
+        expect("3", lineOf(instance));
         expect(false, Probe.disconnect(20).equals(ok));
         Probe.resume();
         suspended.join();
