@@ -26,8 +26,9 @@ extern "C" {
 typedef struct mid_jvmti mid_jvmti;
 
 enum mid_jvmti_flags {
-    /* Copy line tables. A class that is or was redefined or retransformed has none. docs/jvm.md has
-     * the exception: some changes that are under way at the connect cannot be seen. */
+    /* Copy line tables. A class that is or was redefined or retransformed has none, nor has one
+     * that may have been before the connect; classes_without_lines counts both. docs/jvm.md has the
+     * cases, and the exception: some changes that are under way at the connect cannot be seen. */
     MID_JVMTI_LINES = 1 << 0,
     /* Register only the methods that mid_jvmti_capture() meets, so that the JVM makes, and leaks,
      * no other jmethodID. Of no use with AsyncGetCallTrace, which needs them made beforehand. */
@@ -48,6 +49,9 @@ typedef struct mid_jvmti_options {
  * made later. It uses a jvmtiEnv of its own, so the caller's callbacks, capabilities and tags are
  * untouched. NULL options give the defaults. It claims the registry, so MID_E_BUSY if that has a
  * binding already. MID_E_RUNTIME if the JVM refuses a call.
+ *
+ * With MID_JVMTI_LINES it waits, for about two seconds at most, for a Java agent that is in the
+ * middle of changing classes.
  */
 MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
                                      const mid_jvmti_options *options, mid_jvmti **binding);
@@ -59,7 +63,7 @@ MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
  * suspended a thread) the binding takes no new work but still uses the registry: call again.
  * Accepts NULL and a repeat, but not two calls at once.
  *
- * The JVM does not say when its last event has arrived, so the 256 bytes or so of `binding` are
+ * The JVM does not say when its last event has arrived, so the 300 bytes or so of `binding` are
  * never freed. A late call that has it is therefore safe.
  */
 MID_API mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms);
@@ -70,6 +74,9 @@ typedef struct mid_jvmti_stats {
     uint64_t registered_loaders, unloaded_loaders; /* not counting the bootstrap loader */
     uint64_t redefinitions;                        /* seen only with MID_JVMTI_LINES */
     uint64_t failures; /* registrations that failed: those methods capture as 0 */
+    /* Registered classes whose line tables were withheld or dropped, each once. Not those compiled
+     * without any, and 0 without MID_JVMTI_LINES. */
+    uint64_t classes_without_lines;
 } mid_jvmti_stats;
 
 /* Signal-safe. Each counter is read on its own. */

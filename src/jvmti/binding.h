@@ -24,7 +24,7 @@ struct record {
     struct cds_list_head link;
     uint64_t value; /* a mid_loader or a mid_class */
     bool is_loader;
-    bool redefined; /* under lines_lock */
+    bool redefined, counted_without_lines; /* under lines_lock */
 };
 
 /* A class or a loader that is about to be registered. A loader has only def.name. */
@@ -51,17 +51,26 @@ struct mid_jvmti {
     struct cds_list_head claims; /* oldest first */
 
     pthread_mutex_t lines_lock; /* orders adding line tables against dropping them */
-    bool lines_forgone;
-    _Atomic jfieldID redefined_count; /* of java.lang.Class; NULL until the look back is over */
+    jvmtiEnv *marks;            /* its tags are on the classes that may have changed */
+    atomic_bool looked_back;
+    jfieldID redefined_count; /* of java.lang.Class, or NULL; set before looked_back */
 
     _Atomic uint64_t registered_classes, unloaded_classes;
     _Atomic uint64_t registered_loaders, unloaded_loaders;
-    _Atomic uint64_t redefinitions, failures;
+    _Atomic uint64_t redefinitions, failures, classes_without_lines;
 };
 
 static inline void count_one(_Atomic uint64_t *counter)
 {
     count_up(counter, 1);
+}
+
+/* Under lines_lock. */
+static inline void count_without_lines(mid_jvmti *binding, struct record *record)
+{
+    if (!record->counted_without_lines)
+        count_one(&binding->classes_without_lines);
+    record->counted_without_lines = true;
 }
 
 static inline mid_status status_of(jvmtiError error)
@@ -107,12 +116,17 @@ mid_status midp_jvmti_find_class(mid_jvmti *binding, JNIEnv *jni, jclass klass,
 void midp_jvmti_register_class(mid_jvmti *binding, JNIEnv *jni, jclass klass);
 void midp_jvmti_register_method(mid_jvmti *binding, JNIEnv *jni, jmethodID method);
 
-/* redefinition.c */
-void midp_jvmti_note_redefinition(mid_jvmti *binding, JNIEnv *jni, jclass klass);
-/* No method registered from now on gets lines. For when some class's cannot be trusted. */
-void midp_jvmti_forgo_lines(mid_jvmti *binding);
-/* Once the hook is on, allows for earlier changes: even at launch, a Java agent may come first. */
+/* redefinition.c. Marking drops the lines that the class has, and keeps it from getting others. */
+void midp_jvmti_mark_changed(mid_jvmti *binding, jclass klass);
+bool midp_jvmti_may_have_changed(const mid_jvmti *binding, JNIEnv *jni, jclass klass);
+/* Whether HotSpot has counted a change of the class or, since it loaded, of a superclass. */
+bool midp_jvmti_has_redefined_count(const mid_jvmti *binding, JNIEnv *jni, jclass klass);
+
+/* look_back.c. Once the hook is on. Needed at launch too, where a Java agent may come first. */
 mid_status midp_jvmti_look_back(mid_jvmti *binding, JNIEnv *jni);
-bool midp_jvmti_changed_unseen(const mid_jvmti *binding, JNIEnv *jni, jclass klass);
+
+/* java_agents.c. False if a change that began before this call may still be under way. */
+bool midp_jvmti_await_java_agents(const mid_jvmti *binding, JNIEnv *jni, const jclass *loaded,
+                                  jint count);
 
 #endif

@@ -45,10 +45,21 @@ static mid_status read_options(const mid_jvmti_options *given, mid_jvmti_options
     return options->flags & ~(uint64_t)KNOWN_FLAGS ? MID_E_UNSUPPORTED : MID_OK;
 }
 
+static mid_status make_marks_environment(mid_jvmti *binding, JavaVM *vm)
+{
+    jvmtiEnv *marks;
+    if ((*vm)->GetEnv(vm, (void **)&marks, JVMTI_VERSION_1_2) != JNI_OK)
+        return MID_E_RUNTIME;
+    binding->marks = marks;
+    return status_of((*marks)->AddCapabilities(marks, &(jvmtiCapabilities){.can_tag_objects = 1}));
+}
+
 static mid_status start(mid_jvmti *binding, JavaVM *vm)
 {
     jvmtiPhase phase;
     mid_status status = status_of((*binding->jvmti)->GetPhase(binding->jvmti, &phase));
+    if (status == MID_OK && binding->flags & MID_JVMTI_LINES)
+        status = make_marks_environment(binding, vm);
     if (status != MID_OK)
         return status;
     JNIEnv *jni = NULL;
@@ -142,6 +153,7 @@ mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats,
         .unloaded_loaders = read_counter(&binding->unloaded_loaders),
         .redefinitions = read_counter(&binding->redefinitions),
         .failures = read_counter(&binding->failures),
+        .classes_without_lines = read_counter(&binding->classes_without_lines),
     };
     sized_copy(stats, stats_size, &ours, sizeof ours);
     return MID_OK;

@@ -34,12 +34,13 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
                                   const unsigned char *bytes, jint *new_size,
                                   unsigned char **new_bytes)
 {
-    (void)loader, (void)name, (void)domain, (void)size, (void)bytes;
+    (void)jni, (void)loader, (void)name, (void)domain, (void)size, (void)bytes;
     (void)new_size, (void)new_bytes;
     mid_jvmti *binding = redefined ? enter_binding_of(jvmti) : NULL;
     if (!binding)
         return;
-    midp_jvmti_note_redefinition(binding, jni, redefined);
+    count_one(&binding->redefinitions);
+    midp_jvmti_mark_changed(binding, redefined);
     midp_jvmti_leave(binding);
 }
 
@@ -135,4 +136,6 @@ void midp_jvmti_stop_listening(mid_jvmti *binding)
     /* This flushes the pending events, which disposing would do with a lock of the JVM's held. */
     (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_OBJECT_FREE, NULL);
     (*jvmti)->DisposeEnvironment(jvmti);
+    if (binding->marks)
+        (*binding->marks)->DisposeEnvironment(binding->marks);
 }

@@ -15,6 +15,8 @@ jvmti_sources = files(
   'classes.c',
   'connection.c',
   'events.c',
+  'java_agents.c',
+  'look_back.c',
   'methods.c',
   'names.c',
   'records.c',

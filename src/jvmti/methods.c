@@ -3,13 +3,16 @@
 
 #include <stdlib.h>
 
-/* A table that cannot be had, as for a native method, is left out. */
-static void describe_lines(const mid_jvmti *binding, jmethodID method, mid_method_def *def)
+/* False if memory was lacking. A method that has no table, such as a native one, is no failure. */
+static bool describe_lines(const mid_jvmti *binding, mid_method_def *def)
 {
+    jvmtiEnv *jvmti = binding->jvmti;
     jint count;
     jvmtiLineNumberEntry *entries;
-    if ((*binding->jvmti)->GetLineNumberTable(binding->jvmti, method, &count, &entries))
-        return;
+    const jvmtiError error =
+        (*jvmti)->GetLineNumberTable(jvmti, (jmethodID)def->handle, &count, &entries);
+    if (error)
+        return error != JVMTI_ERROR_OUT_OF_MEMORY;
     mid_line *lines = count ? malloc((size_t)count * sizeof *lines) : NULL;
     if (lines) {
         for (jint i = 0; i < count; i++) {
@@ -20,14 +23,13 @@ static void describe_lines(const mid_jvmti *binding, jmethodID method, mid_metho
         def->line_count = (uint32_t)count;
     }
     deallocate(binding, entries);
+    return lines || count == 0;
 }
 
 static mid_status describe(const mid_jvmti *binding, jmethodID method, mid_method_def *def)
 {
     jvmtiEnv *jvmti = binding->jvmti;
     def->handle = (mid_handle)method;
-    if (binding->flags & MID_JVMTI_LINES)
-        describe_lines(binding, method, def);
     if (binding->flags & MID_JVMTI_NO_SYMBOLS)
         return MID_OK;
 
@@ -48,15 +50,24 @@ static mid_status add_absent(mid_jvmti *binding, mid_class klass, const mid_meth
     return mid_class_add_absent_methods(binding->registry, klass, defs, count, sizeof *defs, NULL);
 }
 
-static mid_status add_with_lines(mid_jvmti *binding, const struct record *record, bool changed,
-                                 mid_method_def *defs, size_t count)
+static mid_status add_with_lines(mid_jvmti *binding, JNIEnv *jni, jclass klass,
+                                 struct record *record, mid_method_def *defs, size_t count)
 {
+    bool complete = true;
+    for (size_t i = 0; i < count; i++)
+        complete &= describe_lines(binding, &defs[i]);
+    /* After the tables, or they could be those of a change that came in between. */
+    const bool changed = midp_jvmti_may_have_changed(binding, jni, klass);
+
     /* Under the lock, or tables read before a redefinition could be added after its drop. */
     pthread_mutex_lock(&binding->lines_lock);
-    if (changed || record->redefined || binding->lines_forgone) {
+    if (changed || record->redefined) {
+        complete = false;
         for (size_t i = 0; i < count; i++)
             defs[i].line_count = 0;
     }
+    if (!complete)
+        count_without_lines(binding, record);
     mid_status status = add_absent(binding, record->value, defs, count);
     pthread_mutex_unlock(&binding->lines_lock);
     return status;
@@ -75,8 +86,7 @@ static mid_status add_to_class(mid_jvmti *binding, JNIEnv *jni, jclass klass, mi
     mid_status status = midp_jvmti_find_class(binding, jni, klass, &record);
     if (status != MID_OK)
         return status;
-    return lines ? add_with_lines(binding, record, midp_jvmti_changed_unseen(binding, jni, klass),
-                                  defs, count)
+    return lines ? add_with_lines(binding, jni, klass, record, defs, count)
                  : add_absent(binding, record->value, defs, count);
 }
 

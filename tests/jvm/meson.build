@@ -39,7 +39,16 @@ java_sources = []
 foreach name : ['Answer', 'ClassFile', 'Loader', 'Main', 'Redefinition', 'Threads', 'Unloading']
   java_sources += workloads / 'workloads' / name + '.java'
 endforeach
-foreach name : ['Allocations', 'Attach', 'BindingChecks', 'Lambdas', 'OddNames', 'Probe', 'Service']
+foreach name : [
+  'Allocations',
+  'Attach',
+  'BindingChecks',
+  'Lambdas',
+  'LineChecks',
+  'OddNames',
+  'Probe',
+  'Service',
+]
   java_sources += 'programs' / name + '.java'
 endforeach
 

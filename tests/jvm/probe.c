@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define NATIVE(type, name, ...)                                                                    \
     JNIEXPORT type Java_workloads_Probe_##name(JNIEnv *jni, jclass probe, ##__VA_ARGS__);          \
@@ -22,9 +23,12 @@ static mid_jvmti *binding;
 static _Thread_local enum {
     PASS,
     SUSPEND,
-    FAIL
+    FAIL,
+    COLLECT_SLOWLY
 } next_set_tag;
+static _Thread_local bool suspend_in_next_stack_walk, fail_next_line_table;
 static sem_t suspended, resumed;
+static atomic_bool next_pause_is_long;
 
 static void require(bool condition)
 {
@@ -32,18 +36,60 @@ static void require(bool condition)
         abort();
 }
 
+static void suspend(void)
+{
+    sem_post(&suspended);
+    sem_wait(&resumed);
+}
+
+static void JNICALL on_pause(jvmtiEnv *jvmti)
+{
+    (void)jvmti;
+    if (atomic_exchange_explicit(&next_pause_is_long, false, memory_order_relaxed))
+        usleep(1200 * 1000);
+}
+
+static void collect_slowly(void)
+{
+    usleep(50 * 1000); /* lets other threads run into whatever this one holds */
+    atomic_store_explicit(&next_pause_is_long, true, memory_order_relaxed);
+    require(!(*host)->SetEventNotificationMode(host, JVMTI_ENABLE,
+                                               JVMTI_EVENT_GARBAGE_COLLECTION_START, NULL) &&
+            !(*host)->ForceGarbageCollection(host));
+}
+
 static jvmtiError JNICALL staged_set_tag(jvmtiEnv *jvmti, jobject object, jlong tag)
 {
     const int step = next_set_tag;
     next_set_tag = PASS;
-    if (step == SUSPEND) {
-        sem_post(&suspended);
-        sem_wait(&resumed);
-    }
+    if (step == SUSPEND)
+        suspend();
+    if (step == COLLECT_SLOWLY)
+        collect_slowly();
     return step == FAIL ? JVMTI_ERROR_OUT_OF_MEMORY : (*host)->SetTag(jvmti, object, tag);
 }
 
-/* The binding gets a real jvmtiEnv, but for its SetTag. */
+static jvmtiError JNICALL staged_get_stack_trace(jvmtiEnv *jvmti, jthread thread, jint start,
+                                                 jint capacity, jvmtiFrameInfo *frames, jint *count)
+{
+    const jvmtiError error = (*host)->GetStackTrace(jvmti, thread, start, capacity, frames, count);
+    if (suspend_in_next_stack_walk) {
+        suspend_in_next_stack_walk = false;
+        suspend();
+    }
+    return error;
+}
+
+static jvmtiError JNICALL staged_get_line_table(jvmtiEnv *jvmti, jmethodID method, jint *count,
+                                                jvmtiLineNumberEntry **entries)
+{
+    if (!fail_next_line_table)
+        return (*host)->GetLineNumberTable(jvmti, method, count, entries);
+    fail_next_line_table = false;
+    return JVMTI_ERROR_OUT_OF_MEMORY;
+}
+
+/* The binding gets a real jvmtiEnv, but for the calls above. */
 static struct jvmtiInterface_1_ staged_functions;
 
 static jint JNICALL staged_get_env(JavaVM *vm, void **env, jint version)
@@ -67,8 +113,13 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
 {
     (void)reserved;
     real_vm = vm;
-    const jvmtiCapabilities wanted = {.can_tag_objects = 1, .can_generate_object_free_events = 1};
-    const jvmtiEventCallbacks callbacks = {.ObjectFree = on_host_free};
+    const jvmtiCapabilities wanted = {
+        .can_tag_objects = 1,
+        .can_generate_object_free_events = 1,
+        .can_generate_garbage_collection_events = 1,
+    };
+    const jvmtiEventCallbacks callbacks = {.ObjectFree = on_host_free,
+                                           .GarbageCollectionStart = on_pause};
     require(!(*vm)->GetEnv(vm, (void **)&host, JVMTI_VERSION_1_2) &&
             !(*host)->AddCapabilities(host, &wanted) &&
             !(*host)->SetEventCallbacks(host, &callbacks, sizeof callbacks) &&
@@ -76,6 +127,8 @@ JNIEXPORT jint JNI_OnLoad(JavaVM *vm, void *reserved)
     /* An older JVM's table is shorter than the header's, but has all up to GetObjectSize. */
     memcpy(&staged_functions, *host, offsetof(struct jvmtiInterface_1_, GetObjectSize));
     staged_functions.SetTag = staged_set_tag;
+    staged_functions.GetStackTrace = staged_get_stack_trace;
+    staged_functions.GetLineNumberTable = staged_get_line_table;
     sem_init(&suspended, 0, 0);
     sem_init(&resumed, 0, 0);
     return JNI_VERSION_1_6;
@@ -146,6 +199,26 @@ NATIVE(jlong, failures)
     return (jlong)stats.failures;
 }
 
+NATIVE(jlong, classesWithoutLines)
+{
+    mid_jvmti_stats stats;
+    require(!mid_jvmti_get_stats(binding, &stats, sizeof stats));
+    return (jlong)stats.classes_without_lines;
+}
+
+NATIVE(void, captureStack)
+{
+    enum {
+        DEPTH = 64
+    };
+    jvmtiFrameInfo frames[DEPTH];
+    mid_id ids[DEPTH];
+    size_t count;
+    mid_section section;
+    require(!mid_jvmti_capture(binding, jni, agent, DEPTH, frames, ids, &count, &section));
+    mid_read_end(&section);
+}
+
 NATIVE(jlong, captureCaller)
 {
     jvmtiFrameInfo frames[2];
@@ -195,6 +268,27 @@ NATIVE(void, resume)
 NATIVE(void, failNextSetTag)
 {
     next_set_tag = FAIL;
+}
+
+NATIVE(void, collectSlowlyInNextSetTag)
+{
+    next_set_tag = COLLECT_SLOWLY;
+}
+
+NATIVE(void, suspendInNextStackWalk)
+{
+    suspend_in_next_stack_walk = true;
+}
+
+NATIVE(void, failNextLineTable)
+{
+    fail_next_line_table = true;
+}
+
+NATIVE(void, retransformNatively, jclass first, jclass second)
+{
+    require(!(*host)->AddCapabilities(host, &(jvmtiCapabilities){.can_retransform_classes = 1}) &&
+            !(*host)->RetransformClasses(host, 2, (jclass[]){first, second}));
 }
 
 #define EXPECT(status, call)                                                                       \

@@ -1,16 +1,13 @@
 package workloads;
 
-import java.lang.instrument.ClassDefinition;
-import java.lang.instrument.ClassFileTransformer;
-import java.security.ProtectionDomain;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 
-/** BindingChecks LIBRARY CHECK: runs one method of this class, which throws if it fails. */
+/** BindingChecks LIBRARY CLASS CHECK: runs one static method, which throws if it fails. */
 public final class BindingChecks {
-    private static String ok;
+    static String ok;
 
     public static void main(String[] arguments) throws Exception {
         Thread.setDefaultUncaughtExceptionHandler((thread, e) -> {
@@ -20,7 +17,7 @@ public final class BindingChecks {
         System.load(arguments[0]);
         Probe.createRegistry();
         ok = Probe.disconnect(0);
-        BindingChecks.class.getDeclaredMethod(arguments[1]).invoke(null);
+        Class.forName("workloads." + arguments[1]).getDeclaredMethod(arguments[2]).invoke(null);
         System.out.println("passed");
     }
 
@@ -39,34 +36,7 @@ public final class BindingChecks {
         expect(false, Probe.loaderOf(idOf(first)) == Probe.loaderOf(idOf(before)));
     }
 
-    /** An old frame of it may still be running, with other lines. */
-    static void redefinedBeforeConnecting() throws Exception {
-        Runnable changed = generate(new Loader(), 1), unchanged = generate(new Loader(), 2);
-        Redefinition.instrumentation.redefineClasses(
-                new ClassDefinition(changed.getClass(), ClassFile.numbered(1).bytes()));
-        expect(ok, Probe.connect(Probe.LINES));
-        expect("0", lineOf(changed));
-        expect("3", lineOf(unchanged));
-    }
-
-    /** The first class is past its hook when the binding connects, and changes afterwards. */
-    static void connectedDuringRetransformation() throws Exception {
-        Runnable first = generate(new Loader(), 1), second = generate(new Loader(), 2);
-        String[] status = {null};
-        Redefinition.instrumentation.addTransformer(new ClassFileTransformer() {
-            @Override
-            public byte[] transform(ClassLoader loader, String name, Class<?> changed,
-                    ProtectionDomain domain, byte[] bytes) {
-                if (changed == second.getClass()) status[0] = Probe.connect(Probe.LINES);
-                return null;
-            }
-        }, true);
-        Redefinition.instrumentation.retransformClasses(first.getClass(), second.getClass());
-        expect(ok, status[0]);
-        expect("0", lineOf(first));
-    }
-
-    private static String lineOf(Runnable instance) throws Exception {
+    static String lineOf(Runnable instance) throws Exception {
         return Probe.describe(idOf(instance)).replaceFirst("^live .* ", "");
     }
 
@@ -127,20 +97,40 @@ public final class BindingChecks {
     static void suspendedThread() throws Exception {
         expect(ok, Probe.connect(Probe.LINES));
         generate(new Loader(), 0); // so that the thread below has none of the JDK's classes to load
+        Loader shared = new Loader();
         Thread suspended = new Thread(() -> {
             Probe.suspendInNextSetTag();
-            generate(new Loader(), 1);
+            generate(shared, 1);
         });
         suspended.start();
         Probe.awaitSuspension();
-        Runnable instance = generate(new Loader(), 2);
+        Runnable instance = generate(new Loader(), 2), sibling = generate(shared, 3);
         expectStart("live workloads/Generated2", idOf(instance));
         expect("3", lineOf(instance));
+        expect("4", lineOf(sibling));
         expect(false, Probe.disconnect(20).equals(ok));
         Probe.resume();
         suspended.join();
         expect(ok, Probe.disconnect(60_000));
         collectUntil(() -> Probe.liveCount() == 0);
+    }
+
+    /** The first thread is stopped just before it tags the loader. */
+    static void racingForALoader() throws Exception {
+        expect(ok, Probe.connect(0));
+        generate(new Loader(), 0);
+        Loader shared = new Loader();
+        Runnable[] overtaken = {null};
+        Thread suspended = new Thread(() -> {
+            Probe.suspendInNextSetTag();
+            overtaken[0] = generate(shared, 1);
+        });
+        suspended.start();
+        Probe.awaitSuspension();
+        Runnable overtaking = generate(shared, 2);
+        Probe.resume();
+        suspended.join();
+        expect(Probe.loaderOf(idOf(overtaking)), Probe.loaderOf(idOf(overtaken[0])));
     }
 
     static void failedTag() throws Exception {
@@ -169,11 +159,11 @@ public final class BindingChecks {
         thread.join();
     }
 
-    private static Runnable generate(Loader loader, int number) {
+    static Runnable generate(Loader loader, int number) {
         return loader.instantiate(ClassFile.numbered(number));
     }
 
-    private static long idOf(Runnable instance) throws Exception {
+    static long idOf(Runnable instance) throws Exception {
         return Probe.idOf(instance.getClass().getMethod("run"));
     }
 
@@ -182,7 +172,7 @@ public final class BindingChecks {
         while (!condition.getAsBoolean()) System.gc();
     }
 
-    private static void expect(Object expected, Object actual) {
+    static void expect(Object expected, Object actual) {
         if (!expected.equals(actual)) throw new AssertionError(actual + ", not " + expected);
     }
 

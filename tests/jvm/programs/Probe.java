@@ -23,9 +23,11 @@ final class Probe {
     /** The live classes and loaders in the registry. */
     static native long liveCount();
     static native long failures();
+    static native long classesWithoutLines();
 
     /** The ID of its caller, or 0 if the capture is refused. */
     static native long captureCaller();
+    static native void captureStack();
 
     /** These use a jvmtiEnv of the host's own. */
     static native void setHostTag(Object object, long tag);
@@ -37,6 +39,14 @@ final class Probe {
     static native void awaitSuspension();
     static native void resume();
     static native void failNextSetTag();
+    static native void suspendInNextStackWalk();
+    static native void failNextLineTable();
+
+    /** The binding's next SetTag is held up by a GC pause of over a second. */
+    static native void collectSlowlyInNextSetTag();
+
+    /** As a native agent does, with no frame of java.lang.instrument on the stack. */
+    static native void retransformNatively(Class<?> first, Class<?> second);
 
     /** Empty if each bad call gets the right status; otherwise the first that does not. */
     static native String firstAcceptedBadCall();
