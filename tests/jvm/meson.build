@@ -43,6 +43,7 @@ foreach name : [
   'Allocations',
   'Attach',
   'BindingChecks',
+  'BindingCost',
   'Lambdas',
   'LineChecks',
   'OddNames',
