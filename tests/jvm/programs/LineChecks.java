@@ -17,7 +17,7 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.atomic.AtomicBoolean;
 
-/** Which classes have lines. BindingChecks runs these, with -javaagent. Class n is on line n + 1. */
+/** Which classes have lines. BindingChecks runs these with -javaagent. Class n has line n + 1. */
 final class LineChecks {
     private LineChecks() {}
 
