@@ -61,26 +61,23 @@ bool midp_blob_is_named(const struct layout *layout, struct blob blob, const cha
     return false;
 }
 
-uint32_t midp_find_scope(const struct layout *layout, uintptr_t nmethod, uintptr_t pc, bool exactly)
+struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
 {
     const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs),
                     size = layout->pc_desc.size;
     const uint32_t count =
         (uint32_t)(blob_part(nmethod, &layout->nmethod.pc_descs_end) - first) / (uint32_t)size;
-    const int32_t wanted = (int32_t)(pc - blob_part(nmethod, &layout->blob.code));
-    if (count == 0)
-        return 0;
+    const uintptr_t code = blob_part(nmethod, &layout->blob.code);
+    const int32_t wanted = (int32_t)(pc - code);
 
     uintptr_t desc = first;
     for (uint32_t left = count; left > 1; left -= left / 2) {
         uintptr_t upper_half = desc + left / 2 * size;
         desc = peek32(upper_half - size + layout->pc_desc.pc) < wanted ? upper_half : desc;
     }
-    uint32_t scope = (uint32_t)peek32(desc + layout->pc_desc.scope);
-    if (exactly)
-        return peek32(desc + layout->pc_desc.pc) == wanted ? scope : 0;
-    /* The table ends with a few entries that have none. */
-    for (int back = 0; scope == 0 && back < 4 && desc > first; back++)
-        scope = (uint32_t)peek32((desc -= size) + layout->pc_desc.scope);
-    return scope;
+    /* The table ends with a few entries that have no scope. */
+    for (int back = 0; back < 4 && desc > first && !peek32(desc + layout->pc_desc.scope); back++)
+        desc -= size;
+    return (struct site){code + (uintptr_t)peek32(desc + layout->pc_desc.pc),
+                         count > 0 ? (uint32_t)peek32(desc + layout->pc_desc.scope) : 0};
 }

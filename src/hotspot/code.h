@@ -38,12 +38,14 @@ struct blob midp_find_blob(const struct layout *layout, uintptr_t pc);
 /* Whether its name contains that. The JDKs put different words around it. */
 bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part);
 
-/*
- * The innermost scope of compiled code at `pc`, for read_scope(); or 0. A call to Java has one
- * at exactly its return address. Elsewhere the nearest is the best guess.
- */
-uint32_t midp_find_scope(const struct layout *layout, uintptr_t nmethod, uintptr_t pc,
-                         bool exactly);
+/* What the compiler has recorded about the instructions that end at `pc`. */
+struct site {
+    uintptr_t pc;
+    uint32_t scope; /* the innermost, for read_scope(); 0 if there is none */
+};
+
+/* The first at or after `pc`, else the last. A call to Java has one at its return address. */
+struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc);
 
 static inline struct scopes scopes_of(const struct layout *layout, uintptr_t nmethod)
 {
@@ -76,6 +78,11 @@ static inline uintptr_t method_of(const struct layout *layout, struct blob blob)
 static inline uintptr_t frame_size(const struct layout *layout, struct blob blob)
 {
     return (uintptr_t)(peek32(blob.address + layout->blob.frame_words) * WORD);
+}
+
+static inline uintptr_t end_of(const struct layout *layout, struct blob blob)
+{
+    return blob.address + (uint32_t)peek32(blob.address + layout->blob.size);
 }
 
 /* After a method's own code come small stubs, of which one is where a deoptimized frame returns. */

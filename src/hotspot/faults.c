@@ -1,12 +1,11 @@
 /* Surviving a read of peek.h that faults. */
-#include "hotspot/peek.h"
+#include "hotspot/x86_64/peek.h"
 
 #include <methodid/hotspot.h>
 
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
-#include <ucontext.h>
 
 extern const struct guarded_read first_read[] __asm__("__start_midp_guarded_reads")
     __attribute__((visibility("hidden")));
@@ -37,11 +36,11 @@ bool mid_hotspot_handle_fault(void *ucontext)
 {
     if (!ucontext)
         return false;
-    greg_t *pc = &((ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RIP];
-    if ((uintptr_t)*pc < lowest_read || (uintptr_t)*pc > highest_read)
+    uintptr_t *pc = interrupted_pc(ucontext);
+    if (*pc < lowest_read || *pc > highest_read)
         return false;
     for (const struct guarded_read *read = first_read; read < end_of_reads; read++) {
-        if (address_of(read) == (uintptr_t)*pc) {
+        if (address_of(read) == *pc) {
             *pc += read->length;
             return true;
         }

@@ -2,8 +2,8 @@
 #ifndef MIDP_HOTSPOT_LAYOUT_H
 #define MIDP_HOTSPOT_LAYOUT_H
 
-#include "hotspot/peek.h"
 #include "hotspot/vm_tables.h"
+#include "hotspot/x86_64/peek.h"
 
 #define MOST_CODE_HEAPS 6
 #define NO_FIELD UINTPTR_MAX

@@ -20,7 +20,9 @@ if walks_hotspot
     'unwind.c',
     'vm_tables.c',
     'walk.c',
-    'x86_64.c',
+    'x86_64/decode.c',
+    'x86_64/instructions.c',
+    'x86_64/top_frame.c',
   )
 endif
 

@@ -1,9 +1,11 @@
 /* Learning what stays the same for the life of the JVM. */
 #include "hotspot/binding.h"
+#include "hotspot/x86_64/instructions.h"
 
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
+#include <string.h>
 
 #define LARGEST_JNI_OFFSET 16384
 
@@ -64,6 +66,26 @@ static bool find_thread_key(JNIEnv *jni, struct jvm *jvm)
     return false;
 }
 
+/* The interpreter is a row of codelets, each with its size and a description. */
+static bool find_method_entries(struct jvm *jvm)
+{
+    const struct layout *layout = &jvm->layout;
+    struct range codelet = {.start = layout->interpreter.start};
+    bool any_frame = false;
+    for (; range_has(layout->interpreter, codelet.start); codelet.start += codelet.size) {
+        codelet.size = (uint32_t)peek32(codelet.start + layout->codelet.size);
+        const char *description = (const char *)peek(codelet.start + layout->codelet.description);
+        if (codelet.size == 0 || jvm->entry_count == MOST_METHOD_ENTRIES)
+            return false;
+        if (!description || !strstr(description, "method entry point"))
+            continue;
+        uintptr_t frame_from = midp_find_new_frame(codelet.start, codelet.size);
+        jvm->entries[jvm->entry_count++] = (struct method_entry){codelet, frame_from};
+        any_frame |= frame_from != 0;
+    }
+    return any_frame;
+}
+
 const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm)
 {
     const char *complaint = read_layout(jvmti, &jvm->layout);
@@ -73,5 +95,5 @@ const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm)
     dl_iterate_phdr(find_segment, &jvm->library);
     if (!find_thread_key(jni, jvm))
         return "the JVM's threads cannot be found from a signal handler";
-    return midp_find_method_entries(jvm) ? NULL : "the JVM's interpreter is of an unknown kind";
+    return find_method_entries(jvm) ? NULL : "the JVM's interpreter is of an unknown kind";
 }

@@ -1,6 +1,6 @@
 /* From frame to frame, below the top one. Here the JVM's own rules hold, and each step checks them.
  */
-#include "hotspot/frames.h"
+#include "hotspot/x86_64/frames.h"
 
 /* A guess that has led through so many frames is right, though the bottom has not been seen. */
 #define CONVINCING_STEPS 16
@@ -108,8 +108,9 @@ static bool add_compiled_caller(struct walk *walk, struct blob blob, struct fram
     const struct layout *layout = walk->layout;
     if (is_past_code(layout, blob, frame.pc))
         frame.pc = peek(frame.sp + (uint32_t)peek32(blob.address + layout->nmethod.original_pc));
-    return midp_add_compiled(walk, blob,
-                             midp_find_scope(layout, blob.address, frame.pc, called_java), false);
+    const struct site site = midp_find_site(layout, blob.address, frame.pc);
+    return (site.pc == frame.pc || !called_java) &&
+           midp_add_compiled(walk, blob, site.scope, false);
 }
 
 static enum step step_over_blob(struct walk *walk, struct frame *frame, bool called_java)

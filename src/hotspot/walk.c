@@ -1,8 +1,7 @@
 /* Where a walk starts: which thread this is, and what it was doing. */
-#include "hotspot/walk.h"
+#include "hotspot/x86_64/frames.h"
 
 #include <signal.h>
-#include <ucontext.h>
 
 #define THREAD_IN_JAVA 8
 
@@ -22,7 +21,7 @@ static bool find_thread(struct walk *walk)
 static bool anchor_is_usable(const struct layout *layout, uintptr_t anchor, const void *ucontext)
 {
     uintptr_t sp = peek(anchor + layout->anchor.sp);
-    return sp && (peek(anchor + layout->anchor.pc) || midp_interrupted_sp(ucontext) < sp);
+    return sp && (peek(anchor + layout->anchor.pc) || interrupted_sp(ucontext) < sp);
 }
 
 /* In the JVM's own handler of a fault, another would end the process. */

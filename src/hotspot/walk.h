@@ -1,7 +1,7 @@
 /*
  * Walking the calling thread's Java stack. Signal-safe.
  *
- * Between two safepoints the JVM does not know where its top frame is, so x86_64.c guesses, from
+ * Between two safepoints the JVM does not know where its top frame is, so top_frame.c guesses, from
  * the registers and the instructions. A guess counts only if unwind.c gets from it to the stack's
  * true bottom, with debug information at exactly each compiled return address. The stack is never
  * searched for return addresses: it is full of old ones, which may even lead to the bottom.
@@ -80,15 +80,10 @@ static inline void add_frame(struct walk *walk, uintptr_t method, int32_t locati
     walk->count++;
 }
 
-/* x86_64.c */
-
-/* Fills `entries`. False if the interpreter is not as expected. */
-bool midp_find_method_entries(struct jvm *jvm);
+/* In the CPU's folder. */
 
 /* For a thread that was interrupted in Java. */
 bool midp_walk_from_registers(struct walk *walk, const void *ucontext);
-
-uintptr_t midp_interrupted_sp(const void *ucontext);
 
 /* Whether that is where a virtual thread's frame returns to, when its caller is in the heap. */
 bool midp_is_return_barrier(uintptr_t pc);

@@ -11,6 +11,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <ucontext.h>
 
 struct guarded_read {
     int32_t distance; /* from this entry to the instruction */
@@ -66,6 +67,11 @@ static inline bool peek_equal(uintptr_t left, uintptr_t right, size_t size)
     if (difference != 0 || size == 0)
         return difference == 0;
     return (peek(left + at) ^ peek(right + at)) << 8 * (at + WORD - size) == 0;
+}
+
+static inline uintptr_t *interrupted_pc(void *ucontext)
+{
+    return (uintptr_t *)&((ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RIP];
 }
 
 /* faults.c. Puts a handler in front of the JVM's, once for the process. */

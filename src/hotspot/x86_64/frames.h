@@ -16,6 +16,11 @@ enum slot {
 
 #define FRAME_ALIGNMENT 16
 
+static inline uintptr_t interrupted_sp(const void *ucontext)
+{
+    return (uintptr_t)((const ucontext_t *)ucontext)->uc_mcontext.gregs[REG_RSP];
+}
+
 static inline struct frame caller_of_interpreted(uintptr_t fp)
 {
     return (struct frame){peek_slot(fp, SLOT_RETURN), peek_slot(fp, SLOT_CALLERS_SP),

@@ -1,0 +1,15 @@
+/* Just enough of x86-64 to follow the stack pointer through code. Signal-safe. */
+#ifndef MIDP_HOTSPOT_DECODE_H
+#define MIDP_HOTSPOT_DECODE_H
+
+#include "hotspot/x86_64/peek.h"
+
+struct instruction {
+    uintptr_t next; /* on the path that takes no conditional jump; 0 if that is not known */
+    intptr_t added_to_sp;
+};
+
+/* A call counts as an instruction that does nothing. */
+struct instruction midp_decode(uintptr_t pc);
+
+#endif
