@@ -113,7 +113,8 @@ static struct instruction decode_plain(struct decoder *decoder, uint8_t opcode)
     } else if (opcode == 0x8D && decoder->rex == REX_WIDE && peek16(operands) == LEA_RSP_FROM_RSP) {
         decoded.added_to_sp = (int8_t)peek8(operands + 2);
     } else if (opcode == 0xE9 || opcode == 0xEB) { /* jmp */
-        decoded.next += (uintptr_t)(opcode == 0xEB ? (int8_t)peek8(operands) : peek32(operands));
+        const int32_t distance = opcode == 0xEB ? (int8_t)peek8(operands) : peek32(operands);
+        decoded.next += distance > 0 ? (uintptr_t)distance : 0;
     } else if (opcode == 0xFF && (extension == 4 || extension == 5)) { /* an indirect one */
         decoded.next = 0;
     } else if ((opcode == 0xF6 || opcode == 0xF7) && extension == 0) { /* test has an immediate */

@@ -5,11 +5,11 @@
 #include "hotspot/x86_64/peek.h"
 
 struct instruction {
-    uintptr_t next; /* on the path that takes no conditional jump; 0 if that is not known */
+    uintptr_t next; /* 0 if that is not known */
     intptr_t added_to_sp;
 };
 
-/* A call counts as an instruction that does nothing. */
+/* Only a jump that is always taken, and goes forward, leads elsewhere. A call does nothing. */
 struct instruction midp_decode(uintptr_t pc);
 
 #endif

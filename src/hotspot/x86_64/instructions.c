@@ -61,7 +61,7 @@ uintptr_t midp_pushed_bytes(uintptr_t pc, uintptr_t end)
     for (int count = 0; count < LONGEST_SLOW_PATH && pc < end && !STARTS_AT(pc, POP_RBP); count++) {
         const struct instruction decoded = midp_decode(pc);
         /* What an epilogue takes off is the frame itself. */
-        if (decoded.next <= pc || (decoded.added_to_sp > 0 && STARTS_AT(decoded.next, POP_RBP)))
+        if (!decoded.next || (decoded.added_to_sp > 0 && STARTS_AT(decoded.next, POP_RBP)))
             break;
         pc = decoded.next;
         added += decoded.added_to_sp;

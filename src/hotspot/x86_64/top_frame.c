@@ -9,6 +9,7 @@
 #include "hotspot/x86_64/instructions.h"
 
 #define MOST_NATIVE_FRAMES 32
+#define ENTRY_BARRIER_COOKIE UINTPTR_MAX /* which that stub pushes before it makes its frame */
 #define FRAME_BUILDING_BYTES 128
 
 struct registers {
@@ -274,7 +275,9 @@ static bool follow_frame_pointers(struct walk *walk, struct registers at)
         if (at.fp < at.sp || !range_has(walk->stack, at.fp) || midp_is_entry_frame(walk, at.fp))
             return false;
         const uintptr_t callee = at.pc;
-        const struct frame caller = caller_at(at.fp + 2 * WORD);
+        struct frame caller = caller_at(at.fp + 2 * WORD);
+        if (caller.pc == ENTRY_BARRIER_COOKIE)
+            caller = (struct frame){peek(caller.sp), caller.sp + WORD, caller.fp};
         at.pc = caller.pc, at.sp = caller.sp, at.fp = caller.fp;
         if (!is_leaf_code(walk, at.pc))
             return try_return_from_leaf(walk, &at, callee);
