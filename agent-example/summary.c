@@ -81,6 +81,9 @@ static void say_classes(const mid_jvmti *binding)
         return;
     say("classes: %" PRIu64 " registered, %" PRIu64 " unloaded, %" PRIu64 " failed",
         stats.registered_classes, stats.unloaded_classes, stats.failures);
+    if (stats.classes_without_lines)
+        say("%" PRIu64 " classes have no lines: they may have changed",
+            stats.classes_without_lines);
 }
 
 static void say_memory(const struct session *session)

@@ -16,7 +16,8 @@ MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
 }
 SIGNAL_SAFE = """read/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
-    diagnostics/text.c""".split()
+    diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.c
+    hotspot/walk.*""".split()
 # Every struct that the mutex guards is in one of these, or in a header that includes one.
 GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}
 

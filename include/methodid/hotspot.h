@@ -105,10 +105,10 @@ typedef struct mid_hotspot_stack {
 } mid_hotspot_stack;
 
 /*
- * Signal-safe, while SIGSEGV and SIGBUS are not blocked. Walks the calling thread's Java stack and
- * captures it for the agent of `section`, which must be of the binding's registry. `ucontext` is a
- * signal handler's third argument, or NULL in a JVMTI callback or a native method. It takes about
- * 6 KiB of stack, and may write to all of both arrays.
+ * Signal-safe if on_work is, and while SIGSEGV and SIGBUS are not blocked. Walks the calling
+ * thread's Java stack and captures it for the agent of `section`, which must be of the binding's
+ * registry. `ucontext` is a signal handler's third argument, or NULL in a JVMTI callback or a
+ * native method. It takes about 6 KiB of stack, and may write to all of both arrays.
  *
  * MID_OK whatever the outcome. MID_E_DETACHED once the binding is disconnected or the agent is
  * detached. After a failure `count` is 0.

@@ -1,7 +1,6 @@
 /* Following the loaders, and the hidden classes that can unload alone, through JVMTI. */
 #include "hotspot/binding.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -22,14 +21,6 @@ static mid_status get_name(jvmtiEnv *jvmti, jclass mirror, char **signature, con
         *name = *signature + 1;
     }
     return status;
-}
-
-/* A hidden class's name has a dot. Before JDK 15, an anonymous one's ends in a slash and a number.
- */
-static bool may_be_hidden(const char *name)
-{
-    const char *slash = strrchr(name, '/');
-    return strchr(name, '.') || (slash && isdigit((unsigned char)slash[1]));
 }
 
 static mid_status get_owner(jvmtiEnv *jvmti, jobject object, const struct owner **owner)

@@ -3,7 +3,9 @@
 #include "base/sized.h"
 #include "hotspot/binding.h"
 #include "hotspot/method.h"
+#include "hotspot/vm_flags.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 
 #define KNOWN_FLAGS (MID_HOTSPOT_LINES | MID_HOTSPOT_PRECISE_JIT | MID_HOTSPOT_HANDLE_FAULTS)
@@ -20,6 +22,16 @@ static mid_status read_options(const mid_hotspot_options *given, mid_hotspot_opt
     return status == MID_OK && options->flags & ~(uint64_t)KNOWN_FLAGS ? MID_E_UNSUPPORTED : status;
 }
 
+static const char *handle_faults(const struct layout *layout)
+{
+    const bool has_libjsig = dlsym(RTLD_DEFAULT, "JVM_get_signal_action");
+    if (midp_vm_flag_is_on(layout, "CheckJNICalls") && !has_libjsig)
+        return "-Xcheck:jni would warn on stdout of our handler of faults, unless libjsig is "
+               "preloaded";
+    return midp_hotspot_chain_fault_handler() ? NULL
+                                              : "the JVM has no handler of faults to go before";
+}
+
 /* NULL, or why this JVM cannot be served. Leaves the registry alone. */
 static const char *examine(mid_hotspot *binding, JNIEnv *jni)
 {
@@ -29,9 +41,9 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
         return complaint;
     if (!midp_mirrors_open(jni, &connection->mirrors))
         return "the JVM has no Unsafe.getLong";
-    if (binding->flags & MID_HOTSPOT_HANDLE_FAULTS && !midp_hotspot_chain_fault_handler())
-        return "the JVM has no handler of faults to go before";
-    return midp_hotspot_check_self(binding, jni);
+    if (binding->flags & MID_HOTSPOT_HANDLE_FAULTS)
+        complaint = handle_faults(&connection->jvm.layout);
+    return complaint ? complaint : midp_hotspot_check_self(binding, jni);
 }
 
 static mid_status start(mid_hotspot *binding, JNIEnv *jni)
@@ -50,7 +62,7 @@ static mid_status start(mid_hotspot *binding, JNIEnv *jni)
     if (status == MID_OK)
         status = midp_hotspot_follow_classes(binding, jni);
     if (status == MID_OK && binding->flags & MID_HOTSPOT_PRECISE_JIT)
-        midp_layout_raise_flag(&connection->jvm.layout, "DebugNonSafepoints");
+        midp_vm_flag_raise(&connection->jvm.layout, "DebugNonSafepoints");
     return status;
 }
 

@@ -248,16 +248,3 @@ const char *midp_layout_read(const struct vm_tables *tables, int jdk, struct lay
         return LACKS "_source_file_name_index";
     return read_heaps(roots, layout) ? NULL : LACKS "the way to the code heaps";
 }
-
-void midp_layout_raise_flag(const struct layout *layout, const char *name)
-{
-    const uint32_t origin_bits = 15; /* 0 for the default */
-    uintptr_t flag = peek(layout->flag.table_address);
-    for (size_t left = peek(layout->flag.count_address); left > 0; left--) {
-        const char *its_name = (const char *)peek(flag + layout->flag.name);
-        if (its_name && strcmp(its_name, name) == 0 &&
-            (peek32(flag + layout->flag.origin) & origin_bits) == 0)
-            *(bool *)peek(flag + layout->flag.value) = true;
-        flag += layout->flag.size;
-    }
-}

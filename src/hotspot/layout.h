@@ -92,9 +92,6 @@ struct layout {
 /* NULL, or why this JVM cannot be served. */
 const char *midp_layout_read(const struct vm_tables *tables, int jdk, struct layout *layout);
 
-/* Sets a boolean flag of the JVM, if it exists and nobody has set it. */
-void midp_layout_raise_flag(const struct layout *layout, const char *name);
-
 static inline bool range_has(struct range range, uintptr_t address)
 {
     return address - range.start < range.size;

@@ -18,6 +18,7 @@ if walks_hotspot
     'self_check.c',
     'survey.c',
     'unwind.c',
+    'vm_flags.c',
     'vm_tables.c',
     'walk.c',
     'x86_64/decode.c',

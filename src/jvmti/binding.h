@@ -6,7 +6,7 @@
  * 2. Names are copied only while the caller has the class, as a reference or as a frame of its own
  *    stack. No jmethodID is saved and given back to the JVM.
  * 3. ObjectFree may run at a safepoint. It takes only `records_lock`, which is held across no call.
- * 4. The registry and the records are used only between midp_jvmti_enter() and midp_jvmti_leave(),
+ * 4. The registry and the records are used only between entering and leaving `users`,
  *    which is what disconnecting waits for.
  * 5. No lock is held across a JVM call, in which a collection or a debugger can stop the thread.
  */
@@ -15,6 +15,7 @@
 
 #include "base/atomics.h"
 #include "base/list.h"
+#include "jvmti/environment.h"
 
 #include <methodid/jvmti.h>
 
@@ -41,8 +42,7 @@ struct mid_jvmti {
     mid_loader bootstrap_loader;
 
     atomic_bool scanned; /* the classes that existed at the start have been registered */
-    atomic_bool closed;
-    atomic_uint users;
+    struct users users;
 
     pthread_mutex_t records_lock;
     struct cds_list_head records;
@@ -73,26 +73,14 @@ static inline void count_without_lines(mid_jvmti *binding, struct record *record
     record->counted_without_lines = true;
 }
 
-static inline mid_status status_of(jvmtiError error)
-{
-    if (error == JVMTI_ERROR_NONE)
-        return MID_OK;
-    return error == JVMTI_ERROR_OUT_OF_MEMORY ? MID_E_NO_MEMORY : MID_E_RUNTIME;
-}
-
 static inline void deallocate(const mid_jvmti *binding, const void *memory)
 {
     if (memory)
         (*binding->jvmti)->Deallocate(binding->jvmti, (unsigned char *)memory);
 }
 
-/* connection.c. Entering fails once the binding is closed. */
-bool midp_jvmti_enter(mid_jvmti *binding);
-void midp_jvmti_leave(mid_jvmti *binding);
-
 /* events.c. `jni` is NULL before VMInit. */
 mid_status midp_jvmti_listen(mid_jvmti *binding, JNIEnv *jni);
-void midp_jvmti_stop_listening(mid_jvmti *binding);
 
 /* records.c. An object that has no record gives NULL. */
 mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record);

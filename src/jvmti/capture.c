@@ -43,7 +43,7 @@ mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent agent, s
         *section = (mid_section){0};
     if (!binding || !jni || agent == MID_NO_AGENT || !frames || !ids || !count || !section)
         return MID_E_ARGUMENT;
-    if (!midp_jvmti_enter(binding))
+    if (!users_enter(&binding->users))
         return MID_E_DETACHED;
 
     DEFER_CANCELLATION;
@@ -55,6 +55,6 @@ mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent agent, s
         status = capture_and_register(binding, jni, agent, frames, (size_t)depth, ids, section);
     if (status == MID_OK)
         *count = (size_t)depth;
-    midp_jvmti_leave(binding);
+    users_leave(&binding->users);
     return status;
 }

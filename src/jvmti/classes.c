@@ -1,7 +1,6 @@
 /* Copies the names of classes and loaders from the JVM into the registry. */
 #include "binding.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* Turns "Ljava/lang/Thread;" into "java/lang/Thread", in place. */
@@ -73,23 +72,14 @@ static mid_status describe_class(mid_jvmti *binding, JNIEnv *jni, struct subject
     return status == MID_OK ? copy_names(binding, subject->object, subject) : status;
 }
 
-/* A hidden class's name has a dot. Before JDK 15, an anonymous one's ends in a slash and a number.
- */
-static bool may_be_hidden(const char *name)
-{
-    if (!name || strchr(name, '.'))
-        return true;
-    const char *slash = strrchr(name, '/');
-    return slash && isdigit((unsigned char)slash[1]);
-}
-
 /*
  * Tags slow a start-up down, and a class that can never unload needs none once the scan is over. If
  * the scan met it just before its event, the IDs that this replaces have never run.
  */
 static bool needs_tag(mid_jvmti *binding, const struct subject *subject)
 {
-    return subject->def.loader != binding->bootstrap_loader || may_be_hidden(subject->def.name) ||
+    return subject->def.loader != binding->bootstrap_loader || !subject->def.name ||
+           may_be_hidden(subject->def.name) ||
            !atomic_load_explicit(&binding->scanned, memory_order_acquire);
 }
 

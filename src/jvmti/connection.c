@@ -1,40 +1,12 @@
-/* A binding's life: connecting, counting its users, and disconnecting. */
+/* A binding's life: connecting and disconnecting. */
 #include "binding.h"
 
 #include "base/cancel.h"
-#include "base/clock.h"
 #include "base/sized.h"
 
 #include <stdlib.h>
 
 #define KNOWN_FLAGS (MID_JVMTI_LINES | MID_JVMTI_LAZY | MID_JVMTI_NO_SYMBOLS)
-
-bool midp_jvmti_enter(mid_jvmti *binding)
-{
-    /* Pairs with close_and_wait(): either it sees this user, or this user sees `closed`. */
-    atomic_fetch_add_explicit(&binding->users, 1, memory_order_seq_cst);
-    if (!atomic_load_explicit(&binding->closed, memory_order_seq_cst))
-        return true;
-    midp_jvmti_leave(binding);
-    return false;
-}
-
-void midp_jvmti_leave(mid_jvmti *binding)
-{
-    atomic_fetch_sub_explicit(&binding->users, 1, memory_order_release);
-}
-
-static bool close_and_wait(mid_jvmti *binding, uint32_t timeout_ms)
-{
-    atomic_store_explicit(&binding->closed, true, memory_order_seq_cst);
-    const uint64_t deadline = clock_now_ns() + timeout_ms * NS_PER_MS;
-    while (atomic_load_explicit(&binding->users, memory_order_seq_cst) > 0) {
-        if (clock_now_ns() >= deadline)
-            return false;
-        clock_nap(NS_PER_MS, NS_PER_MS);
-    }
-    return true;
-}
 
 static mid_status read_options(const mid_jvmti_options *given, mid_jvmti_options *options)
 {
@@ -71,20 +43,6 @@ static mid_status start(mid_jvmti *binding, JavaVM *vm)
     return status == MID_OK ? midp_jvmti_listen(binding, jni) : status;
 }
 
-/*
- * HotSpot cleans up an ending thread's JVMTI state only while some environment exists. If ours were
- * the last, threads that ended after a disconnect would leave state that crashes the next agent.
- */
-static bool keep_an_environment(JavaVM *vm)
-{
-    static void *_Atomic kept;
-    void *jvmti = atomic_load_explicit(&kept, memory_order_relaxed);
-    if (!jvmti && (*vm)->GetEnv(vm, &jvmti, JVMTI_VERSION_1_2) != JNI_OK)
-        return false;
-    atomic_store_explicit(&kept, jvmti, memory_order_relaxed);
-    return true;
-}
-
 mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti_options *options,
                              mid_jvmti **binding)
 {
@@ -109,9 +67,7 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
         .lines_lock = PTHREAD_MUTEX_INITIALIZER,
     };
     status = mid_registry_claim(registry);
-    if (status == MID_OK &&
-        (!keep_an_environment(vm) ||
-         (*vm)->GetEnv(vm, (void **)&created->jvmti, JVMTI_VERSION_1_2) != JNI_OK)) {
+    if (status == MID_OK && !open_environment(vm, &created->jvmti)) {
         mid_registry_unclaim(registry);
         status = MID_E_RUNTIME;
     }
@@ -133,9 +89,11 @@ mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
     if (!binding || !binding->registry)
         return MID_OK;
     DEFER_CANCELLATION;
-    if (!close_and_wait(binding, timeout_ms))
+    if (!users_close(&binding->users, timeout_ms))
         return MID_E_TIMEOUT;
-    midp_jvmti_stop_listening(binding);
+    close_environment(binding->jvmti);
+    if (binding->marks)
+        (*binding->marks)->DisposeEnvironment(binding->marks);
     midp_jvmti_unload_all(binding);
     mid_registry_unclaim(binding->registry);
     binding->registry = NULL;

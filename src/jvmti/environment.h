@@ -1,4 +1,4 @@
-/* What both bindings need in order to have a jvmtiEnv, and to give it up safely. */
+/* What both bindings need of JVMTI: mostly to have a jvmtiEnv, and to give it up safely. */
 #ifndef MIDP_JVMTI_ENVIRONMENT_H
 #define MIDP_JVMTI_ENVIRONMENT_H
 
@@ -7,7 +7,9 @@
 
 #include <methodid/methodid.h>
 
+#include <ctype.h>
 #include <jvmti.h>
+#include <string.h>
 
 /* The threads that are inside a binding. The JVM does not say when its last event has arrived. */
 struct users {
@@ -78,6 +80,14 @@ static inline void close_environment(jvmtiEnv *jvmti)
     /* This flushes the pending events, which disposing would do with a lock of the JVM's held. */
     (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_OBJECT_FREE, NULL);
     (*jvmti)->DisposeEnvironment(jvmti);
+}
+
+/* A hidden class's name has a dot. Before JDK 15, an anonymous one's ends in a slash and a number.
+ */
+static inline bool may_be_hidden(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return strchr(name, '.') || (slash && isdigit((unsigned char)slash[1]));
 }
 
 #endif

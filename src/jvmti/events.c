@@ -5,9 +5,9 @@
  */
 static mid_jvmti *enter_binding_of(jvmtiEnv *jvmti)
 {
-    void *binding = NULL;
-    (*jvmti)->GetEnvironmentLocalStorage(jvmti, &binding);
-    return binding && midp_jvmti_enter(binding) ? binding : NULL;
+    mid_jvmti *binding = NULL;
+    (*jvmti)->GetEnvironmentLocalStorage(jvmti, (void **)&binding);
+    return binding && users_enter(&binding->users) ? binding : NULL;
 }
 
 static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass klass)
@@ -17,7 +17,7 @@ static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread threa
     if (!binding)
         return;
     midp_jvmti_register_class(binding, jni, klass);
-    midp_jvmti_leave(binding);
+    users_leave(&binding->users);
 }
 
 static void JNICALL on_object_free(jvmtiEnv *jvmti, jlong tag)
@@ -26,7 +26,7 @@ static void JNICALL on_object_free(jvmtiEnv *jvmti, jlong tag)
     if (!binding)
         return;
     midp_jvmti_unload(binding, (struct record *)(uintptr_t)tag);
-    midp_jvmti_leave(binding);
+    users_leave(&binding->users);
 }
 
 static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined, jobject loader,
@@ -41,7 +41,7 @@ static void JNICALL on_class_file(jvmtiEnv *jvmti, JNIEnv *jni, jclass redefined
         return;
     count_one(&binding->redefinitions);
     midp_jvmti_mark_changed(binding, redefined);
-    midp_jvmti_leave(binding);
+    users_leave(&binding->users);
 }
 
 static mid_status enable(jvmtiEnv *jvmti, jvmtiEvent event)
@@ -98,7 +98,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
         return;
     if (follow_classes(binding, jni) != MID_OK)
         count_one(&binding->failures);
-    midp_jvmti_leave(binding);
+    users_leave(&binding->users);
 }
 
 mid_status midp_jvmti_listen(mid_jvmti *binding, JNIEnv *jni)
@@ -126,16 +126,4 @@ mid_status midp_jvmti_listen(mid_jvmti *binding, JNIEnv *jni)
     if (error)
         return status_of(error);
     return jni ? follow_classes(binding, jni) : enable(jvmti, JVMTI_EVENT_VM_INIT);
-}
-
-/* If the JVM refuses, as it does once it is dead, the callbacks stay but find the binding closed.
- */
-void midp_jvmti_stop_listening(mid_jvmti *binding)
-{
-    jvmtiEnv *jvmti = binding->jvmti;
-    /* This flushes the pending events, which disposing would do with a lock of the JVM's held. */
-    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_OBJECT_FREE, NULL);
-    (*jvmti)->DisposeEnvironment(jvmti);
-    if (binding->marks)
-        (*binding->marks)->DisposeEnvironment(binding->marks);
 }

@@ -4,7 +4,7 @@ python = find_program('python3')
 headers = files('../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h')
 jni_deps = build_jvmti ? [jni_dep] : []
 if build_jvmti
-  headers += files('../../include/methodid/jvmti.h')
+  headers += files('../../include/methodid/jvmti.h', '../../include/methodid/hotspot.h')
 endif
 grown_header = custom_target(
   'grown-header',
@@ -14,7 +14,7 @@ grown_header = custom_target(
 )
 grown_lib = static_library(
   'grown',
-  [grown_header, core_sources, build_jvmti ? jvmti_sources : []],
+  [grown_header, core_sources, build_jvmti ? [jvmti_sources, hotspot_sources] : []],
   c_args: ['-w', '-include', grown_header.full_path()],
   dependencies: [core_deps, jni_deps],
   include_directories: core_include,
@@ -42,6 +42,7 @@ endif
 interfaces = {'methodid': [methodid_lib, ['methodid.h', 'diagnostics.h']]}
 if build_jvmti
   interfaces += {'methodid-jvmti': [methodid_jvmti_lib, ['jvmti.h']]}
+  interfaces += {'methodid-hotspot': [methodid_hotspot_lib, ['hotspot.h']]}
 endif
 
 foreach name, interface : interfaces

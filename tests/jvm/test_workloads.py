@@ -11,6 +11,8 @@ CPU = "file=out.collapsed,interval=1ms"
 LOOP = "file=out-%n.collapsed,loop=100ms"
 CPU_LOOP = f"{LOOP},interval=1ms,reclaim"
 ALLOCATING = "-Dallocate=true"
+JVMTI = "walker=jvmti"
+UNLOADS = "(loaders and hidden )?classes"
 
 
 class WorkloadTest(JvmTest):
@@ -20,7 +22,7 @@ class WorkloadTest(JvmTest):
         self.assert_all_right(result.verdicts)
         stderr = result.outcome.stderr
         self.assertEqual(summary(stderr, "frames")["stale"], 0)
-        self.assertEqual(summary(stderr, "classes")["failed"], 0)
+        self.assertEqual(summary(stderr, UNLOADS)["failed"], 0)
         if UNLOADS_CLASSES:
             self.assertGreaterEqual(result.facts["unloaded_classes"], count // 2)
         return result
@@ -30,7 +32,7 @@ class WithEachCollector(WorkloadTest):
     def check_unloading(self, name, options):
         stderr = self.check(name, 2000, agent(options)).outcome.stderr
         if UNLOADS_CLASSES:
-            self.assertGreaterEqual(summary(stderr, "classes")["unloaded"], 1000)
+            self.assertGreaterEqual(summary(stderr, UNLOADS)["unloaded"], 1000)
             self.assertGreater(summary(stderr, "frames")["unloaded"], 0)
         return summary(stderr, "methods")
 
@@ -67,7 +69,7 @@ class Names(WorkloadTest):
     @needs_unloading
     def test_hidden_classes_of_the_bootstrap_loader(self):
         result = self.check("hidden", 750, f"-Xbootclasspath/a:{JAR}", agent(CPU))
-        self.assertGreaterEqual(summary(result.outcome.stderr, "classes")["unloaded"], 490)
+        self.assertGreaterEqual(summary(result.outcome.stderr, UNLOADS)["unloaded"], 490)
 
     def test_parallel_loading(self):
         self.check("parallel", 1000, agent(CPU_LOOP))

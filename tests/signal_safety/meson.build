@@ -10,6 +10,7 @@ headers = '../../include/methodid'
 checked = [methodid_lib, files(headers / 'methodid.h'), methodid_lib, files(headers / 'diagnostics.h')]
 if build_jvmti
   checked += [methodid_jvmti_lib, files(headers / 'jvmti.h')]
+  checked += [methodid_hotspot_lib, files(headers / 'hotspot.h')]
 endif
 
 twin = shared_library(

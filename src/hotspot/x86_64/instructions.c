@@ -8,6 +8,7 @@
 #define PUSH_RAX "\x50"
 #define PUSH_RBP "\x55"
 #define POP_RBP "\x5d"
+#define POP_R13 "\x41\x5d"
 #define LEAVE "\xc9"
 #define MOV_RBP_RSP "\x48\x8b\xec"
 #define MOV_RBP_RSP_OF_GCC "\x48\x89\xe5"
@@ -95,7 +96,7 @@ bool midp_is_back_from_call(uintptr_t pc)
 
 bool midp_has_just_left_frame(uintptr_t pc)
 {
-    return ENDS_AT(pc, LEAVE);
+    return ENDS_AT(pc, LEAVE) || STARTS_AT(pc, POP_R13);
 }
 
 bool midp_is_about_to_drop_padding(uintptr_t pc)

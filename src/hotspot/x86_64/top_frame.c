@@ -190,6 +190,8 @@ static bool try_compiled(struct walk *walk, const struct compiled *top, bool has
         return false;
     if (top->blob.kind == BLOB_NATIVE)
         add_frame(walk, method_of(walk->layout, top->blob), -1);
+    else if (!top->scope) /* too trivial to have any */
+        add_frame(walk, method_of(walk->layout, top->blob), 0);
     else if (!midp_add_compiled(walk, top->blob, top->scope, !has_frame))
         return false;
     return try_caller(walk, caller);
