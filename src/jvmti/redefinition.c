@@ -17,7 +17,7 @@ static void set_mark(const mid_jvmti *binding, jclass klass)
 {
     jvmtiEnv *marks = binding->marks;
     while ((*marks)->SetTag(marks, klass, CHANGED_MARK) == JVMTI_ERROR_OUT_OF_MEMORY &&
-           !atomic_load_explicit(&binding->closed, memory_order_relaxed))
+           !users_are_shut_out(&binding->users))
         clock_nap(NS_PER_MS, NS_PER_MS);
 }
 
