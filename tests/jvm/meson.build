@@ -44,11 +44,14 @@ foreach name : [
   'Attach',
   'BindingChecks',
   'BindingCost',
+  'Hazards',
   'Lambdas',
   'LineChecks',
+  'ManyClasses',
   'OddNames',
   'Probe',
   'Service',
+  'Stubs',
 ]
   java_sources += 'programs' / name + '.java'
 endforeach
@@ -66,7 +69,22 @@ fixtures = [
   ),
 ]
 
-foreach name : ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score']
+suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score']
+if walks_hotspot
+  suites += 'walker'
+  fixtures += [
+    shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
+    shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
+    shared_library(
+      'spoiler',
+      'spoiler.c',
+      include_directories: core_include,
+      dependencies: [jni_dep, threads_dep, dependency('dl'), urcu_dep.partial_dependency(compile_args: true)],
+    ),
+  ]
+endif
+
+foreach name : suites
   test(
     name,
     python,

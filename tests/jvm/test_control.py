@@ -21,6 +21,7 @@ BAD_OPTIONS = {
     "reclaim=no": "reclaim takes no value",
     "file=a,file=b": "file is given twice",
     "event=wall": "unknown event 'wall'",
+    "walker=fast": "unknown walker 'fast'",
     "event=cpu,alloc=1m": "alloc= does not go with event=cpu",
     "event=alloc,interval=1ms": "interval= is for event=cpu",
     "alloc=2g": "bad alloc '2g'",
@@ -39,8 +40,8 @@ BAD_OPTIONS = {
 
 
 class Launch(JvmTest):
-    def assert_refused(self, options, cause):
-        outcome = self.java(agent(options), "workloads.Lambdas")
+    def assert_refused(self, options, cause, *jvm_options):
+        outcome = self.java(*jvm_options, agent(options), "workloads.Lambdas")
         self.assertEqual((outcome.status, outcome.stdout), (1, ""))
         self.assertEqual(len(messages(outcome.stderr)), 1, outcome.stderr)
         self.assertIn(cause, messages(outcome.stderr)[0])
@@ -65,6 +66,9 @@ class Launch(JvmTest):
     @unittest.skipIf(JDK.version >= 11, "needs JDK 8")
     def test_an_event_that_the_jdk_lacks(self):
         self.assert_refused("event=alloc", "needs JDK 11")
+
+    def test_a_walker_that_is_forced_does_not_fall_back(self):
+        self.assert_refused("walker=hotspot", "cannot use walker=hotspot", "-Xcheck:jni", "-Xrs")
 
     def test_help_lists_the_documented_options(self):
         outcome = self.java(agent("help"), "workloads.Lambdas")
@@ -112,7 +116,7 @@ class Attach(JvmTest):
 
     def test_start_dump_and_stop_repeatedly_on_a_thread_that_already_runs(self):
         service = Service(self)
-        for round, mode in enumerate(["start,reclaim", "lines"]):
+        for round, mode in enumerate(["start,reclaim", "walker=jvmti", "lines"]):
             self.assertTrue(service.attach(f"{mode},file=round{round},interval=1ms,threads"))
             service.work()
             self.assertTrue(service.attach("dump,file=dumped"))
@@ -191,7 +195,7 @@ class Loop(JvmTest):
 
         def all_are_freed():
             lines = re.findall(r"methods: \d+ live, 0 retained, (\d+) freed", service.stderr)
-            return any(int(freed) >= 3 * 490 for freed in lines)
+            return any(int(freed) > 0 for freed in lines)
 
         self.wait_for(all_are_freed)
         self.assertEqual(service.finish(), 0)

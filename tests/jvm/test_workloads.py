@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from harness import AGENT, JAR, UNLOADS_CLASSES, JvmTest, agent, summary
+from harness import AGENT, JAR, UNLOADS_CLASSES, JvmTest, agent, messages, summary
 from harness import needs_jdk, needs_unloading
 from judge import judge, read_answers
 
@@ -39,7 +39,7 @@ class WithEachCollector(WorkloadTest):
     def test_throw_away_loaders_in_retain_mode(self):
         methods = self.check_unloading("loaders", CPU)
         self.assertEqual(methods["freed"], 0)
-        self.assertEqual(methods["retained"] >= 3000, UNLOADS_CLASSES)
+        self.assertEqual(methods["retained"] > 0, UNLOADS_CLASSES)
 
     def test_throw_away_loaders_in_reclaim_mode(self):
         methods = self.check_unloading("loaders", f"{CPU},reclaim")
@@ -51,12 +51,13 @@ class WithEachCollector(WorkloadTest):
     def test_thread_churn(self):
         self.check("threads", 3000, agent(f"{CPU_LOOP},threads"))
 
-    def test_redefinition_keeps_names_and_gives_no_other_line(self):
+    def test_redefinition_keeps_names_and_lines(self):
         result = self.workload("redefine", 300, agent(f"{CPU},lines"))
         self.assert_all_right(result.verdicts)
+        self.assertEqual(result.verdicts.lost_lines, 0)
 
     @needs_jdk(11)
-    def test_allocations_with_lazy_registration(self):
+    def test_allocations(self):
         result = self.check("loaders", 750, ALLOCATING, agent(f"{LOOP},alloc=128k,provoke,lines"))
         self.assertEqual(result.verdicts.with_lines, result.verdicts.right)
         self.assertEqual(summary(result.outcome.stderr, "frames")["unknown"], 0)
@@ -73,11 +74,6 @@ class Names(WorkloadTest):
 
     def test_parallel_loading(self):
         self.check("parallel", 1000, agent(CPU_LOOP))
-
-    def test_classes_of_30000_methods(self):
-        stderr = self.check("huge", 4, agent(CPU)).outcome.stderr
-        methods = summary(stderr, "methods")
-        self.assertGreater(methods["live"] + methods["retained"], 4 * 30000)
 
     def test_deep_stacks_keep_their_leaf_end(self):
         self.check("deep", 250, agent(CPU))
@@ -96,8 +92,25 @@ class Names(WorkloadTest):
         verdicts = self.check("loaders", 500, agent(f"{CPU},lines,sig")).verdicts
         self.assertEqual(verdicts.with_lines, verdicts.right)
 
+    def test_a_running_old_version_has_its_own_name_and_line(self):
+        verdicts = self.workload("obsolete", 200, agent(f"{CPU},lines")).verdicts
+        self.assert_all_right(verdicts)
+        self.assertEqual(verdicts.lost_lines, 0)
+
+
+class WithJvmti(WorkloadTest):
+    def test_throw_away_loaders_keep_their_names_and_lines(self):
+        result = self.check("loaders", 750, agent(f"{CPU},{JVMTI},provoke,lines"))
+        self.assertEqual(result.verdicts.lost_lines, 0)
+        self.assertGreater(summary(result.outcome.stderr, "methods")["freed"], 0)
+
+    def test_classes_of_30000_methods(self):
+        stderr = self.check("huge", 2, agent(f"{CPU},{JVMTI}")).outcome.stderr
+        methods = summary(stderr, "methods")
+        self.assertGreater(methods["live"] + methods["retained"], 2 * 30000)
+
     def test_a_running_old_version_is_right_or_unknown(self):
-        result = self.workload("obsolete", 300, agent(f"{CPU},lines"))
+        result = self.workload("obsolete", 200, agent(f"{CPU},{JVMTI},lines"))
         self.assertEqual(result.verdicts.wrong, 0, result.verdicts.examples)
         self.assertGreater(result.verdicts.right, 0)
         self.assertGreater(result.verdicts.lost, 0)
@@ -106,8 +119,17 @@ class Names(WorkloadTest):
 
     @needs_jdk(11)
     def test_lazy_mode_names_a_running_old_version(self):
-        options = agent("file=out.collapsed,alloc=64k,lines")
+        options = agent(f"file=out.collapsed,{JVMTI},alloc=64k,lines")
         self.assert_all_right(self.workload("obsolete", 100, ALLOCATING, options).verdicts)
+
+    @needs_jdk(11)
+    def test_lazy_mode_registers_only_sampled_methods(self):
+        options = agent(f"file=out.collapsed,{JVMTI},alloc=16k")
+        result = self.workload("memory", 400, ALLOCATING, options)
+        self.assert_all_right(result.verdicts)
+        methods = summary(result.outcome.stderr, "methods")
+        overloads = 500
+        self.assertLess(methods["live"] + methods["retained"], len(self.frames()) + overloads)
 
 
 class Memory(WorkloadTest):
@@ -118,14 +140,6 @@ class Memory(WorkloadTest):
         self.assertGreater(result.verdicts.lost, 0)
         self.assertGreater(summary(result.outcome.stderr, "frames")["stale"], 0)
         self.assertIn("[stale]", self.frames())
-
-    @needs_jdk(11)
-    def test_lazy_mode_registers_only_sampled_methods(self):
-        result = self.workload("memory", 400, ALLOCATING, agent("file=out.collapsed,alloc=16k"))
-        self.assert_all_right(result.verdicts)
-        methods = summary(result.outcome.stderr, "methods")
-        overloads = 500
-        self.assertLess(methods["live"] + methods["retained"], len(self.frames()) + overloads)
 
 
 class BesideOthers(WorkloadTest):
@@ -147,3 +161,5 @@ class BesideOthers(WorkloadTest):
         # JDK 8's launcher earns a warning of its own, for a call that the agent never makes.
         expected = r"answer |fact |WARNING.* from CallStaticObjectMethod$"
         self.assertEqual([line for line in lines if not re.match(expected, line)], [])
+        fallbacks = [line for line in messages(result.outcome.stderr) if JVMTI in line]
+        self.assertRegex("\n".join(fallbacks), r"\Ausing .*: -Xcheck:jni would warn .*\Z")

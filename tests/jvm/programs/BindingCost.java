@@ -31,7 +31,7 @@ public final class BindingCost {
         if (Probe.failures() > 0) throw new IllegalStateException("registrations failed");
     }
 
-    private static List<Runnable> load(int classes, int classesPerLoader) {
+    static List<Runnable> load(int classes, int classesPerLoader) {
         List<Runnable> loaded = new ArrayList<>();
         Loader loader = null;
         for (int n = 0; n < classes; n++) {

@@ -25,6 +25,8 @@ public final class Service {
             else if (command.equals("end threads")) endIdleThreads();
             else if (command.equals("reset SIGPROF")) resetSigprof();
             else if (command.equals("many stacks")) allocateUnderManyStacks();
+            else if (command.equals("retransform Object")) retransformObject();
+            else if (command.equals("sleep deep")) startDeepSleeper();
             else worker.submit(Service::work).get();
         }
         worker.shutdown();
@@ -60,6 +62,24 @@ public final class Service {
     private static void descend(int depth) {
         if (depth > 0) descend(depth - 1);
         else Answer.garbage = new byte[64 << 10];
+    }
+
+    private static void retransformObject() throws Exception {
+        Redefinition.instrumentation.retransformClasses(Object.class);
+    }
+
+    private static void startDeepSleeper() throws InterruptedException {
+        Semaphore isDeep = new Semaphore(0);
+        Thread sleeper = new Thread(() -> sleepAt(1100, isDeep));
+        sleeper.setDaemon(true);
+        sleeper.start();
+        isDeep.acquire();
+    }
+
+    private static void sleepAt(int depth, Semaphore isDeep) {
+        if (depth > 0) sleepAt(depth - 1, isDeep);
+        isDeep.release();
+        mayEnd.acquireUninterruptibly();
     }
 
     private static void resetSigprof() throws Exception {
