@@ -41,6 +41,7 @@ core_sources = files(
   'read/find.c',
   'read/grace.c',
   'read/lookup.c',
+  'read/newborn_table.c',
   'read/readers.c',
   'read/resolve.c',
   'read/resolve_copy.c',

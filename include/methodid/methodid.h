@@ -210,7 +210,9 @@ typedef struct mid_stats {
 
 /*
  * Locking. Fills *stats with one consistent view. That includes every earlier unload, so it first
- * does what the collector has not yet done of them, which takes time linear in their methods.
+ * does what the collector has not yet done of them, which takes time linear in their methods. It
+ * waits for no thread, so it leaves out the unloads from the first one that is still in progress,
+ * or whose class a mid_capture_method() is still adding to.
  */
 MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
 
@@ -422,8 +424,9 @@ MID_API mid_status mid_mark(const mid_section *section, mid_id *ids, size_t coun
  * with `bytes` of strings and lines in all. The collector refills it. It takes about 400 bytes a
  * method and 1.5 times `bytes`. A later call can raise either number, but not lower it.
  *
- * MID_E_LIMIT past MID_MAX_BLOCK_METHODS, MID_MAX_BLOCK_BYTES or half of mid_stats.max_blocks.
- * After MID_E_NO_MEMORY a part may have been set aside, and the collector goes on trying.
+ * MID_E_ARGUMENT for 0 methods; MID_E_LIMIT past MID_MAX_BLOCK_METHODS, MID_MAX_BLOCK_BYTES or half
+ * of mid_stats.max_blocks. After MID_E_NO_MEMORY, or MID_E_LIMIT from a registry that is full, a
+ * part may have been set aside, and the collector goes on trying.
  */
 MID_API mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t bytes);
 
@@ -450,13 +453,14 @@ typedef struct mid_sighting {
  * and registers it unless the handle has a live ID that agrees with `sighting` in every field.
  *
  * The ID is an ordinary one. If the handle named another method, that one's ID is retired by the
- * collector or the next locking call; until then mid_capture() may give either. Threads that race
- * may each get an ID for one method. Retiring one of those retires all, and rebinding one retires
- * the others; both give MID_E_PENDING while the call that registers the ID has not returned.
+ * collector or the next locking call, unless `klass` unloads first; until then mid_capture() may
+ * give either. Threads that race may each get an ID for one method, and so, rarely, may a repeat
+ * before that time. Retiring one of those retires all, and rebinding one retires the others; both
+ * give MID_E_PENDING while the call that registers the ID has not returned.
  *
- * MID_E_NO_MEMORY, at once and counted, when the reserve has run out. If it is the index that
- * cannot grow, a little later, the ID is retired then and counted. MID_E_UNLOADED or MID_E_INVALID
- * if the class is not live. After any failure *id is 0.
+ * MID_E_NO_MEMORY, at once and counted, when the reserve has run out, or is too small for the
+ * method. If it is the index that cannot grow, a little later, the ID is retired then and counted.
+ * MID_E_UNLOADED or MID_E_INVALID if the class is not live. After any failure *id is 0.
  */
 MID_API mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,
                                       mid_id *id);

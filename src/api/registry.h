@@ -2,8 +2,8 @@
  * The registry. Its invariants, and why they hold:
  *
  * 1. No ID names two methods. An ID carries its directory entry's generation, and an entry is
- *    retired before a generation repeats (base/table_pool.c). The directory is never unmapped, so
- * any word can be checked against it (read/directory.h).
+ *    retired before a generation repeats (base/table_pool.c). The directory is never unmapped,
+ *    so any word can be checked against it (read/directory.h).
  *
  * 2. Once an unload returns, nothing finds its handles live. The unload raises a warning and then
  *    clears one word of the class or loader. Readers check those words for each block that a
@@ -12,11 +12,11 @@
  *
  * 3. The runtime and the agents hear of a cleared block only after a grace period. So no reader
  *    still has its handles, and every capture that saw it live has set its mark
- * (reclaim/collector.c).
+ *    (reclaim/collector.c).
  *
  * 4. A block is unpublished only under the mutex, with the gate open and no hold or pin
- * (reclaim/holds.c). Attach and pin take that mutex, so each either keeps the block or finds it
- * stale already.
+ *    (reclaim/holds.c). Attach and pin take that mutex, so each either keeps the block or finds
+ *    it stale already.
  *
  * 5. A block is freed only a grace period after it was unpublished. It keeps its class, and that
  *    its loader, so a reader that saw it published may follow those pointers.
@@ -24,9 +24,12 @@
  * 6. A method that first sight has published is adopted before its class is swept, and before its
  *    block is cleared. Class and block each count such methods (read/sight.c).
  *
+ * 7. Its symbols move out of the arena only while the gate is open. An arena is freed a grace
+ *    period after its last symbols have left (runtime/arena.h).
+ *
  * Readers, first sight and unloads never take the mutex. Nobody holds it while waiting for a
  * reader, or in any callback but the event callback. Long work releases it between slices
- * (base/lock.h), and all six invariants hold at each of those points.
+ * (base/lock.h), and all seven invariants hold at each of those points.
  */
 #ifndef MIDP_REGISTRY_H
 #define MIDP_REGISTRY_H

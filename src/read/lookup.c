@@ -43,22 +43,13 @@ static mid_id confirm(const void *context, uint64_t place, mid_handle handle)
     return !wanted->method || midp_is_same_method(view, id, wanted->method) ? id : 0;
 }
 
-static mid_id find_newborn(const struct wanted *wanted, mid_handle handle)
-{
-    struct newborn_table *table = newborn_table(&wanted->view->nursery);
-    for (int i = 0; table && i < NEWBORN_PROBES; i++) {
-        /* Pairs with leave_table() in runtime/adopt.c: who misses it here finds it in the index. */
-        mid_id entry = atomic_load_explicit(&newborn_home(table, handle)[i], memory_order_acquire);
-        mid_id id = entry ? confirm(wanted, entry & VALUE_PLACE_MASK, handle) : 0;
-        if (id)
-            return id;
-    }
-    return 0;
-}
-
 mid_id midp_find_live(const struct view *view, mid_handle handle, const mid_sighting *method)
 {
     const struct wanted wanted = {view, method};
-    mid_id id = find_newborn(&wanted, handle);
+    mid_id newborn = midp_newborn_find(view, handle);
+    /* What the index has for the handle is older: this one's adoption may be about to retire it. */
+    if (newborn && method)
+        return midp_is_same_method(view, newborn, method) ? newborn : 0;
+    mid_id id = newborn ? confirm(&wanted, newborn & VALUE_PLACE_MASK, handle) : 0;
     return id ? id : index_find(&view->index, handle, confirm, &wanted);
 }

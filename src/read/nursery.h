@@ -8,7 +8,7 @@
 #ifndef MIDP_NURSERY_H
 #define MIDP_NURSERY_H
 
-#include "read/index.h"
+#include "read/newborn_table.h"
 #include "read/records.h"
 
 struct doorbell;
@@ -44,13 +44,6 @@ struct arena {
     _Atomic size_t used;
     size_t size;
     char *bytes;
-};
-
-/* Handle -> ID, until the adoption has put the pair in the index. */
-#define NEWBORN_PROBES 16
-struct newborn_table {
-    size_t homes;
-    _Atomic mid_id ids[]; /* NEWBORN_PROBES more than `homes`; 0 where free */
 };
 
 struct nursery {
@@ -89,18 +82,8 @@ static inline struct sighted_symbols *block_sighted_symbols(const struct block_v
 
 static inline struct newborn_table *newborn_table(const struct nursery *nursery)
 {
+    /* Pairs with grow_table() in runtime/reserve.c. */
     return atomic_load_explicit(&nursery->table, memory_order_acquire);
-}
-
-static inline size_t newborn_table_size(size_t homes)
-{
-    return sizeof(struct newborn_table) + (homes + NEWBORN_PROBES) * sizeof(mid_id);
-}
-
-/* The first of the NEWBORN_PROBES entries that may have the handle's ID. */
-static inline _Atomic mid_id *newborn_home(struct newborn_table *table, mid_handle handle)
-{
-    return &table->ids[((index_hash(handle) >> 32) * table->homes) >> 32];
 }
 
 #endif

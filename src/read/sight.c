@@ -3,7 +3,7 @@
  *
  * All that can fail comes first. The method is then published like any other, and joins the list of
  * newborns, from which the mutex's side adopts it. A thread may stop at any point here for as long
- * as it likes. That holds up no other sighting: only the sweep of this class, should it unload.
+ * as it likes. That holds up no other sighting. Should this class unload, the sweep waits there.
  */
 #include "base/doorbell.h"
 #include "read/view.h"
@@ -118,18 +118,6 @@ static mid_id take_slot_of_spare_block(struct view *view, struct class_view *kla
     return first_id;
 }
 
-/* With no free entry the handle is not found until its adoption, and may get a second ID. */
-static void enter_in_table(struct newborn_table *table, mid_handle handle, mid_id id)
-{
-    _Atomic mid_id *home = newborn_home(table, handle);
-    for (int i = 0; i < NEWBORN_PROBES; i++) {
-        mid_id free_entry = 0;
-        if (atomic_compare_exchange_strong_explicit(&home[i], &free_entry, id, memory_order_release,
-                                                    memory_order_relaxed))
-            return;
-    }
-}
-
 static void push_newborn(struct nursery *nursery, struct newborn *newborn)
 {
     newborn->next = atomic_load_explicit(&nursery->newborns, memory_order_relaxed);
@@ -148,7 +136,8 @@ static void publish(struct view *view, struct newborn *newborn, mid_handle handl
                           memory_order_relaxed);
     directory_set_key(directory_entry(view->directory, id),
                       live_key(id, block->klass->base.value, class_loader_value(block->klass)));
-    enter_in_table(newborn_table(&view->nursery), handle, id);
+    /* Before the push, or the adoption could not take it out again. */
+    midp_newborn_enter(view, handle, id);
     newborn->id = id;
     push_newborn(&view->nursery, newborn);
     /* Only now, so that a block's methods are adopted in order. It may have been closed since. */

@@ -3,6 +3,7 @@
 #define MIDP_VIEW_H
 
 #include "read/directory.h"
+#include "read/index.h"
 #include "read/nursery.h"
 #include "read/readers.h"
 
@@ -112,7 +113,8 @@ mid_status midp_find_loader(const struct view *view, mid_loader value, struct un
 
 /*
  * In a read section, or under the mutex. A live ID of the handle, or 0. If `method` is not NULL,
- * only one that is that method. Here and below, none of its strings is NULL.
+ * only one that is that method, whose class has been seen live. Here and below, none of its strings
+ * is NULL.
  */
 mid_id midp_find_live(const struct view *view, mid_handle handle, const mid_sighting *method);
 

@@ -8,6 +8,9 @@
 /* A block needs two grace periods, and a batch may be waiting ahead of it. */
 #define ROUNDS_TO_FINISH 3
 
+/* First sight goes first with one step in this many, since each can make several for the rest. */
+#define SHARE_OF_SIGHTINGS 4
+
 void midp_collector_init(struct collector *collector, struct callbacks *callbacks,
                          struct doorbell *doorbell)
 {
@@ -84,13 +87,20 @@ static void finish_ripe(struct collector *collector, struct budget *budget)
     midp_after_callbacks(collector->callbacks, budget);
 }
 
+static void serve_sightings(struct runtime *runtime, struct budget *budget, size_t most_steps)
+{
+    struct budget share = {budget->lock, most_steps};
+    midp_adopt(runtime, &share);
+    midp_reserve_refill(runtime, &share);
+    budget->steps_left -= most_steps - share.steps_left;
+}
+
 bool midp_collector_advance(struct collector *collector, struct budget *budget)
 {
     struct runtime *runtime = collector->runtime;
     size_t steps_given = budget->steps_left;
-    /* Samples are lost while the reserve is empty, and this work is bounded by its size. */
-    midp_adopt(runtime, budget);
-    midp_reserve_refill(runtime, budget);
+    /* Samples are lost while the reserve is empty. */
+    serve_sightings(runtime, budget, steps_given / SHARE_OF_SIGHTINGS);
     /* What is nearest to being freed goes first, so that little is ever on its way. */
     finish_ripe(collector, budget);
     bool swept = midp_sweep(runtime, budget);
@@ -100,6 +110,8 @@ bool midp_collector_advance(struct collector *collector, struct budget *budget)
     int rounds = 0;
     for (; rounds < ROUNDS_TO_FINISH && pass_grace(collector); rounds++)
         finish_ripe(collector, budget);
+    /* With the steps that are left, and the blocks that have just been freed. */
+    serve_sightings(runtime, budget, budget->steps_left);
     if (swept && budget->steps_left > 0)
         collector->caught_up_at = runtime->counts.registered_weight;
     return rounds > 0 || budget->steps_left < steps_given;

@@ -51,25 +51,24 @@ static mid_sighting sighting_of(const struct runtime *runtime, mid_id id)
                           .modifiers = info.modifiers};
 }
 
-static void bind(struct runtime *runtime, mid_handle handle, mid_id id)
+/* Threads that raced for one method each keep their ID. */
+static void retire_other_method(struct runtime *runtime, mid_handle handle, mid_id id)
 {
     mid_id earlier = midp_method_bound_to(runtime, handle);
-    if (earlier) {
-        /* Threads that raced for one method each keep their ID. */
-        const mid_sighting method = sighting_of(runtime, id);
-        if (!midp_is_same_method(runtime->view, earlier, &method))
-            midp_method_replace(runtime, handle);
-    }
-    midp_index_insert(&runtime->index, handle, id);
+    if (!earlier)
+        return;
+    const mid_sighting method = sighting_of(runtime, id);
+    if (!midp_is_same_method(runtime->view, earlier, &method))
+        midp_method_replace(runtime, handle);
 }
 
-static void leave_table(struct nursery *nursery, mid_handle handle, mid_id id)
+static bool bind(struct runtime *runtime, mid_handle handle, mid_id id)
 {
-    _Atomic mid_id *home = newborn_home(newborn_table(nursery), handle);
-    for (int i = 0; i < NEWBORN_PROBES; i++) {
-        if (atomic_load_explicit(&home[i], memory_order_relaxed) == id)
-            atomic_store_explicit(&home[i], 0, memory_order_release);
-    }
+    bool has_room = midp_index_prepare(&runtime->index, &handle, 1, sizeof handle) == MID_OK;
+    retire_other_method(runtime, handle, id);
+    if (has_room)
+        midp_index_insert(&runtime->index, handle, id);
+    return has_room;
 }
 
 static void adopt(struct runtime *runtime, mid_id id, struct arena *arena)
@@ -87,14 +86,12 @@ static void adopt(struct runtime *runtime, mid_id id, struct arena *arena)
     /* In a class that has unloaded it must not take the handle from a newer method. */
     if (!class_is_live(klass)) {
         midp_method_drop(runtime, block, offset);
-    } else if (midp_index_prepare(&runtime->index, &handle, 1, sizeof handle) == MID_OK) {
-        bind(runtime, handle, id);
-    } else {
+    } else if (!bind(runtime, handle, id)) {
         /* Outside the index, nothing could retire it when its handle is reused. */
         midp_method_drop(runtime, block, offset);
         count_up(&runtime->view->nursery.failures, 1);
     }
-    leave_table(&runtime->view->nursery, handle, id);
+    midp_newborn_leave(runtime->view, handle, id);
     atomic_fetch_sub_explicit(&klass->unadopted, 1, memory_order_relaxed);
 }
 

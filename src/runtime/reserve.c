@@ -83,13 +83,20 @@ bool midp_reserve_is_short(const struct runtime *runtime)
            (reserve->spare_blocks < reserve->methods || arena_is_short(runtime));
 }
 
-static bool create_table(struct runtime *runtime, uint32_t methods)
+static bool grow_table(struct runtime *runtime, uint32_t methods)
 {
+    struct newborn_table *old = newborn_table(&runtime->view->nursery);
     size_t homes = (size_t)methods * HOMES_PER_METHOD;
+    if (old && old->homes >= homes)
+        return true;
+    /* So that all the old ones together are smaller than the new. */
+    if (old && homes < 2 * old->homes)
+        homes = 2 * old->homes;
     struct newborn_table *table =
         midp_allocate_zeroed(runtime->accounts, MID_TAG_INDEX, newborn_table_size(homes));
     if (!table)
         return false;
+    table->smaller = old;
     table->homes = homes;
     atomic_store_explicit(&runtime->view->nursery.table, table, memory_order_release);
     return true;
@@ -101,7 +108,7 @@ mid_status midp_reserve_raise(struct runtime *runtime, uint32_t methods, size_t 
     /* Spare blocks are never given up, so they must leave the other calls some. */
     if (methods > (runtime->blocks.end_limit - VALUE_FIRST_INDEX) / 2)
         return MID_E_LIMIT;
-    if (!newborn_table(&runtime->view->nursery) && !create_table(runtime, methods))
+    if (!grow_table(runtime, methods))
         return MID_E_NO_MEMORY;
     reserve->methods = methods > reserve->methods ? methods : reserve->methods;
     reserve->bytes = bytes > reserve->bytes ? bytes : reserve->bytes;
@@ -118,7 +125,8 @@ void midp_reserve_destroy(struct runtime *runtime)
         midp_block_free_pieces(runtime, block);
     }
     midp_arena_free(runtime, current_arena(runtime));
-    struct newborn_table *table = newborn_table(nursery);
-    if (table)
+    for (struct newborn_table *table = newborn_table(nursery), *smaller; table; table = smaller) {
+        smaller = table->smaller;
         midp_free(runtime->accounts, MID_TAG_INDEX, table, newborn_table_size(table->homes));
+    }
 }

@@ -1,4 +1,4 @@
-foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'sight', 'unload']
+foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'reserve', 'sight', 'sighted_id', 'unload']
   program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep], include_directories: core_include)
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach

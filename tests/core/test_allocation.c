@@ -1,5 +1,5 @@
 /* Every allocation failed in turn, and the accounts held against what was really allocated. */
-#include "support.h"
+#include "sightings.h"
 
 #include "allocator.h"
 
@@ -125,6 +125,79 @@ TEST(each_failed_allocation_gives_a_status_and_a_registry_that_works)
     assert_true(refusals > 100);
 }
 
+#define SIGHTED 12
+
+static void reserve_despite_a_failure(mid_registry *registry, uint32_t methods)
+{
+    mid_status status = mid_registry_reserve(registry, methods, methods * SIGHTING_BYTES);
+    if (status == MID_OK)
+        return;
+    assert_int_equal(status, MID_E_NO_MEMORY);
+    assert_true(allocator.failed);
+    assert_ok(mid_registry_reserve(registry, methods, methods * SIGHTING_BYTES));
+}
+
+/* Returns how many methods were retired because the index could not grow. */
+static uint64_t run_sightings(long fail_after)
+{
+    mid_registry *registry = create_stepped(MID_PROVOKE_STALE | MID_RECORD_STACKS);
+    struct scene scene = {registry, attach_holder(registry), load_empty(registry, MID_NO_LOADER)};
+    allocator.failed = false;
+    allocator.fail_after = fail_after;
+    reserve_despite_a_failure(registry, 1);
+    reserve_despite_a_failure(registry, 2);
+    mid_id ids[SIGHTED];
+    for (size_t i = 0; i < SIGHTED; i++) {
+        ids[i] = sight(&scene, i + 1, "pay");
+        /* A refill that fails is tried again. */
+        collect_all(registry);
+        collect_all(registry);
+    }
+    allocator.fail_after = -1;
+
+    uint64_t retired = 0;
+    for (size_t i = 0; i < SIGHTED; i++) {
+        bool is_live = capture(registry, scene.agent, i + 1) == ids[i];
+        assert_resolves(registry, ids[i], is_live ? MID_LIVE : MID_UNLOADED,
+                        sighting_in(scene.klass, i + 1, "pay"));
+        retired += !is_live;
+    }
+    assert_int_equal(stats_of(registry).failed_sightings, retired);
+    assert_in_range(retired, 0, allocator.failed);
+    assert_int_equal(stats_of(registry).total_bytes, allocator.bytes);
+    destroy(registry);
+    assert_int_equal(allocator.bytes + allocator.mappings, 0);
+    return retired;
+}
+
+TEST(first_sight_keeps_its_names_through_each_failed_allocation)
+{
+    uint64_t retired = 0;
+    long turn = 0;
+    do
+        retired += run_sightings(turn++);
+    while (allocator.failed);
+    print_message("# %ld allocations failed in turn, %ju methods retired\n", turn - 1, retired);
+    assert_true(retired > 0 && turn > 2L * SIGHTED);
+}
+
+TEST(a_method_that_the_index_has_no_room_for_still_retires_the_one_before_it)
+{
+    struct scene scene = stepped_scene(2);
+    for (mid_handle handle = 1; stats_of(scene.registry).failed_sightings == 0; handle++) {
+        assert_true(handle < 4000);
+        mid_id old = sight(&scene, handle, "pay");
+        stats_of(scene.registry);
+        sight(&scene, handle, "refund");
+        allocator.fail_after = 1; /* the symbols move, and the index cannot grow */
+        stats_of(scene.registry);
+        allocator.fail_after = -1;
+        assert_int_equal(state_of(scene.registry, old), MID_UNLOADED);
+        collect_all(scene.registry);
+    }
+    destroy(scene.registry);
+}
+
 TEST(a_registry_whose_threads_cannot_start_leaves_nothing_behind)
 {
     int thread_failures = 0;
@@ -144,8 +217,10 @@ TEST(unload_and_the_read_calls_allocate_nothing)
     mid_registry *registry = create_stepped(MID_RECLAIM);
     mid_agent agent = attach_holder(registry);
     struct loaded loaded = load(registry, 10);
+    assert_ok(mid_registry_reserve(registry, 1, SIGHTING_BYTES));
     allocator.failed = false;
     allocator.fail_after = 0;
+    sight(&(struct scene){registry, agent, loaded.klass}, 20, "pay");
     assert_int_equal(capture(registry, agent, 777), 0);
     assert_string_equal(name_of(registry, capture(registry, agent, 10)), "m10");
     assert_ok(mid_class_unload(registry, loaded.klass));
@@ -169,6 +244,8 @@ TEST(freed_memory_is_overwritten_only_when_stale_ids_are_provoked)
 }
 
 RUN_TESTS(cmocka_unit_test(each_failed_allocation_gives_a_status_and_a_registry_that_works),
+          cmocka_unit_test(first_sight_keeps_its_names_through_each_failed_allocation),
+          cmocka_unit_test(a_method_that_the_index_has_no_room_for_still_retires_the_one_before_it),
           cmocka_unit_test(a_registry_whose_threads_cannot_start_leaves_nothing_behind),
           cmocka_unit_test(unload_and_the_read_calls_allocate_nothing),
           cmocka_unit_test(freed_memory_is_overwritten_only_when_stale_ids_are_provoked))

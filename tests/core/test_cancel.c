@@ -83,7 +83,12 @@ static void use_a_registry(uint32_t flags)
     EXPECT(flags ? MID_OK : MID_E_UNSUPPORTED, mid_collect(registry));
 
     mid_section section;
+    mid_id id;
+    EXPECT(MID_OK, mid_registry_reserve(registry, 4, 0));
     EXPECT(MID_OK, mid_read_begin(registry, agent, &section));
+    EXPECT(MID_OK,
+           mid_capture_method(&section,
+                              &(mid_sighting){sizeof(mid_sighting), 30, .klass = last.klass}, &id));
     EXPECT(MID_E_TIMEOUT, mid_synchronize(registry, 2));
     EXPECT(MID_E_BUSY, mid_registry_destroy(registry));
     mid_read_end(&section);
