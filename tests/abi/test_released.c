@@ -88,6 +88,38 @@ TEST(agents_attach_and_diagnostics_fill_their_structs)
     destroy(registry);
 }
 
+/* First sight came after those headers. This is its own first form, which never changes. */
+typedef struct mid_sighting {
+    size_t size;
+    mid_handle handle;
+    mid_class klass;
+    const char *class_name, *source_file, *name, *signature;
+    const mid_line *lines;
+    uint32_t line_count, modifiers;
+} mid_sighting;
+
+mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t bytes);
+mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting, mid_id *id);
+
+TEST(a_sighting_goes_in_and_comes_out)
+{
+    create_with_a_class();
+    assert_ok(mid_registry_reserve(registry, 1, 16));
+    mid_method_info *info = GUARDED(mid_method_info, 0);
+    mid_section section = begin(registry, attach_holder(registry));
+    assert_ok(mid_resolve(&section, ids[0], info, sizeof *info));
+    const mid_sighting *sighting =
+        GUARDED(mid_sighting, sizeof(mid_sighting), 3, info->klass, .name = "new", .modifiers = 7);
+    mid_id id;
+    assert_ok(mid_capture_method(&section, sighting, &id));
+    assert_ok(mid_resolve(&section, id, info, sizeof *info));
+    assert_string_equal(info->name, "new");
+    assert_string_equal(info->class_name, "Old");
+    assert_int_equal(info->modifiers, 7);
+    mid_read_end(&section);
+    destroy(registry);
+}
+
 #ifdef WITH_JVMTI
 #include <methodid/jvmti.h>
 
@@ -138,4 +170,5 @@ TEST(the_binding_connects_and_counts)
 #endif
 
 RUN_TESTS(cmocka_unit_test(methods_go_in_and_come_out),
-          cmocka_unit_test(agents_attach_and_diagnostics_fill_their_structs), BINDING_TESTS)
+          cmocka_unit_test(agents_attach_and_diagnostics_fill_their_structs),
+          cmocka_unit_test(a_sighting_goes_in_and_comes_out), BINDING_TESTS)

@@ -1,4 +1,4 @@
-foreach name : ['describe', 'events', 'report']
+foreach name : ['describe', 'events', 'report', 'sighted']
   program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep)
   test(name, program, suite: 'diagnostics', kwargs: cmocka_test)
 endforeach

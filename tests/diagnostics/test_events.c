@@ -1,9 +1,9 @@
 /* Allocation events, and the accounts that they replay to. */
-#include "support.h"
+#include "sightings.h"
 
 struct replay {
     mid_memory memory;
-    int kinds[MID_EVENT_BLOCK_RECLAIM + 1];
+    int kinds[MID_EVENT_BLOCK_GROW + 1];
 };
 
 static void add(uint64_t *current, uint64_t *peak, uint64_t change)
@@ -24,6 +24,7 @@ static void replay_event(void *context, const mid_event *event)
         [MID_EVENT_BLOCK_UNLOAD] = {MID_USE_LIVE, MID_USE_UNLOADED},
         [MID_EVENT_BLOCK_STALE] = {MID_USE_UNLOADED, MID_USE_STALE},
         [MID_EVENT_BLOCK_RECLAIM] = {MID_USE_STALE, MID_USE_OVERHEAD},
+        [MID_EVENT_BLOCK_GROW] = {MID_USE_OVERHEAD, MID_USE_LIVE},
     };
     struct replay *replay = context;
     mid_memory *memory = &replay->memory;
@@ -70,14 +71,16 @@ TEST(replaying_the_events_reproduces_the_accounts)
                                        sizeof replay.memory));
         classes[i] = load(registry, 10 * (i + 1));
     }
+    assert_ok(mid_registry_reserve(registry, 8, 8 * SIGHTING_BYTES));
     for (size_t i = 0; i < CLASSES; i++) {
+        sight(&(struct scene){registry, agent, classes[i | 3].klass}, 10 * i + 9, "pay");
         if (i % 3 == 0)
             capture(registry, agent, 10 * (i + 1));
         if (i % 100 == 0)
             assert_ok(mid_pin(registry, agent, classes[i].ids[0]));
         assert_ok(mid_class_unload(registry, classes[i].klass));
         if (i % 7 == 0)
-            collect(registry);
+            collect_all(registry);
         if (i % 50 == 0)
             flush(registry, agent);
         assert_replayed(registry, &replay);
@@ -88,6 +91,7 @@ TEST(replaying_the_events_reproduces_the_accounts)
     for (size_t kind = 0; kind < COUNT_OF(replay.kinds); kind++)
         assert_true(replay.kinds[kind] > 0);
     assert_int_equal(replay.kinds[MID_EVENT_CLASS_RECLAIM], CLASSES);
+    assert_int_equal(replay.kinds[MID_EVENT_BLOCK_GROW], CLASSES);
     destroy(registry);
 }
 

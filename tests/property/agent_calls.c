@@ -2,7 +2,7 @@
 
 #define DEPTH 6
 
-static struct model_agent *any_agent(void)
+struct model_agent *any_agent(void)
 {
     /* A second try favours those that are still attached. */
     struct model_agent *agent = &model.agents[recent(model.agent_count)];
@@ -59,7 +59,7 @@ void call_detach(void)
     model_detach(agent);
 }
 
-static bool begin_as(const struct model_agent *agent, mid_section *section)
+bool begin_as(const struct model_agent *agent, mid_section *section)
 {
     assert_int_equal(mid_read_begin(subject.registry, agent->value, section),
                      if_attached(agent, MID_OK));

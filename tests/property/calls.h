@@ -25,6 +25,11 @@ static inline size_t recent(size_t count)
     return count - 1 - below(count > 6 && below(4) > 0 ? 6 : count);
 }
 
+static inline struct model_class *any_class(void)
+{
+    return &model.classes[recent(model.class_count)];
+}
+
 static inline struct model_method any_method(void)
 {
     struct model_block *block = &model.blocks[recent(model.block_count)];
@@ -66,6 +71,14 @@ void call_take_ticket(void);
 void call_release_ticket(void);
 void call_pin(void);
 void call_unpin(void);
+struct model_agent *any_agent(void);
+
+/* False if the agent has detached. */
+bool begin_as(const struct model_agent *agent, mid_section *section);
+
+/* sight_calls.c. The second needs an agent and a class. */
+void call_reserve(void);
+void call_sight(void);
 
 /* compare.c */
 void compare_methods(void);

@@ -4,15 +4,15 @@
 static void compare_symbols(struct model_method method, const mid_method_info *info)
 {
     char name[16];
-    size_t number = (size_t)(method.block - model.blocks);
+    struct model_symbols symbols = model_symbols(method);
     const struct model_class *klass = method.block->klass;
     const struct model_loader *loader = klass->loader;
-    assert_string_equal(info->name, spell(name, 'm', number * BLOCK_METHODS + method.offset));
+    assert_string_equal(info->name, spell(name, 'm', symbols.name));
     assert_string_equal(info->class_name, spell(name, 'C', (size_t)(klass - model.classes)));
     assert_string_equal(info->loader_name,
                         loader ? spell(name, 'L', (size_t)(loader - model.loaders)) : "");
     assert_int_equal(info->klass, klass->value);
-    assert_int_equal(mid_line_at(info, 0), method.block->lines_dropped ? 0 : number + 1);
+    assert_int_equal(mid_line_at(info, 0), symbols.line);
 }
 
 static void compare_method(const mid_section *section, struct model_method method)
@@ -61,6 +61,8 @@ void compare_stats(void)
     assert_int_equal(real.live_methods, expected.live_methods);
     assert_int_equal(real.unloaded_methods, expected.unloaded_methods);
     assert_int_equal(real.stale_methods + real.freed_methods, expected.freed_methods);
+    assert_int_equal(real.sighted_methods, model.sighted_methods);
+    assert_int_equal(real.failed_sightings, model.failed_sightings);
     assert_int_equal(real.agents, expected.agents);
     assert_int_equal(real.agents_without_callback, expected.agents_without_callback);
 }

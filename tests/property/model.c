@@ -20,6 +20,13 @@ mid_state model_state(struct model_method method)
     return method.block->handles[method.offset] ? MID_LIVE : MID_UNLOADED;
 }
 
+struct model_symbols model_symbols(struct model_method method)
+{
+    struct model_symbols symbols = method.block->symbols[method.offset];
+    symbols.line = method.block->lines_dropped ? 0 : symbols.line;
+    return symbols;
+}
+
 static size_t live_methods(const struct model_block *block)
 {
     size_t live = 0;
@@ -28,17 +35,25 @@ static size_t live_methods(const struct model_block *block)
     return live;
 }
 
+static void clear_if_empty(struct model_block *block)
+{
+    if (block->stage != STAGE_LIVE || live_methods(block) > 0)
+        return;
+    block->stage = STAGE_CLEARED;
+    for (size_t i = 0; i < model.agent_count; i++)
+        block->claims[i].is_due_callback = model.agents[i].attached && model.agents[i].has_callback;
+}
+
+void model_clear_empty_blocks(void)
+{
+    for (struct model_block *block = model.blocks; block < end_of_blocks(); block++)
+        clear_if_empty(block);
+}
+
 void model_retire(struct model_method method)
 {
-    if (!method.block || model_state(method) != MID_LIVE)
-        return;
     method.block->handles[method.offset] = 0;
-    if (live_methods(method.block) > 0)
-        return;
-    method.block->stage = STAGE_CLEARED;
-    for (size_t i = 0; i < model.agent_count; i++)
-        method.block->claims[i].is_due_callback =
-            model.agents[i].attached && model.agents[i].has_callback;
+    clear_if_empty(method.block);
 }
 
 void model_add_block(struct model_class *klass, const mid_handle *handles, size_t count,
@@ -46,18 +61,28 @@ void model_add_block(struct model_class *klass, const mid_handle *handles, size_
 {
     if (count == 0)
         return;
-    struct model_block *block = &model.blocks[model.block_count++];
+    size_t number = model.block_count++;
+    struct model_block *block = &model.blocks[number];
     *block = (struct model_block){.first_id = first_id, .count = count, .klass = klass};
-    for (size_t offset = 0; offset < count; offset++)
+    for (size_t offset = 0; offset < count; offset++) {
+        block->symbols[offset] =
+            (struct model_symbols){number * BLOCK_METHODS + offset, (uint32_t)number + 1};
         model_rebind((struct model_method){block, offset}, handles[offset]);
+    }
+}
+
+void model_take_handle(struct model_method method, mid_handle handle)
+{
+    struct model_method previous = model_find(handle);
+    if (previous.block)
+        previous.block->handles[previous.offset] = 0;
+    method.block->handles[method.offset] = handle;
 }
 
 void model_rebind(struct model_method method, mid_handle handle)
 {
-    struct model_method previous = model_find(handle);
-    method.block->handles[method.offset] = handle;
-    if (model_id(previous) != model_id(method))
-        model_retire(previous);
+    model_take_handle(method, handle);
+    model_clear_empty_blocks();
 }
 
 void model_unload_class(struct model_class *klass)

@@ -36,11 +36,6 @@ static void add_block(struct model_class *klass, const mid_handle *handles, cons
     model_add_block(klass, handles, count, ids[0]);
 }
 
-static struct model_class *any_class(void)
-{
-    return &model.classes[recent(model.class_count)];
-}
-
 void call_register_loader(void)
 {
     char name[16];

@@ -26,11 +26,14 @@ static void call_collect(void)
     subject.collecting = subject.open_section.reader == NULL;
     mid_status status = mid_collect(subject.registry);
     if (subject.collecting) {
-        assert_ok(status);
+        /* An arena may wait for the blocks that were freed. */
+        assert_ok(status == MID_E_PENDING && model.reserved ? mid_collect(subject.registry)
+                                                            : status);
         expect_all_announced();
         assert_int_equal(stats_of(subject.registry).stale_blocks, 0);
     }
     subject.collecting = false;
+    model.surely_left = model.reserved;
 }
 
 static void call_begin_or_end_section(void)
@@ -62,6 +65,8 @@ static const struct {
     {call_detach, 4},
     {call_capture, 8},
     {call_mark, 3},
+    {call_reserve, 2},
+    {call_sight, 16},
     {call_take_ticket, 5},
     {call_release_ticket, 5},
     {call_pin, 3},
@@ -100,7 +105,7 @@ static void create_subject(void)
         .readers = 2,
         .held_bytes_limit = model.evicts_all,
         .on_metadata_free = on_notice,
-        .max_blocks = STEPS,
+        .max_blocks = MOST_BLOCKS,
         .generations = below(2) == 0 ? 0 : 1 + below(3),
         .seed = MID_MAX_GENERATIONS - 1 - below(3),
     });
@@ -124,16 +129,17 @@ static void run_sequence(void)
 
 TEST(random_calls_agree_with_the_model)
 {
-    uint64_t held = 0, stale = 0;
+    uint64_t held = 0, stale = 0, sighted = 0;
     for (uint64_t left = seed_count; left > 0; left--, seed++) {
         run_sequence();
         held += model_stats().held_blocks;
         stale += model_stats().freed_blocks;
+        sighted += model.sighted_methods;
     }
     finished = true;
     print_message("# the sequences ended with %" PRIu64 " blocks held and %" PRIu64 " stale\n",
                   held, stale);
-    assert_true(seed_count < 100 || (held > 0 && stale > 0));
+    assert_true(seed_count < 100 || (held > 0 && stale > 0 && sighted > 0));
 }
 
 int main(int argc, char **argv)

@@ -62,7 +62,9 @@ class SignalSafety(unittest.TestCase):
             for library, header in zip(PAIRS[::2], PAIRS[1::2])
             for function in signal_safe_functions(header)
         }
-        self.assertLessEqual({"mid_capture", "mid_loader_unload", "mid_debug"}, set(homes))
+        self.assertLessEqual(
+            {"mid_capture", "mid_capture_method", "mid_loader_unload", "mid_debug"}, set(homes)
+        )
         for function, library in homes.items():
             with self.subTest(function):
                 self.assertEqual(hazards(library, function), set())
@@ -72,9 +74,14 @@ class SignalSafety(unittest.TestCase):
         entered = {library for _, library, _ in reached_from(CORE, "mid_synchronize_poll")}
         self.assertTrue(any(library.startswith("libck.") for library in entered), entered)
 
+    def test_the_walk_follows_first_sight_to_its_end(self):
+        uses = {use for use, _, _ in reached_from(CORE, "mid_capture_method")}
+        self.assertLessEqual({"strcmp", "strnlen", "sem_post"}, uses)
+
     def test_a_locking_call_would_fail(self):
-        uses = {use for use, _ in hazards(CORE, "mid_class_register")}
-        self.assertLessEqual({"malloc", "pthread_mutex_lock"}, uses)
+        for function in ("mid_class_register", "mid_registry_reserve"):
+            uses = {use for use, _ in hazards(CORE, function)}
+            self.assertLessEqual({"malloc", "pthread_mutex_lock"}, uses)
 
     def test_each_fault_of_the_twin_is_found(self):
         found = {

@@ -12,4 +12,11 @@ void run_stepwise(void (*run)(void), step_hook *hook);
 /* Runs `interruption` after that many instructions of `run`. False if `run` has fewer. */
 bool interrupt_at(long step, void (*run)(void), void (*interruption)(void));
 
+/*
+ * The same for every step, in time linear in their number: each is tried in a child process, which
+ * goes on to `check`, and which the library does not take for one. For a process with one thread,
+ * and a `run` that does not allocate. Returns the number of steps, or -1 once a child has failed.
+ */
+long interrupt_everywhere(void (*run)(void), void (*interruption)(void), void (*check)(void));
+
 #endif
