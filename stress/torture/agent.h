@@ -73,6 +73,9 @@ void take_sample(struct random *random);
 /* Signal-safe. Inside the section that captured it. */
 void store_sample(struct seat *seat, mid_agent agent, struct sample sample);
 
+/* The part of that which leaves the ledger alone. */
+void buffer_sample(struct seat *seat, struct sample sample);
+
 /* The handler of SIGPROF. */
 void on_profiling_signal(int number, siginfo_t *info, void *ucontext);
 

@@ -2,10 +2,24 @@
 #include "agent.h"
 
 #include "ballast.h"
+#include "script.h"
 #include "timing.h"
 
 #define CALLBACKS_PER_STALL 512
 #define STALL_US 10000
+
+/* It has exactly the IDs that it is announced with, and none is live. */
+static void check_scripts(const mid_section *section, const mid_unloaded_block *block)
+{
+    for (uint32_t offset = 0; offset <= block->count; offset++) {
+        mid_method_info info;
+        mid_resolve(section, block->first_id + offset, &info, sizeof info);
+        if (offset < block->count ? info.state != MID_UNLOADED || info.klass != block->klass
+                                  : info.state != MID_INVALID)
+            violated_by(WRONG_CALLBACK, "a callback misdescribes a block of sighted methods",
+                        block->first_id + offset, 0);
+    }
+}
 
 /* The block is not released before this agent answers, so its first name says which it is. */
 static method_key identify(const mid_unloaded_block *block)
@@ -16,8 +30,11 @@ static method_key identify(const mid_unloaded_block *block)
     mid_method_info info;
     moment asked = ledger_now();
     mid_resolve(&section, block->first_id, &info, sizeof info);
-    method_key key = info.state == MID_UNLOADED && !is_ballast(&info) ? number_in(info.name) : 0;
-    if (key != 0)
+    bool is_in_ledger = info.state == MID_UNLOADED && !is_ballast(&info) && !is_script(&info);
+    method_key key = is_in_ledger ? number_in(info.name) : 0;
+    if (is_script(&info))
+        check_scripts(&section, block);
+    else if (key != 0)
         check_answer(block->first_id, key, &info, asked, IS_HELD);
     else if (info.state != MID_UNLOADED || !is_ballast(&info))
         violated_by(WRONG_CALLBACK, "a callback for a block that is live or stale", block->first_id,

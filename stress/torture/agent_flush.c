@@ -1,5 +1,6 @@
 /* Writing a profile while sampling goes on, with each habit's mistakes. */
 #include "agent.h"
+#include "script.h"
 
 #define KEPT_BATCHES_PER_FLUSH 4
 
@@ -19,6 +20,8 @@ static enum promise promise_after_release(enum habit habit)
 static bool was_due_to_go(const struct seat *seat, method_key key, enum promise promise,
                           moment asked)
 {
+    if (is_script_key(key))
+        return unit_was_noticed(script_unit(key));
     const struct block_record *block = ledger_block(key);
     const fact *due =
         promise == IS_BEHIND_GATE ? &block->noticed_at : &block->seats[seat->number].announced_at;
@@ -39,7 +42,7 @@ static void check_batch(const struct visit *visit, const struct batch *batch, en
         count(FORGOTTEN_STALE, answers.in_state[MID_STALE]);
     } else if (options.reclaim && answers.in_state[MID_UNLOADED] > 0) {
         for (size_t i = 0; i < batch->count; i++)
-            count(saved_by[promise],
+            count(is_script_key(batch->keys[i]) ? SAVED_SCRIPTS : saved_by[promise],
                   answers.infos[i].state == MID_UNLOADED &&
                       was_due_to_go(visit->seat, batch->keys[i], promise, asked));
     }

@@ -14,6 +14,7 @@
 
 static mid_stats previous;
 static fact methods, blocks;
+static uint64_t reserved_symbol_bytes;
 
 /* A hash set of every block's first ID, when the registry's options keep their number small. */
 static fact *issued;
@@ -25,10 +26,23 @@ void audit_reset(void)
     previous = (mid_stats){0};
     note(&methods, 0);
     note(&blocks, 0);
+    reserved_symbol_bytes = 0;
     most_issued = (size_t)limits->max_blocks * limits->generations;
     free(issued);
     issued = calloc(2 * most_issued + 1, sizeof *issued);
     require(issued ? 0 : ENOMEM, "allocate a set of IDs");
+}
+
+static mid_memory memory_usage(void)
+{
+    mid_memory memory = {0};
+    expect("mid_memory_usage", mid_memory_usage(world.registry, &memory, sizeof memory), MID_OK);
+    return memory;
+}
+
+void audit_reserved(void)
+{
+    reserved_symbol_bytes = memory_usage().by_tag[MID_TAG_SYMBOLS];
 }
 
 /* At once, before a reader of the ID's first method reports the second one's name. */
@@ -65,6 +79,9 @@ mid_stats audit_stats(void)
     count(EVICTED_BLOCKS, stats.evicted_blocks - previous.evicted_blocks);
     count(BUSY_SECTIONS, stats.busy_sections - previous.busy_sections);
     count(RETIRED_ENTRIES, stats.retired_entries - previous.retired_entries);
+    count(METHODS_REGISTERED, stats.sighted_methods - previous.sighted_methods);
+    count(SIGHTED_METHODS, stats.sighted_methods - previous.sighted_methods);
+    count(FAILED_SIGHTINGS, stats.failed_sightings - previous.failed_sightings);
     previous = stats;
 
     uint64_t limit = world.scenario->registry.held_bytes_limit;
@@ -100,11 +117,16 @@ void audit_callbacks(void)
 
 static void check_memory_was_returned(void)
 {
-    mid_memory memory = {0};
-    expect("mid_memory_usage", mid_memory_usage(world.registry, &memory, sizeof memory), MID_OK);
+    mid_memory memory = memory_usage();
+    /* An arena outlasts its blocks by a grace period. */
+    for (double began = seconds_now(); reserved_symbol_bytes > 0 &&
+                                       memory.by_tag[MID_TAG_SYMBOLS] != reserved_symbol_bytes &&
+                                       wait_a_little(began);)
+        memory = memory_usage();
     uint64_t peak = memory.peak_by_use[MID_USE_LIVE] + memory.peak_by_use[MID_USE_UNLOADED] +
                     memory.peak_by_use[MID_USE_STALE];
-    if (memory.by_tag[MID_TAG_SYMBOLS] > 0 || memory.by_tag[MID_TAG_LINES] > 0 ||
+    if (memory.by_tag[MID_TAG_SYMBOLS] != reserved_symbol_bytes ||
+        memory.by_tag[MID_TAG_LINES] > 0 ||
         memory.total > SPARE_BYTES + SPARE_BYTES_PER_PEAK_BYTE * peak)
         violated(MEMORY_GROWTH, "an empty registry keeps symbols, or more than its peak needs", "");
 }
@@ -120,8 +142,11 @@ void audit_remains(void)
     }
     uint64_t ended_methods = options.reclaim ? stats.freed_methods : stats.unloaded_methods;
     uint64_t ended_blocks = options.reclaim ? stats.freed_blocks : stats.unloaded_blocks;
-    if (ended_methods != recall(&methods) || ended_blocks != recall(&blocks) || stats.held_bytes ||
-        stats.live_loaders || stats.live_classes || stats.live_methods || stats.agents)
+    /* How many blocks the sighted methods share is the library's choice. */
+    if (ended_methods != recall(&methods) + stats.sighted_methods ||
+        ended_blocks - recall(&blocks) > stats.sighted_methods || stats.live_blocks ||
+        stats.held_bytes || stats.live_loaders || stats.live_classes || stats.live_methods ||
+        stats.agents)
         violated(WRONG_COUNT, "the registry's counters do not add up to what was registered", "");
     if (options.reclaim)
         check_memory_was_returned();

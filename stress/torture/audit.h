@@ -7,6 +7,9 @@
 /* While no other thread runs. */
 void audit_reset(void);
 
+/* Once the reserve for first sight is all that the registry has. */
+void audit_reserved(void);
+
 /* From the runtime's threads, for each block. */
 void audit_registered(mid_id first_id, unsigned method_count);
 

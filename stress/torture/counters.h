@@ -43,6 +43,12 @@
     X(RETIRED_ENTRIES, "retired_entries")                                                          \
     X(FULL_REGISTRIES, "refused_at_limit")                                                         \
     X(WAKEUPS, "host_wakeups")                                                                     \
+    X(SIGHTED_METHODS, "sighted_methods")                                                          \
+    X(FAILED_SIGHTINGS, "failed_sightings")                                                        \
+    X(SIGNALS_IN_SIGHTING, "signals_in_first_sight")                                               \
+    X(TWIN_IDS, "second_ids_of_a_method")                                                          \
+    X(REPLACED_SCRIPTS, "checked_replacements")                                                    \
+    X(SAVED_SCRIPTS, "sighted_names_saved")                                                        \
     X(FORKS, "forks")                                                                              \
     X(REGISTRIES, "registries")
 

@@ -2,6 +2,7 @@
 
 #include "ballast.h"
 #include "oracle.h"
+#include "script.h"
 #include "threads.h"
 
 #include <errno.h>
@@ -37,7 +38,7 @@ static void free_methods(struct block_record *block)
 void metadata_on_notice(void *context, mid_class klass, void *cookie)
 {
     (void)context;
-    if (ballast_takes_notice(klass, cookie))
+    if (ballast_takes_notice(klass, cookie) || unit_takes_notice(klass, cookie))
         return;
     struct block_record *block = cookie;
     if (!block || recall(&block->klass) != klass || recall(&block->noticed_at) != 0) {

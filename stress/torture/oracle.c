@@ -1,6 +1,7 @@
 #include "oracle.h"
 
 #include "metadata.h"
+#include "script.h"
 
 static inline bool lines_are_right(method_key key, const mid_method_info *info)
 {
@@ -100,9 +101,29 @@ static void check_may_be_stale(mid_id id, method_key key, enum promise promise)
         violated_by(STALE_BEHIND_GATE, "stale, though its agent has no callback", id, key);
 }
 
+/* A script's handle may be reused at any time, so it need not be live. */
+static void check_script(mid_id id, method_key key, const mid_method_info *info, moment asked,
+                         enum promise promise)
+{
+    bool is_live = info->state == MID_LIVE;
+    if (info->state == MID_STALE)
+        check_may_be_stale(id, 0, promise);
+    else if (info->state == MID_INVALID)
+        violated_by(WRONG_STATE, "an ID that was issued is called invalid", id, 0);
+    else if (!script_symbols_are_right(key, info) ||
+             info->handle != (is_live ? script_handle(script_place(key)) : 0))
+        violated_by(WRONG_NAME, "the symbols or the handle are not those that were sighted", id, 0);
+    else if (is_live && unit_had_ended(script_unit(key), asked))
+        violated_by(LIVE_AFTER_UNLOAD, "live after its class's unload had returned", id, 0);
+}
+
 void check_answer(mid_id id, method_key key, const mid_method_info *info, moment asked,
                   enum promise promise)
 {
+    if (is_script_key(key)) {
+        check_script(id, key, info, asked, promise);
+        return;
+    }
     if (info->state == MID_STALE) {
         check_may_be_stale(id, key, promise);
         check_blank(id, key, info);
@@ -132,6 +153,11 @@ void check_live_copy(mid_id id, method_key key, const mid_method_info *info, mom
 
 void check_still_usable(mid_id id, method_key key, const mid_method_info *info)
 {
+    if (is_script_key(key)) {
+        if (!script_symbols_are_right(key, info))
+            violated_by(FREED_SYMBOLS, "sighted symbols changed while still usable", id, 0);
+        return;
+    }
     if (info->state == MID_LIVE)
         check_metadata(id, key, info->handle);
     if (info->state != MID_STALE && !symbols_are_right(key, info))

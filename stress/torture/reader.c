@@ -3,6 +3,7 @@
 #include "agent.h"
 #include "code.h"
 #include "rivals.h"
+#include "script.h"
 #include "timing.h"
 
 /* Asking again and again puts a resolve on each side of a change, and in the middle of it. */
@@ -45,8 +46,11 @@ void read_some(struct random *random)
 {
     struct batch batch;
     code_pick_batch(random, &batch);
-    for (unsigned sections = 0; sections < SECTIONS_PER_BATCH; sections++)
+    for (unsigned sections = 0; sections < SECTIONS_PER_BATCH; sections++) {
         read_in_section(&batch, random);
+        if (has_scripts() && one_in(random, 4))
+            take_sample(random);
+    }
     if (batch.count > 0) {
         uint32_t i = random_below(random, (uint32_t)batch.count);
         resolve_copy(batch.ids[i], batch.keys[i]);

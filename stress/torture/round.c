@@ -5,11 +5,12 @@
 #include "host_collector.h"
 #include "reader.h"
 #include "runtime.h"
+#include "script.h"
 #include "timing.h"
 
 #include <errno.h>
 
-#define FALLING_ASLEEP_US 20000
+#define RESERVED_BYTES_PER_METHOD 32
 
 struct world world;
 
@@ -40,6 +41,15 @@ static void create_registry(struct random *seeds)
     count(REGISTRIES, 1);
 }
 
+static void reserve(uint32_t methods)
+{
+    expect(
+        "mid_registry_reserve",
+        mid_registry_reserve(world.registry, methods, (size_t)methods * RESERVED_BYTES_PER_METHOD),
+        MID_OK);
+    audit_reserved();
+}
+
 static void make_trouble(unsigned number, struct random *random)
 {
     (void)number;
@@ -53,10 +63,14 @@ void round_start(struct random *seeds)
     ledger_reset();
     code_reset();
     seats_reset();
+    units_reset();
+    places_reset();
     audit_reset();
     host_collectors_reset();
     sampler_seed(random_word(seeds));
     create_registry(seeds);
+    if (has_scripts())
+        reserve(world.scenario->reserved_methods);
 
     crew_start(&collectors, host_collects() ? HOST_COLLECTORS : 0, run_host_collector, seeds);
     crew_start(&agents, seat_count, run_agent, seeds);
@@ -82,12 +96,15 @@ void round_finish(struct random *seeds)
     crew_join(&troublemakers);
     crew_join(&readers);
     crew_join(&runtimes);
+    units_finish();
     audit_callbacks();
 
     enter_phase(AGENTS_STOP);
     crew_join(&agents);
     audit_remains(); /* which also leaves the collector nothing to stay awake for */
     check_unload_wakes_collector(seeds);
+    if (has_scripts())
+        check_sighting_wakes_collector(seeds);
     audit_remains();
 
     enter_phase(COLLECTORS_STOP);

@@ -2,6 +2,7 @@
 #include "agent.h"
 #include "code.h"
 #include "rivals.h"
+#include "script.h"
 
 #include <errno.h>
 
@@ -63,6 +64,11 @@ void store_sample(struct seat *seat, mid_agent agent, struct sample sample)
     if (recall(&record->captured_stamp) != stamp)
         note(&record->captured_at, ledger_tick());
     note(&record->captured_stamp, stamp);
+    buffer_sample(seat, sample);
+}
+
+void buffer_sample(struct seat *seat, struct sample sample)
+{
     struct sample_buffer *buffer =
         &seat->buffers[atomic_load_explicit(&seat->filling, memory_order_acquire)];
     size_t position = atomic_fetch_add_explicit(&buffer->claimed, 1, memory_order_relaxed);
@@ -104,6 +110,8 @@ void take_sample(struct random *random)
     mid_status status = IN_LIBRARY(mid_read_begin(world.registry, agent, &section));
     if (status == MID_OK)
         status = capture(&section, seat, agent, &stack);
+    if (status == MID_OK && has_scripts())
+        status = sight_scripts(&section, seat, random);
     mid_read_end(&section);
 
     /* In this order: a successor takes the seat before it overwrites `leaving`. */

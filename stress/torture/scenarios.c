@@ -2,6 +2,7 @@
 
 #include "ballast.h"
 #include "options.h"
+#include "script.h"
 #include "trouble.h"
 
 #define EVERY_SITUATION                                                                            \
@@ -142,6 +143,27 @@ const struct scenario scenarios[] = {
         .trouble = unload_ballast,
         .situation = MEETS(LARGE_UNLOADS) | MEETS(DETACHES),
         .reclaim_situation = MEETS(SAVED_BY_HOLD),
+    },
+    {
+        .name = "first-sight",
+        .summary = "threads and signals race to sight methods whose handles are reused",
+        .agents = {{.habit = FLUSHES, .pins = true},
+                   {.habit = HAS_NO_CALLBACK, .longest_visit = 4}},
+        .trouble = run_scripts,
+        .reserved_methods = 256,
+        .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(TWIN_IDS) | MEETS(REPLACED_SCRIPTS),
+        .reclaim_situation = MEETS(SAVED_SCRIPTS),
+    },
+    {
+        .name = "empty-reserve",
+        .summary = "the same with a reserve of four methods, refilled by a host when woken",
+        .reclaim_only = true,
+        .registry = {.flags = MID_HOST_COLLECTS | MID_PROVOKE_STALE},
+        .agents = {{.habit = FLUSHES}, {.habit = FORGETS, .longest_visit = 4}},
+        .trouble = run_scripts,
+        .reserved_methods = 4,
+        .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(FAILED_SIGHTINGS) | MEETS(REPLACED_SCRIPTS),
+        .reclaim_situation = MEETS(SAVED_SCRIPTS),
     },
     {0},
 };

@@ -27,6 +27,7 @@ struct scenario {
     mid_registry_options registry;
     struct agent_plan agents[MAX_SEATS];
     void (*trouble)(struct random *random); /* repeated on a thread of its own; optional */
+    uint32_t reserved_methods;              /* for first sight; samples then include scripts */
     bool readers_stall;
     bool grows_for_ever; /* even in reclaim mode */
     /* MEETS() of each counter that must not stay 0: in any mode, and in reclaim mode. */

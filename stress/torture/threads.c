@@ -23,16 +23,22 @@ void handle_signal(int number, void (*handler)(int, siginfo_t *, void *))
     require(sigaction(number, &action, NULL) == 0 ? 0 : errno, "install a signal handler");
 }
 
+static _Thread_local timer_t timer;
+
+void interrupt_after(long nanoseconds)
+{
+    struct itimerspec times = {.it_interval.tv_nsec = SIGNAL_INTERVAL_NS,
+                               .it_value.tv_nsec = nanoseconds};
+    timer_settime(timer, 0, &times, NULL);
+}
+
 /* On the wall clock: CPU-time timers may tick at only 250 Hz. */
-static timer_t start_timer(void)
+static void start_timer(void)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
     event._sigev_un._tid = gettid();
-    timer_t timer;
     require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 ? 0 : errno, "create a timer");
-    struct timespec interval = {.tv_nsec = SIGNAL_INTERVAL_NS};
-    timer_settime(timer, 0, &(struct itimerspec){interval, interval}, NULL);
-    return timer;
+    interrupt_after(SIGNAL_INTERVAL_NS);
 }
 
 static void *run_thread(void *argument)
@@ -40,7 +46,7 @@ static void *run_thread(void *argument)
     const struct thread *thread = argument;
     struct random random = thread->random;
     counters_join();
-    timer_t timer = start_timer();
+    start_timer();
     thread->body(thread->number, &random);
     timer_delete(timer);
     return NULL;

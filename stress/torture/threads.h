@@ -24,6 +24,9 @@ struct crew {
 void crew_start(struct crew *crew, unsigned size, thread_body *body, struct random *seeds);
 void crew_join(struct crew *crew);
 
+/* From a crew's thread. Brings its next signal forward. */
+void interrupt_after(long nanoseconds);
+
 /* SIGPROF is blocked during the handler. */
 void handle_signal(int number, void (*handler)(int, siginfo_t *, void *));
 

@@ -4,6 +4,9 @@
 #include <errno.h>
 #include <time.h>
 
+/* For the collector, once it has no work. */
+#define FALLING_ASLEEP_US 20000
+
 static inline double seconds_now(void)
 {
     struct timespec now;
