@@ -148,6 +148,49 @@ mutants = {
     ['holds->reclaims && ', 'false && '],
     'steady', 'situation-not-met,memory-growth',
   ],
+  'sighted-lines-not-compared': [
+    'read/lookup.c',
+    ['has_lines_of(&info, method);', 'info.line_count == method->line_count;'],
+    'first-sight', 'wrong-name',
+  ],
+  'sighted-class-not-compared': [
+    'read/lookup.c',
+    ['info.klass == method->klass && ', ''],
+    'first-sight', 'wrong-name',
+  ],
+  'newborn-does-not-hide-the-index': [
+    'read/lookup.c',
+    ['if (newborn && method)', 'if (newborn && method && midp_is_same_method(view, newborn, method))'],
+    'first-sight', 'wrong-state,live-after-unload,wrong-name',
+  ],
+  'sighting-not-marked': [
+    'read/capture.c',
+    [
+      'mark(view_block(section->reader->view, *id), bit);', ';',
+      'size_t chunk = count - done', 'bit = count == 1 ? 0 : bit; size_t chunk = count - done',
+    ],
+    'empty-reserve', 'stale-while-held',
+  ],
+  'sighting-does-not-wake': [
+    'read/sight.c',
+    ['midp_doorbell_ring(view->nursery.doorbell);', ';'],
+    'empty-reserve', 'missed-callback',
+  ],
+  'replaced-method-not-retired': [
+    'runtime/adopt.c',
+    ['midp_method_replace(runtime, handle);', ';'],
+    'first-sight', 'live-after-unload,wrong-state,wrong-name',
+  ],
+  'symbols-move-behind-the-gate': [
+    'runtime/adopt.c',
+    ['runtime->symbols_may_move ?', 'true ?'],
+    'empty-reserve', 'freed-symbols',
+  ],
+  'arena-leaks': [
+    'runtime/block.c',
+    ['midp_arena_put(runtime, ((struct newborn *)symbols - 1)->arena);', ''],
+    'first-sight', 'memory-growth',
+  ],
 }
 
 # The same, for faults that show only when another thread acts between two slices. These are put
@@ -162,6 +205,104 @@ between_slices = {
     'reclaim/attach.c',
     ['agents->arriving |= agent_bit(slot);', ''],
     'attach-storm', 'wrong-status',
+  ],
+}
+
+# Faults of first sight that the torture run would seldom meet: the file, the change, and the
+# test of tests/races/test_first_sight.c that must fail.
+staged = {
+  'class-not-checked-again': [
+    'read/sight.c',
+    ['class_is_live(klass) ?', 'true ?'],
+    'an_unload_*',
+  ],
+  'sweep-ignores-newborns': [
+    'runtime/sweep.c',
+    ['memory_order_seq_cst) > 0)', 'memory_order_seq_cst) < 0)'],
+    'an_unload_*',
+  ],
+  'busy-block-shared': [
+    'read/sight.c',
+    ['(fill + 1) | FILL_BUSY', 'fill + 1'],
+    'two_methods_*',
+  ],
+  'busy-ends-before-the-push': [
+    'read/sight.c',
+    ['newborn->id = id;', 'newborn->id = id; atomic_fetch_and(&block->fill, ~FILL_BUSY);'],
+    'two_methods_*',
+  ],
+  'arena-bytes-taken-twice': [
+    'read/sight.c',
+    ['!atomic_compare_exchange_weak_explicit(&arena->used, &used,', '!({ arena->used = used + size; true; }) && atomic_compare_exchange_weak_explicit(&arena->used, &used,'],
+    'two_classes_*',
+  ],
+  'spare-block-taken-twice': [
+    'read/sight.c',
+    ['if (atomic_compare_exchange_weak_explicit(&view->nursery.spare_block,', 'if ((view->nursery.spare_block = next, true) || atomic_compare_exchange_weak_explicit(&view->nursery.spare_block,'],
+    'two_classes_*',
+  ],
+  'key-before-symbols': [
+    'read/sight.c',
+    ['struct block_view *block = view_block(view, id);', 'struct block_view *block = view_block(view, id); directory_set_key(directory_entry(view->directory, id), live_key(id, block->klass->base.value, 0));'],
+    'an_id_is_whole_*',
+  ],
+  'block-cleared-under-a-sighting': [
+    'runtime/block.c',
+    ['(fill & FILL_COUNT) != block->adopted', 'false'],
+    'a_block_is_not_cleared_*',
+  ],
+  'cleared-block-left-open': [
+    'runtime/block.c',
+    ['fill | FILL_CLOSED', 'fill'],
+    'a_block_is_not_cleared_*',
+  ],
+  'open-block-of-another-class': [
+    'read/sight.c',
+    ['block->klass != klass || ', ''],
+    'the_record_of_*',
+  ],
+  'twin-retired': [
+    'runtime/adopt.c',
+    ['!midp_is_same_method(runtime->view, earlier, &method)', 'true'],
+    'both_that_race_*',
+  ],
+  'table-left-before-the-index': [
+    'runtime/adopt.c',
+    ['midp_shared_block_grow(runtime, block);', 'midp_shared_block_grow(runtime, block); midp_newborn_leave(runtime->view, handle, id);'],
+    'an_adoption_*',
+  ],
+  'table-left-by-a-plain-store': [
+    'read/newborn_table.c',
+    ['exchange(&home[i], id, 0);', 'if (home[i] == id) home[i] = 0;'],
+    'an_adoption_*',
+  ],
+  'index-read-before-the-table': [
+    'read/lookup.c',
+    [
+      'mid_id newborn = ', 'mid_id early = index_find(&view->index, handle, confirm, &wanted), newborn = ',
+      'id : index_find(&view->index, handle, confirm, &wanted);', 'id : early;',
+    ],
+    'a_lookup_*',
+  ],
+  'rest-ignores-newborns': [
+    'reclaim/collector.c',
+    [' && !newborns_are_waiting(collector->runtime)', ''],
+    'a_collector_about_*',
+  ],
+  'sightings-starve-the-collector': [
+    'reclaim/collector.c',
+    ['#define SHARE_OF_SIGHTINGS 4', '#define SHARE_OF_SIGHTINGS 1'],
+    'sightings_that_*',
+  ],
+  'arena-freed-under-newborns': [
+    'reclaim/collector.c',
+    ['midp_take_newborns(runtime);', ''],
+    'an_arena_outlasts_*',
+  ],
+  'arena-freed-under-readers': [
+    'runtime/arena.c',
+    ['        midp_arena_withdraw(runtime, arena);', 'midp_arena_free(runtime, arena);'],
+    'and_the_readers_*',
   ],
 }
 
@@ -205,4 +346,40 @@ foreach name, mutant : mutants + between_slices
     suite: 'mutants',
     timeout: 900,
   )
+endforeach
+
+if host_machine.cpu_family() != 'x86_64'
+  subdir_done()
+endif
+
+tests_folder = '..' / '..' / 'tests'
+staged_races = static_library(
+  'staged-races',
+  [tests_folder / 'races/test_first_sight.c', tests_folder / 'support/stepper.c', tests_folder / 'support/support.c'],
+  dependencies: [cmocka_dep, core_deps],
+  include_directories: [core_include, include_directories(tests_folder / 'support')],
+  override_options: ['optimization=0', 'debug=false'],
+  build_by_default: false,
+)
+expect_failure = find_program('expect_failure.sh')
+
+foreach name, mutant : staged
+  broken = custom_target(
+    name,
+    input: source_folder / mutant[0],
+    output: name + '-' + mutant[0].split('/')[-1],
+    command: [mutate, '@INPUT@', '@OUTPUT@', mutant[1]],
+  )
+  program = executable(
+    'staged-' + name,
+    broken,
+    c_args: [core_args, '-w'],
+    link_with: [staged_races, unbroken],
+    link_args: '-Wl,-z,now',
+    dependencies: [cmocka_dep, core_deps],
+    include_directories: core_include,
+    override_options: ['optimization=1', 'debug=false'],
+    build_by_default: false,
+  )
+  test(name, expect_failure, args: [program, mutant[2]], suite: 'mutants', timeout: 300)
 endforeach

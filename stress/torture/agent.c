@@ -49,6 +49,7 @@ static void detach(struct seat *seat, mid_agent agent)
 
     /* Its last samples are not the next agent's. */
     synchronize();
+    note(&seat->borrowed_name, 0);
     for (unsigned buffer = 0; buffer < 2; buffer++)
         atomic_store_explicit(&seat->buffers[buffer].claimed, 0, memory_order_relaxed);
 }

@@ -21,9 +21,10 @@ struct sample_buffer {
 struct seat {
     unsigned number;
     const struct agent_plan *plan;
-    fact agent;    /* left in place after the detach, as a late signal handler would have it */
-    fact leaving;  /* the last agent whose detach has begun */
-    fact detached; /* the last agent whose detach has returned */
+    fact agent;         /* left in place after the detach, as a late signal handler would have it */
+    fact leaving;       /* the last agent whose detach has begun */
+    fact detached;      /* the last agent whose detach has returned */
+    fact borrowed_name; /* of a script, as it was at first sight; only without a callback */
     atomic_uint filling;
     struct sample_buffer buffers[2];
 };

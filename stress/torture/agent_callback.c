@@ -30,9 +30,10 @@ static method_key identify(const mid_unloaded_block *block)
     mid_method_info info;
     moment asked = ledger_now();
     mid_resolve(&section, block->first_id, &info, sizeof info);
-    bool is_in_ledger = info.state == MID_UNLOADED && !is_ballast(&info) && !is_script(&info);
+    bool is_in_ledger =
+        info.state == MID_UNLOADED && !is_ballast(&info) && !is_script_name(info.name);
     method_key key = is_in_ledger ? number_in(info.name) : 0;
-    if (is_script(&info))
+    if (is_script_name(info.name))
         check_scripts(&section, block);
     else if (key != 0)
         check_answer(block->first_id, key, &info, asked, IS_HELD);

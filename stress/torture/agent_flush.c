@@ -93,6 +93,9 @@ static void check_kept(const struct visit *visit)
 /* An agent without a callback may use symbols outside any section, until it detaches. */
 static void borrow_symbols(struct visit *visit)
 {
+    const char *name = (const char *)recall(&visit->seat->borrowed_name);
+    if (name && !is_script_name(name))
+        violated(FREED_SYMBOLS, "a name changed that was resolved at its first sight", "");
     for (size_t i = 0; i < visit->borrowed.count; i++) {
         mid_method_info *info = &visit->borrowed_answers.infos[i];
         info->state = MID_UNLOADED; /* the handle went with the section */

@@ -159,7 +159,7 @@ const struct scenario scenarios[] = {
         .summary = "the same with a reserve of four methods, refilled by a host when woken",
         .reclaim_only = true,
         .registry = {.flags = MID_HOST_COLLECTS | MID_PROVOKE_STALE},
-        .agents = {{.habit = FLUSHES}, {.habit = FORGETS, .longest_visit = 4}},
+        .agents = {{.habit = FLUSHES}, {.habit = HAS_NO_CALLBACK, .longest_visit = 8}},
         .trouble = run_scripts,
         .reserved_methods = 4,
         .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(FAILED_SIGHTINGS) | MEETS(REPLACED_SCRIPTS),

@@ -91,8 +91,7 @@ struct script_symbols {
 void script_spell(method_key key, struct script_symbols *symbols);
 bool script_symbols_are_right(method_key key, const mid_method_info *info);
 
-/* Whether this is any script's. */
-bool is_script(const mid_method_info *info);
+bool is_script_name(const char *name);
 
 /* ---- script_places.c. Signal-safe. ---- */
 

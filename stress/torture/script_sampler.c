@@ -11,11 +11,14 @@
 static _Thread_local volatile method_key in_progress;
 
 /* While the caller keeps the script alive. */
-static void check_running(const mid_section *section, mid_id id, method_key key, moment asked)
+static void check_running(const mid_section *section, struct seat *seat, mid_id id, method_key key,
+                          moment asked)
 {
     mid_method_info info;
     mid_resolve(section, id, &info, sizeof info);
     check_answer(id, key, &info, asked, IS_HELD);
+    if (seat->plan->habit == HAS_NO_CALLBACK)
+        note_once(&seat->borrowed_name, (uintptr_t)info.name);
     mid_id captured = 0;
     mid_handle handle = script_handle(script_place(key));
     mid_status status = IN_LIBRARY(mid_capture(section, &handle, 1, sizeof handle, &captured));
@@ -44,7 +47,7 @@ static mid_status sight(const mid_section *section, struct seat *seat, method_ke
         unit_had_ended(script_unit(key), asked))
         violated_by(LIVE_AFTER_UNLOAD, "a sighting after its class's unload had returned", id, 0);
     if (status == MID_OK) {
-        check_running(section, id, key, asked);
+        check_running(section, seat, id, key, asked);
         buffer_sample(seat, (struct sample){id, key});
         count(TWIN_IDS, place_note_id(script_place(key), id));
     }

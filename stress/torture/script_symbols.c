@@ -59,7 +59,7 @@ bool script_symbols_are_right(method_key key, const mid_method_info *info)
             memcmp(info->lines, given->lines, given->line_count * sizeof(mid_line)) == 0);
 }
 
-bool is_script(const mid_method_info *info)
+bool is_script_name(const char *name)
 {
-    return info->name[0] == SCRIPT_INITIAL;
+    return name[0] == SCRIPT_INITIAL;
 }

@@ -141,16 +141,22 @@ TEST(a_method_larger_than_the_reserve_spoils_it_for_no_other)
 
 TEST(in_a_full_registry_the_collector_rests_and_refills_when_blocks_are_freed)
 {
-    struct scene scene = scene_in(create_with((mid_registry_options){
-                                      .flags = MID_RECLAIM | MID_HOST_COLLECTS, .max_blocks = 4}),
-                                  1);
+    int wakes = 0;
+    struct scene scene =
+        scene_in(create_with((mid_registry_options){.flags = MID_RECLAIM | MID_HOST_COLLECTS,
+                                                    .on_work = count_wake,
+                                                    .context = &wakes,
+                                                    .max_blocks = 4}),
+                 1);
     struct loaded others[3];
     for (size_t i = 0; i < COUNT_OF(others); i++)
         others[i] = load(scene.registry, 1000 * (i + 1));
     assert_int_equal(mid_registry_reserve(scene.registry, 2, 1000), MID_E_LIMIT);
     mid_handle failed = exhaust(&scene, 1);
     collect_all(scene.registry);
+    wakes = 0;
     assert_int_equal(exhaust(&scene, failed), failed);
+    assert_int_equal(wakes, 1);
 
     assert_ok(mid_class_unload(scene.registry, others[0].klass));
     collect_all(scene.registry);

@@ -131,6 +131,7 @@ static void assert_stepped_is_live(void)
         assert_stepped_is(MID_LIVE);
         assert_int_equal(capture(scene.registry, scene.agent, 10), stepped.id);
         collect_all(scene.registry);
+        flush(scene.registry, scene.agent);
     }
 }
 
@@ -163,13 +164,13 @@ static mid_sighting rivals_sighting;
 static void sight_a_neighbour(void)
 {
     rival = sight_as(&scene, rivals_sighting = sighting_in(scene.klass, 11, "a longer name"));
-    stats_of(scene.registry);
+    /* Its call has returned, so it must not be pending. */
+    assert_ok(mid_method_rebind(scene.registry, rival, 11));
 }
 
 static void sight_in_another_class(void)
 {
     rival = sight_as(&scene, rivals_sighting = sighting_in(other_class, 11, "a longer name"));
-    mid_collect(scene.registry);
 }
 
 static void check_both(void)
@@ -183,7 +184,7 @@ TEST(two_methods_never_share_a_slot)
     stage((struct staging){open_a_block, sight_stepped, sight_a_neighbour, check_both});
 }
 
-TEST(two_classes_never_share_a_spare_block)
+TEST(two_classes_never_share_a_spare_block_or_bytes_of_the_arena)
 {
     stage((struct staging){NULL, sight_stepped, sight_in_another_class, check_both});
 }
@@ -226,6 +227,9 @@ static int *pending_ids;
 
 static void use_the_id_early(void)
 {
+    /* IDs are predictable, so it may be met before its handle can be. */
+    if (state_of(scene.registry, earlier + 1) == MID_LIVE)
+        assert_resolves(scene.registry, earlier + 1, MID_LIVE, stepped.sighting);
     rival = capture(scene.registry, scene.agent, 10);
     if (!rival)
         return;
@@ -246,7 +250,7 @@ static void check_early_use(void)
 TEST(an_id_is_whole_when_another_thread_can_find_it)
 {
     pending_ids = shared_counter();
-    stage((struct staging){NULL, sight_stepped, use_the_id_early, check_early_use});
+    stage((struct staging){open_a_block, sight_stepped, use_the_id_early, check_early_use});
     assert_true(*pending_ids > 0);
 }
 
@@ -327,6 +331,41 @@ TEST(a_collector_about_to_rest_sees_a_sighting_or_is_woken)
     stage((struct staging){wake_the_collector, sight_stepped, try_to_rest, check_not_left_asleep});
 }
 
+static bool share_a_record(mid_id id, mid_id other)
+{
+    return value_index(id) == value_index(other);
+}
+
+/* Returns an ID of the open block that the scene's class had. */
+static mid_id free_an_open_block(void)
+{
+    scene = stepped_scene(1);
+    mid_id id = sight(&scene, 1, "pay");
+    assert_ok(mid_method_retire(scene.registry, id));
+    collect_all(scene.registry);
+    flush(scene.registry, scene.agent);
+    collect_all(scene.registry);
+    return id;
+}
+
+TEST(the_record_of_an_open_block_may_have_been_put_to_another_use)
+{
+    mid_id freed = free_an_open_block(), id = 0;
+    for (mid_handle handle = 10; !share_a_record(id, freed); handle++) {
+        id = sight_as(&scene, sighting_in(load_empty(scene.registry, 0), handle, "other"));
+        collect_all(scene.registry);
+    }
+    assert_int_equal(info_of(scene.registry, sight(&scene, 2, "pay")).klass, scene.klass);
+    destroy(scene.registry);
+
+    freed = free_an_open_block();
+    assert_ok(mid_class_add_methods(scene.registry, scene.klass, &(mid_method_def){.handle = 10}, 1,
+                                    sizeof(mid_method_def), &id));
+    assert_true(share_a_record(id, freed));
+    assert_false(share_a_record(sight(&scene, 2, "pay"), id));
+    destroy(scene.registry);
+}
+
 static void advance(size_t steps)
 {
     struct lock *lock = &scene.registry->base.lock;
@@ -355,22 +394,46 @@ TEST(sightings_that_never_pause_do_not_keep_the_collector_from_its_other_work)
     destroy(scene.registry);
 }
 
-TEST(an_arena_outlasts_the_newborns_that_wait_in_it)
+static void sight_as_the_next_arena_is_allocated(void *context, const mid_event *event)
+{
+    (void)context;
+    if (event->kind == MID_EVENT_ALLOCATE && event->tag == MID_TAG_SYMBOLS && !rival)
+        rival = sight(&scene, 99, "last");
+}
+
+TEST(an_arena_outlasts_a_newborn_that_came_just_before_its_end)
+{
+    scene = stepped_scene(16);
+    for (mid_handle handle = 1; handle <= 16; handle++)
+        sight(&scene, handle, "pay");
+    attach_without_callback(scene.registry);
+    rival = 0;
+    assert_ok(
+        mid_events_start(scene.registry, sight_as_the_next_arena_is_allocated, NULL, 0, NULL, 0));
+    collect_all(scene.registry);
+    assert_string_equal(name_of(scene.registry, rival), "last");
+    destroy(scene.registry);
+}
+
+TEST(and_the_readers_of_symbols_that_have_left_it)
 {
     scene = stepped_scene(64);
-    mid_id first = sight(&scene, 1, "pay");
-    mid_handle next = 2;
+    mid_handle next = 1;
     sight_until_refused(&next);
     struct runtime *runtime = &scene.registry->runtime;
     midp_lock(runtime->lock);
     assert_ok(midp_reserve_refill(runtime, &(struct budget){runtime->lock, 1}));
     midp_unlock(runtime->lock);
-    /* Too few steps for an adoption to come first. */
-    for (int turn = 0; turn < 4; turn++)
-        advance(1);
-    assert_resolves(scene.registry, first, MID_LIVE, sighting_in(scene.klass, 1, "pay"));
-    assert_string_equal(name_of(scene.registry, capture(scene.registry, scene.agent, next - 1)),
-                        "pay");
+    /* The old arena's first grace period ends, with too few steps to adopt its newborns. */
+    advance(1);
+
+    mid_section section = begin(scene.registry, MID_NO_AGENT);
+    mid_id last = capture(scene.registry, scene.agent, next - 1);
+    const char *name = info_of(scene.registry, last).name;
+    assert_int_equal(mid_collect(scene.registry), MID_E_PENDING);
+    assert_ptr_not_equal(info_of(scene.registry, last).name, name);
+    assert_string_equal(name, "pay");
+    mid_read_end(&section);
     destroy(scene.registry);
 }
 
@@ -379,15 +442,17 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(both_that_race_for_a_handle_get_a_live_id),
         cmocka_unit_test(two_methods_never_share_a_slot),
-        cmocka_unit_test(two_classes_never_share_a_spare_block),
+        cmocka_unit_test(two_classes_never_share_a_spare_block_or_bytes_of_the_arena),
         cmocka_unit_test(an_unload_refuses_the_method_or_takes_it_along),
         cmocka_unit_test(a_block_is_not_cleared_under_a_new_method),
         cmocka_unit_test(an_id_is_whole_when_another_thread_can_find_it),
         cmocka_unit_test(a_lookup_does_not_miss_a_method_that_is_adopted_meanwhile),
         cmocka_unit_test(an_adoption_hides_neither_its_method_nor_the_next),
         cmocka_unit_test(a_collector_about_to_rest_sees_a_sighting_or_is_woken),
+        cmocka_unit_test(the_record_of_an_open_block_may_have_been_put_to_another_use),
         cmocka_unit_test(sightings_that_never_pause_do_not_keep_the_collector_from_its_other_work),
-        cmocka_unit_test(an_arena_outlasts_the_newborns_that_wait_in_it)};
+        cmocka_unit_test(an_arena_outlasts_a_newborn_that_came_just_before_its_end),
+        cmocka_unit_test(and_the_readers_of_symbols_that_have_left_it)};
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);
