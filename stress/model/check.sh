@@ -9,7 +9,11 @@ trap 'rm -rf "$work"' EXIT
 cp "$(dirname "$0")"/*.pml "$work"
 cd "$work"
 
-spin "-DCAST_$cast" "-DBROKEN=$fault" -a block.pml
+case $cast in
+TWINS | UNLOAD | ARENA) model=sight.pml ;;
+*) model=block.pml ;;
+esac
+spin "-DCAST_$cast" "-DBROKEN=$fault" -a "$model"
 gcc -w -DSAFETY -DNOFAIR -DMEMLIM=4096 -o pan pan.c
 ./pan -n -w22 | tee result
 

@@ -4,7 +4,7 @@ if not spin.found()
 endif
 check_model = find_program('check.sh')
 
-foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE']
+foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE', 'TWINS', 'UNLOAD', 'ARENA']
   test('model-' + cast.to_lower(), check_model, args: cast, suite: 'model', timeout: 600)
 endforeach
 
@@ -25,6 +25,14 @@ twins = {
   'ticket_after_swap': ['HOLD', 'sampled['],
   'gate_ignored': ['GATE', 'published&&gate_closed'],
   'pin_ignored': ['GATE', 'pinned&&'],
+  'busy_ignored': ['TWINS', 'adopted_of[id/3]==id%3'],
+  'cleared_under_a_sighting': ['TWINS', '!cleared['],
+  'table_left_first': ['TWINS', 'is_known&&'],
+  'rest_ignores_newborns': ['TWINS', 'adopted==pushed'],
+  'class_not_checked_again': ['UNLOAD', 'live&&late'],
+  'sweep_ignores_newborns': ['UNLOAD', 'live&&late'],
+  'arena_ignores_newborns': ['ARENA', '&&arena_freed'],
+  'symbols_move_behind_gate': ['ARENA', 'gate_closed&&points_to_arena'],
 }
 foreach fault, twin : twins
   test(
