@@ -8,7 +8,8 @@ import sys
 bench, with_jvm = sys.argv[1], sys.argv[2] == "true"
 ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unload
     unload_traces_ratio register_growth reader_scaling events_vs_off resolve_churn_vs_quiet
-    capture_churn_vs_quiet collect_pause_us collect_pause_single_us drop_lines_growth""".split()
+    capture_churn_vs_quiet collect_pause_us collect_pause_single_us drop_lines_growth
+    first_sight_vs_repeat first_sight_ns repeat_sight_ns adopt_ns_per_method reserve_kib""".split()
 if with_jvm:
     ratios += ["jvmti_vs_names", "capture_vs_walk", "agent_linking", "agent_steady"]
 
@@ -18,6 +19,8 @@ for name in ratios:
     assert 0 < values[name] < math.inf, name
 assert 51 < values["bytes_per_live_method"] < 150, values
 assert values["bytes_per_dead_method"] < 1, values
+assert 70 < values["bytes_per_sampled_method"] < 180, values
+assert values["bytes_per_sampled_method"] < values["bytes_per_lone_method"] < 700, values
 
 refused = subprocess.run([bench, "--only", "nonsense"], capture_output=True, text=True)
 assert refused.returncode == 2 and "nonsense" in refused.stderr, refused

@@ -49,4 +49,21 @@ mid_class register_class_in(mid_registry *registry, mid_loader loader, size_t cl
 mid_class register_methods(mid_registry *registry, mid_loader loader, size_t first_method,
                            size_t count, mid_id *ids);
 
+/* ---- sightings.c ---- */
+
+#define RESERVED_METHODS 2048
+
+/* A registry with a reserve, which the caller refills with mid_collect(), and an agent. */
+struct sampler {
+    mid_registry *registry;
+    mid_agent agent;
+};
+
+struct sampler create_sampler(void);
+mid_class register_empty_class(mid_registry *registry);
+
+/* In one section. */
+void sight_methods(const struct sampler *sampler, mid_class klass, size_t first_method,
+                   size_t count);
+
 #endif

@@ -1,4 +1,4 @@
-/* Resident memory for each live and each dead method. */
+/* Resident memory for each live, dead and sampled method. */
 #include "bench.h"
 
 #define LIVE_METHODS 1000000
@@ -36,8 +36,37 @@ static double dead_bytes(void *unused)
     return (resident_bytes() - warm) / DEAD_METHODS;
 }
 
+/* The reserve is there before the count begins, and is as large at its end. */
+static double sampled_bytes(void *methods_of_a_class)
+{
+    size_t of_a_class = *(size_t *)methods_of_a_class;
+    struct sampler sampler = create_sampler();
+    mid_class klass = 0;
+    double before = resident_bytes();
+    for (size_t i = 0; i < LIVE_METHODS; i++) {
+        if (i % of_a_class == 0)
+            klass = register_empty_class(sampler.registry);
+        sight_methods(&sampler, klass, i, 1);
+        if (i % STACK_DEPTH == 0)
+            check(mid_collect(sampler.registry));
+    }
+    check(mid_collect(sampler.registry));
+    return (resident_bytes() - before) / LIVE_METHODS;
+}
+
+static double reserve_bytes(void)
+{
+    mid_stats with, without;
+    check(mid_registry_stats(create_sampler().registry, &with, sizeof with));
+    check(mid_registry_stats(create_registry(MID_HOST_COLLECTS), &without, sizeof without));
+    return (double)(with.total_bytes - without.total_bytes);
+}
+
 void bench_memory(void)
 {
     report("bytes_per_live_method", in_fresh_process(live_bytes, NULL));
     report("bytes_per_dead_method", in_fresh_process(dead_bytes, NULL));
+    report("bytes_per_sampled_method", in_fresh_process(sampled_bytes, &(size_t){1000}));
+    report("bytes_per_lone_method", in_fresh_process(sampled_bytes, &(size_t){1}));
+    report("reserve_kib", reserve_bytes() / 1024);
 }

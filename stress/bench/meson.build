@@ -9,6 +9,7 @@ bench_sources = files(
   'register.c',
   'report.c',
   'resolve.c',
+  'sightings.c',
   'stand_ins.c',
   'unload.c',
 )

@@ -1,4 +1,4 @@
-/* Registering millions of methods. */
+/* Registering millions of methods, and registering at first sight. */
 #include "bench.h"
 
 #include <pthread.h>
@@ -73,9 +73,55 @@ static void report_pauses(void)
     report("longest_unload_us", growth.longest_unload_ns / 1000);
 }
 
+struct sampling {
+    struct sampler sampler;
+    mid_class klass;
+    size_t methods;
+};
+
+static double time_stacks(const struct sampling *sampling, size_t first_method)
+{
+    double start = now_ns();
+    for (size_t done = 0; done < RESERVED_METHODS; done += STACK_DEPTH)
+        sight_methods(&sampling->sampler, sampling->klass, first_method + done, STACK_DEPTH);
+    return (now_ns() - start) / RESERVED_METHODS;
+}
+
+static double time_first_sight(void *context)
+{
+    struct sampling *sampling = context;
+    double each_ns = time_stacks(sampling, sampling->methods);
+    sampling->methods += RESERVED_METHODS;
+    check(mid_collect(sampling->sampler.registry));
+    return each_ns;
+}
+
+static double time_repeat(void *context)
+{
+    const struct sampling *sampling = context;
+    return time_stacks(sampling, sampling->methods - RESERVED_METHODS);
+}
+
+static double time_adoption(void *context)
+{
+    double start = now_ns(), sighting_ns = time_first_sight(context);
+    return (now_ns() - start) / RESERVED_METHODS - sighting_ns;
+}
+
+static void report_first_sight(void)
+{
+    struct sampling sampling = {.sampler = create_sampler()};
+    sampling.klass = register_empty_class(sampling.sampler.registry);
+    report_comparison("first_sight_vs_repeat",
+                      compare(time_first_sight, time_repeat, &sampling, rounds(49)),
+                      "first_sight_ns", "repeat_sight_ns");
+    report("adopt_ns_per_method", median_of(time_adoption, &sampling, rounds(49)));
+}
+
 void bench_register(void)
 {
     report_comparison("register_growth", compare(time_many, time_fewer, NULL, rounds(11)),
                       "register_5m_ns", "register_500k_ns");
+    report_first_sight();
     report_pauses();
 }
