@@ -108,9 +108,10 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
 
 /*
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
- * call that made the work, which may be an unload or a mid_collect() about to run agents'
- * callbacks. Only wake another thread: make no locking or waiting call, a mistake that is not
- * detected. It is not called again until a mid_collect() has begun, nor in the child of a fork.
+ * call that made the work, which may be an unload, a mid_capture_method() or a mid_collect() about
+ * to run agents' callbacks. Only wake another thread: make no locking or waiting call, a mistake
+ * that is not detected. It is not called again until a mid_collect() has begun, nor in the child of
+ * a fork.
  * Cancellation is deferred around it with pthread_setcancelstate(), which glibc makes signal-safe.
  */
 typedef void mid_wake_callback(void *context);

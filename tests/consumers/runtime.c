@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct function {
     const char *name;
@@ -42,6 +43,23 @@ static mid_status on_unload(struct module *module)
 {
     return mid_class_unload(registry, module->klass); /* free_module() follows */
 }
+
+/* Only for functions that are registered at first sight: room for the deepest stack. */
+static mid_status reserve_for_samples(void)
+{
+    return mid_registry_reserve(registry, 2048, (size_t)2048 * 128);
+}
+
+/* In the profiler's signal handler, for each frame of the interrupted thread. */
+static mid_status capture_frame(const mid_section *section, const struct module *module,
+                                const struct function *function, mid_id *id)
+{
+    mid_sighting sighting = {.size = sizeof sighting,
+                             .handle = (mid_handle)function,
+                             .klass = module->klass,
+                             .name = function->name};
+    return mid_capture_method(section, &sighting, id);
+}
 /* methodid: end */
 
 static void check(mid_status status)
@@ -55,6 +73,7 @@ static void check(mid_status status)
 int main(void)
 {
     check(start_runtime());
+    check(reserve_for_samples());
     mid_agent profiler;
     check(mid_agent_attach(
         registry,
@@ -66,16 +85,21 @@ int main(void)
     module->function.name = "render";
     check(on_load(module, "template"));
 
-    mid_id sample;
+    mid_id sample, sighted;
+    struct function unregistered = {.name = "lambda"};
     mid_section section;
     mid_handle running = (mid_handle)&module->function;
     check(mid_read_begin(registry, profiler, &section));
     check(mid_capture(&section, &running, 1, sizeof running, &sample));
+    check(capture_frame(&section, module, &unregistered, &sighted));
     mid_read_end(&section);
     check(on_unload(module));
 
     char names[64];
     mid_method_info info;
+    check(mid_resolve_copy(registry, sighted, names, sizeof names, &info, sizeof info));
+    if (info.state != MID_UNLOADED || strcmp(info.name, "lambda") != 0)
+        return 1;
     check(mid_resolve_copy(registry, sample, names, sizeof names, &info, sizeof info));
     printf("%s.%s %s\n", info.class_name, info.name,
            info.state == MID_UNLOADED ? "unloaded" : "live");

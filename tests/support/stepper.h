@@ -14,7 +14,7 @@ bool interrupt_at(long step, void (*run)(void), void (*interruption)(void));
 
 /*
  * The same for every step, in time linear in their number: each is tried in a child process, which
- * goes on to `check`, and which the library does not take for one. For a process with one thread,
+ * goes on to `check`. The library is not told of the fork. For a process with one thread,
  * and a `run` that does not allocate. Returns the number of steps, or -1 once a child has failed.
  */
 long interrupt_everywhere(void (*run)(void), void (*interruption)(void), void (*check)(void));
