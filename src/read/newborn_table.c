@@ -8,14 +8,20 @@ static _Atomic mid_id *home_of(struct newborn_table *table, mid_handle handle)
     return &table->ids[((index_hash(handle) >> 32) * table->homes) >> 32];
 }
 
-/* The entry's ID if that has the handle, else 0. */
-static mid_id id_with_handle(const struct view *view, _Atomic mid_id *entry, mid_handle handle)
+static bool has_handle(const struct view *view, mid_id id, mid_handle handle)
+{
+    mid_id found;
+    return place_has_handle(view, view->directory, false, id & VALUE_PLACE_MASK, handle, &found) &&
+           found == id;
+}
+
+/* The entry's ID if that has the handle, else 0. Most entries are free. */
+static inline __attribute__((always_inline)) mid_id
+id_with_handle(const struct view *view, _Atomic mid_id *entry, mid_handle handle)
 {
     /* Pairs with exchange(): who misses an adopted method here finds it in the index. */
-    mid_id id = atomic_load_explicit(entry, memory_order_acquire), at_its_place;
-    bool has_handle = id && place_has_handle(view, view->directory, false, id & VALUE_PLACE_MASK,
-                                             handle, &at_its_place);
-    return has_handle && at_its_place == id ? id : 0;
+    mid_id id = atomic_load_explicit(entry, memory_order_acquire);
+    return caa_unlikely(id != 0) && has_handle(view, id, handle) ? id : 0;
 }
 
 static bool exchange(_Atomic mid_id *entry, mid_id from, mid_id to)
@@ -31,10 +37,12 @@ mid_id midp_newborn_find(const struct view *view, mid_handle handle)
     if (!table)
         return 0;
     _Atomic mid_id *home = home_of(table, handle);
-    mid_id id = 0;
-    for (int i = 0; !id && i < NEWBORN_PROBES; i++)
-        id = id_with_handle(view, &home[i], handle);
-    return id;
+    for (int i = 0; i < NEWBORN_PROBES; i++) {
+        mid_id id = id_with_handle(view, &home[i], handle);
+        if (id)
+            return id;
+    }
+    return 0;
 }
 
 void midp_newborn_enter(struct view *view, mid_handle handle, mid_id id)
