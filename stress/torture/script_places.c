@@ -47,19 +47,19 @@ static method_key successor(method_key key, method_key earlier_key, struct rando
     return key ^ difference << field * SCRIPT_VERSION_BITS;
 }
 
-void place_reuse(unsigned number, struct random *random)
+void place_reuse(unsigned place, struct random *random)
 {
-    struct place *place = &places[number];
-    method_key key = recall(&place->occupant);
-    if (key >= ONE_RUNNER || !change(place, key, NO_ENTRY))
+    struct place *record = &places[place];
+    method_key key = recall(&record->occupant);
+    if (key >= ONE_RUNNER || !change(record, key, NO_ENTRY))
         return;
-    method_key next = successor(key, place->earlier_key, random);
+    method_key next = successor(key, record->earlier_key, random);
     if (next != key) {
-        place->earlier_key = key;
-        note(&place->replaced_id, recall(&place->id));
-        note(&place->id, 0);
+        record->earlier_key = key;
+        note(&record->replaced_id, recall(&record->id));
+        note(&record->id, 0);
     }
-    note(&place->occupant, next);
+    note(&record->occupant, next);
 }
 
 bool place_note_id(unsigned place, mid_id id)
@@ -68,9 +68,9 @@ bool place_note_id(unsigned place, mid_id id)
     return other != 0 && other != id;
 }
 
-mid_id place_replaced_id(unsigned number)
+mid_id place_replaced_id(unsigned place)
 {
-    const struct place *place = &places[number];
-    bool is_settled = recall(&place->id) != 0 && recall(&place->occupant) / ONE_RUNNER == 1;
-    return is_settled ? recall(&place->replaced_id) : 0;
+    const struct place *record = &places[place];
+    bool is_settled = recall(&record->id) != 0 && recall(&record->occupant) / ONE_RUNNER == 1;
+    return is_settled ? recall(&record->replaced_id) : 0;
 }

@@ -74,8 +74,8 @@ struct model {
     size_t loader_count, class_count, block_count, agent_count;
     struct model_loader loaders[STEPS];
     struct model_class classes[STEPS];
-    struct model_block blocks[MOST_BLOCKS];
     struct model_agent agents[AGENTS];
+    struct model_block blocks[MOST_BLOCKS]; /* last: each is set up when it is added */
 };
 
 extern struct model model;

@@ -97,7 +97,7 @@ static void create_subject(void)
     static const uint32_t modes[] = {0, MID_RECLAIM, MID_RECLAIM, MID_PROVOKE_STALE};
     subject = (struct subject){.random = seed};
     uint32_t mode = modes[below(COUNT_OF(modes))];
-    memset(&model, 0, sizeof model);
+    memset(&model, 0, offsetof(struct model, blocks));
     model.reclaims = mode != 0;
     model.evicts_all = below(4) == 0;
     subject.registry = create_with((mid_registry_options){
