@@ -4,8 +4,10 @@ if not spin.found()
 endif
 check_model = find_program('check.sh')
 
+suites = {'UNLOAD': 'long', 'ARENA': 'long'}
+
 foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE', 'TWINS', 'UNLOAD', 'ARENA']
-  test('model-' + cast.to_lower(), check_model, args: cast, suite: 'model', timeout: 600)
+  test('model-' + cast.to_lower(), check_model, args: cast, suite: suites.get(cast, 'model'), timeout: 600)
 endforeach
 
 # Each broken twin: who runs, and the assertion that must fail, without its brackets and spaces.
@@ -39,7 +41,7 @@ foreach fault, twin : twins
     'model-twin-' + fault.replace('_', '-'),
     check_model,
     args: [twin[0], fault, twin[1]],
-    suite: 'model',
+    suite: suites.get(twin[0], 'model'),
     timeout: 600,
   )
 endforeach

@@ -1,5 +1,11 @@
-foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'reserve', 'sight', 'sighted_id', 'unload']
+foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'unload']
   program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep], include_directories: core_include)
+  test(name, program, suite: 'core', kwargs: cmocka_test)
+endforeach
+
+# Optimizing these would take far longer than running them.
+foreach name : ['reserve', 'sight', 'sighted_id']
+  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep, override_options: ['optimization=0'])
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
 
