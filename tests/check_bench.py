@@ -2,6 +2,7 @@
 
 import json
 import math
+import platform
 import subprocess
 import sys
 
@@ -12,6 +13,8 @@ ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unlo
     first_sight_vs_repeat first_sight_ns repeat_sight_ns adopt_ns_per_method reserve_kib""".split()
 if with_jvm:
     ratios += ["jvmti_vs_names", "capture_vs_walk", "agent_linking", "agent_steady"]
+    if platform.machine() == "x86_64":
+        ratios += ["sample_vs_asgct", "stream_sample_vs_asgct"]
 
 output = subprocess.run([bench, "--quick", "--json"], stdout=subprocess.PIPE, check=True).stdout
 values = {row["name"]: row["value"] for row in json.loads(output)}

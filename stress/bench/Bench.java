@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 public final class Bench {
     private static native void timeNames(Class<?>[] classes, int rounds);
 
-    private static native void timeCapture(int rounds);
+    private static native void timeCapture(int rounds, boolean inStreams);
 
     public static void main(String[] args) throws Exception {
         Path classList = Paths.get(args[1]);
@@ -116,12 +116,22 @@ public final class Bench {
         }
     }
 
+    /** Frames as real programs have them: with long names and line tables, and many inlined. */
+    private static void throughStreams(int depth, int rounds) {
+        if (depth > 0) {
+            Stream.of(depth, 0).filter(n -> n > 0).map(n -> n - 1)
+                    .forEach(n -> throughStreams(n, rounds));
+        } else if (rounds > 0) {
+            timeCapture(rounds, true);
+        }
+    }
+
     private static void probe(Path classList, int rounds) throws Exception {
         timeNames(linkAll(classList, 1000), rounds);
 
         IntConsumer stack = count -> {
             if (count > 0) {
-                timeCapture(count);
+                timeCapture(count, false);
             }
         };
         for (int depth = 0; depth < 64; depth++) {
@@ -132,5 +142,10 @@ public final class Bench {
             stack.accept(0);
         }
         stack.accept(rounds);
+
+        for (int i = 0; i < 100_000; i++) {
+            throughStreams(6, 0);
+        }
+        throughStreams(6, rounds);
     }
 }

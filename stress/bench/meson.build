@@ -21,7 +21,7 @@ if build_jvmti
   bench_probe = shared_module(
     'bench-probe',
     ['probe.c', 'measure.c'],
-    dependencies: [methodid_jvmti_dep, dependency('dl')],
+    dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, dependency('dl')],
   )
   bench_floor = shared_module('bench-floor', 'floor.c', dependencies: jni_dep)
   bench_sources += files('jvm.c')

@@ -1,6 +1,7 @@
 /* An agent that times the library against the JVM's own calls. Costs are nanoseconds a method. */
 #include "measure.h"
 
+#include <methodid/hotspot.h>
 #include <methodid/jvmti.h>
 
 #include <dlfcn.h>
@@ -140,6 +141,9 @@ struct walk {
     JNIEnv *jni;
     ucontext_t context;
     struct frame frames[STACK_DEPTH];
+    mid_registry *own_registry;
+    mid_agent own_agent;
+    mid_hotspot *hotspot;
 };
 
 static double time_walk(void *context)
@@ -171,8 +175,61 @@ static double time_capture(void *context)
     return elapsed / (WALKS * STACK_DEPTH);
 }
 
-JNIEXPORT void JNICALL Java_Bench_timeCapture(JNIEnv *jni, jclass bench, jint rounds);
-JNIEXPORT void JNICALL Java_Bench_timeCapture(JNIEnv *jni, jclass bench, jint rounds)
+static double time_walk_and_capture(void *context)
+{
+    struct walk *walk = context;
+    struct trace trace = {walk->jni, 0, walk->frames};
+    mid_id ids[STACK_DEPTH];
+    double start = now_ns();
+    for (int i = 0; i < WALKS; i++) {
+        mid_section section;
+        walk->get_call_trace(&trace, STACK_DEPTH, &walk->context);
+        mid_read_begin(registry, agent, &section);
+        mid_capture(&section, &walk->frames->method, STACK_DEPTH, sizeof *walk->frames, ids);
+        mid_read_end(&section);
+    }
+    double elapsed = now_ns() - start;
+    require(trace.frame_count == STACK_DEPTH && ids[STACK_DEPTH - 1], "walking the stack");
+    return elapsed / (WALKS * STACK_DEPTH);
+}
+
+static double time_sample(void *context)
+{
+    struct walk *walk = context;
+    mid_id ids[STACK_DEPTH];
+    int32_t locations[STACK_DEPTH];
+    mid_hotspot_stack stack = {.size = sizeof stack, STACK_DEPTH, ids, locations};
+    double start = now_ns();
+    for (int i = 0; i < WALKS; i++) {
+        mid_section section;
+        mid_read_begin(walk->own_registry, walk->own_agent, &section);
+        mid_hotspot_sample(walk->hotspot, &section, &walk->context, &stack);
+        mid_read_end(&section);
+    }
+    double elapsed = now_ns() - start;
+    require(stack.count == STACK_DEPTH && ids[STACK_DEPTH - 1], "sampling the stack");
+    return elapsed / (WALKS * STACK_DEPTH);
+}
+
+/* A registry takes one binding, so this has another. False on a CPU that it cannot serve. */
+static bool connect_hotspot(struct walk *walk)
+{
+    const mid_hotspot_options options = {sizeof options,
+                                         MID_HOTSPOT_LINES | MID_HOTSPOT_HANDLE_FAULTS};
+    JavaVM *vm;
+    (*walk->jni)->GetJavaVM(walk->jni, &vm);
+    check(mid_registry_create(NULL, &walk->own_registry));
+    check(mid_agent_attach(
+        walk->own_registry,
+        &(mid_agent_options){.size = sizeof(mid_agent_options), .on_unload = mid_hold_if_captured},
+        &walk->own_agent));
+    return mid_hotspot_connect(vm, walk->own_registry, &options, &walk->hotspot, NULL) == MID_OK;
+}
+
+JNIEXPORT void JNICALL Java_Bench_timeCapture(JNIEnv *jni, jclass bench, jint rounds,
+                                              jboolean in_streams);
+JNIEXPORT void JNICALL Java_Bench_timeCapture(JNIEnv *jni, jclass bench, jint rounds,
+                                              jboolean in_streams)
 {
     (void)bench;
     static struct walk walk;
@@ -181,6 +238,14 @@ JNIEXPORT void JNICALL Java_Bench_timeCapture(JNIEnv *jni, jclass bench, jint ro
     walk.jni = jni;
     getcontext(&walk.context);
     time_walk(&walk);
-    print("capture_vs_walk", compare(time_capture, time_walk, &walk, rounds), "capture_ns",
-          "walk_ns");
+    if (!in_streams)
+        print("capture_vs_walk", compare(time_capture, time_walk, &walk, rounds), "capture_ns",
+              "walk_ns");
+    if (!walk.hotspot && !connect_hotspot(&walk))
+        return;
+    const struct comparison comparison = compare(time_sample, time_walk_and_capture, &walk, rounds);
+    if (in_streams)
+        print("stream_sample_vs_asgct", comparison, "stream_sample_ns", "stream_asgct_ns");
+    else
+        print("sample_vs_asgct", comparison, "sample_ns", "asgct_ns");
 }

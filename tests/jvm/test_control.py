@@ -195,7 +195,7 @@ class Loop(JvmTest):
 
         def all_are_freed():
             lines = re.findall(r"methods: \d+ live, 0 retained, (\d+) freed", service.stderr)
-            return any(int(freed) > 0 for freed in lines)
+            return any(int(freed) >= 100 for freed in lines)
 
         self.wait_for(all_are_freed)
         self.assertEqual(service.finish(), 0)
