@@ -3,7 +3,7 @@
  *
  * 1. A Method is read only while the caller keeps it alive, and only through peek.h. What the core
  *    gets is a copy, so no fault can happen there.
- * 2. An ID is used for a Method only after their symbols have been compared, at every capture.
+ * 2. An address alone never gives an ID. Each capture compares the symbols, or a memo of them.
  * 3. Each loader, and each hidden class that can unload alone, is in `owners` before its code runs.
  *    Its Java object is tagged with the record, and ObjectFree unloads it.
  * 4. Captures use the binding in a read section, and events between entering and leaving `users`.
@@ -12,6 +12,7 @@
 #ifndef MIDP_HOTSPOT_BINDING_H
 #define MIDP_HOTSPOT_BINDING_H
 
+#include "hotspot/memo.h"
 #include "hotspot/owners.h"
 #include "hotspot/walk.h"
 #include "jvmti/environment.h"
@@ -38,6 +39,7 @@ enum scan_state {
 struct connection {
     struct jvm jvm;
     struct owners owners;
+    struct memos *memos;
     mid_class unowned; /* for a method whose owner could not be registered */
     mid_loader bootstrap_loader;
     struct mirror_reader mirrors;

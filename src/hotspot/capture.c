@@ -1,25 +1,17 @@
 /* Methods -> IDs, and the two entry points. Signal-safe. */
 #include "base/sized.h"
 #include "hotspot/binding.h"
-#include "hotspot/method.h"
 
-#define CHUNK 16
+#define CHUNK 64
 #define SMALL_METHOD_BYTES 2048
 
 struct capture {
     mid_hotspot *binding;
     const mid_section *section;
     const struct layout *layout;
-    const struct owner *last_owner; /* neighbouring frames tend to share it */
+    bool with_lines;
     uint64_t frames_without_loader, frames_without_id;
 };
-
-static const struct owner *owner_of(struct capture *capture, uintptr_t loader_data)
-{
-    if (!capture->last_owner || capture->last_owner->loader_data != loader_data)
-        capture->last_owner = owners_find(&capture->binding->connection->owners, loader_data);
-    return capture->last_owner;
-}
 
 static mid_id sight_with_large_buffer(struct capture *capture, const struct method *method,
                                       const char *suffix, mid_sighting *sighting)
@@ -38,12 +30,12 @@ static mid_id sight_with_large_buffer(struct capture *capture, const struct meth
     return id;
 }
 
-static __attribute__((noinline)) mid_id sight(struct capture *capture, uintptr_t address,
-                                              const struct method *method, mid_class klass,
-                                              const char *suffix)
+static mid_id sight(struct capture *capture, const struct method *method, mid_class klass,
+                    const char *suffix)
 {
     mid_line buffer[SMALL_METHOD_BYTES / sizeof(mid_line)];
-    mid_sighting sighting = {.size = sizeof sighting, .handle = address, .klass = klass};
+    mid_sighting sighting = {
+        .size = sizeof sighting, .handle = method->marks.address, .klass = klass};
     if (!midp_method_copy(capture->layout, method, suffix, buffer, sizeof buffer, &sighting))
         return sight_with_large_buffer(capture, method, suffix, &sighting);
     mid_id id;
@@ -51,40 +43,40 @@ static __attribute__((noinline)) mid_id sight(struct capture *capture, uintptr_t
     return id;
 }
 
-/* `candidate` is the ID that the address had last, and `info` what that resolves to. */
-static mid_id identify(struct capture *capture, uintptr_t address, mid_id candidate,
-                       const mid_method_info *info)
+/* By all of its symbols, which the core compares with those of the address's present ID. */
+static __attribute__((noinline)) mid_id identify(struct capture *capture, uintptr_t address)
 {
+    struct connection *connection = capture->binding->connection;
     struct method method;
-    if (!midp_method_read(capture->layout, address, capture->binding->flags & MID_HOTSPOT_LINES,
-                          &method))
+    if (!midp_method_read(capture->layout, address, capture->with_lines, &method))
         return 0;
-    const struct owner *owner = owner_of(capture, method.loader_data);
-    const mid_class klass = owner ? owner->klass : capture->binding->connection->unowned;
-    const char *suffix = owner ? owner->class_suffix : "";
-    capture->frames_without_loader += !owner;
-    if (info->state == MID_LIVE && info->klass == klass &&
-        midp_method_matches(capture->layout, &method, suffix, info))
-        return candidate;
-    return sight(capture, address, &method, klass, suffix);
+    const struct owner *owner = owners_find(&connection->owners, method.marks.loader_data);
+    if (!owner) {
+        capture->frames_without_loader++;
+        return sight(capture, &method, connection->unowned, "");
+    }
+    mid_id id = sight(capture, &method, owner->klass, owner->class_suffix);
+    if (id)
+        midp_memo_note(connection->memos, &method, id);
+    return id;
 }
 
 static mid_status capture_chunk(struct capture *capture, const char *methods, size_t count,
                                 size_t stride, mid_id *ids)
 {
+    const struct memos *memos = capture->binding->connection->memos;
     uintptr_t addresses[CHUNK];
-    mid_method_info infos[CHUNK];
-    for (size_t i = 0; i < count; i++)
-        memcpy(&addresses[i], methods + i * stride, sizeof *addresses);
-    mid_status status = mid_capture(capture->section, addresses, count, sizeof *addresses, ids);
-    if (status != MID_OK)
-        return status;
-    mid_resolve_batch(capture->section, ids, count, infos, sizeof *infos);
     for (size_t i = 0; i < count; i++) {
-        ids[i] = identify(capture, addresses[i], ids[i], &infos[i]);
+        memcpy(&addresses[i], methods + i * stride, sizeof *addresses);
+        ids[i] = midp_memo_recall(memos, capture->layout, addresses[i], capture->with_lines);
+    }
+    mid_status status = mid_mark(capture->section, ids, count);
+    for (size_t i = 0; status == MID_OK && i < count; i++) {
+        if (!ids[i])
+            ids[i] = identify(capture, addresses[i]);
         capture->frames_without_id += ids[i] == 0;
     }
-    return MID_OK;
+    return status;
 }
 
 /* Only the section keeps the connection from being freed. */
@@ -97,7 +89,8 @@ static mid_status check_usable(const mid_hotspot *binding, const mid_section *se
 static mid_status capture_all(mid_hotspot *binding, const mid_section *section, const char *methods,
                               size_t count, size_t stride, mid_id *ids)
 {
-    struct capture capture = {binding, section, .layout = &binding->connection->jvm.layout};
+    struct capture capture = {binding, section, .layout = &binding->connection->jvm.layout,
+                              .with_lines = binding->flags & MID_HOTSPOT_LINES};
     mid_status status = MID_OK;
     for (size_t done = 0; done < count && status == MID_OK; done += CHUNK)
         status = capture_chunk(&capture, methods + done * stride,

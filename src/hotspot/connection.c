@@ -2,7 +2,6 @@
 #include "base/cancel.h"
 #include "base/sized.h"
 #include "hotspot/binding.h"
-#include "hotspot/method.h"
 #include "hotspot/vm_flags.h"
 
 #include <dlfcn.h>
@@ -49,6 +48,9 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
 static mid_status start(mid_hotspot *binding, JNIEnv *jni)
 {
     struct connection *connection = binding->connection;
+    connection->memos = calloc(1, sizeof *connection->memos);
+    if (!connection->memos)
+        return MID_E_NO_MEMORY;
     for (int i = 0; i < LARGE_BUFFERS; i++) {
         connection->large_buffers[i].bytes = malloc(LARGEST_METHOD_BYTES);
         if (!connection->large_buffers[i].bytes)
@@ -96,6 +98,7 @@ static void take_down(mid_hotspot *binding)
     mid_class_unload(binding->registry, connection->unowned);
     for (int i = 0; i < LARGE_BUFFERS; i++)
         free(connection->large_buffers[i].bytes);
+    free(connection->memos);
     free(connection);
     mid_registry_unclaim(binding->registry);
     binding->registry = NULL;

@@ -60,6 +60,7 @@ static const struct row {
     ROW(FIELD, layout.const_method.code_size, "ConstMethod::_code_size"),
     ROW(FIELD, layout.const_method.name_index, "ConstMethod::_name_index"),
     ROW(FIELD, layout.const_method.signature_index, "ConstMethod::_signature_index"),
+    ROW(FIELD, layout.const_method.number, "ConstMethod::_method_idnum"),
     ROW(SIZE, layout.pool.size, "ConstantPool"),
     ROW(FIELD, layout.pool.tags, "ConstantPool::_tags"),
     ROW(FIELD, layout.pool.first_tag, "Array<u1>::_data"),

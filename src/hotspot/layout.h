@@ -44,7 +44,7 @@ struct layout {
         uintptr_t const_method, access_flags;
     } method;
     struct {
-        uintptr_t size, pool, flags, code_size, name_index, signature_index;
+        uintptr_t size, pool, flags, code_size, name_index, signature_index, number;
     } const_method;
     struct {
         uintptr_t size, tags, first_tag, holder, length, source_file_index;

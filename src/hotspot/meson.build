@@ -12,6 +12,7 @@ if walks_hotspot
     'connection.c',
     'faults.c',
     'layout.c',
+    'memo.c',
     'method.c',
     'mirrors.c',
     'owners.c',

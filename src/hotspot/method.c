@@ -2,59 +2,12 @@
 
 #include <string.h>
 
-#define TAG_UTF8 1
-#define HAS_LINES 1
 #define METHOD_MODIFIERS 0x1DFF
 #define LONG_FORM 0xFF
 
 /* A hidden class's symbol ends in "+0x" and its address, where JVMTI writes ".0x". */
 #define ADDRESS_MARK "+0x"
 #define MOST_ADDRESS_DIGITS 16
-
-static inline struct range symbol_at(const struct layout *layout, uintptr_t symbol)
-{
-    return (struct range){symbol + layout->symbol.body, peek16(symbol + layout->symbol.length)};
-}
-
-/* Empty unless the pool has a string at that index. */
-static inline struct range pool_string(const struct layout *layout, uintptr_t pool, uint16_t index)
-{
-    if (index >= peek32(pool + layout->pool.length) ||
-        peek8(peek(pool + layout->pool.tags) + layout->pool.first_tag + index) != TAG_UTF8)
-        return (struct range){0, 0};
-    return symbol_at(layout, peek_slot(pool + layout->pool.size, index));
-}
-
-static inline struct range source_file(const struct layout *layout, uintptr_t pool, uintptr_t klass)
-{
-    if (layout->pool.source_file_index != NO_FIELD)
-        return pool_string(layout, pool, peek16(pool + layout->pool.source_file_index));
-    return pool_string(layout, peek(klass + layout->klass.pool),
-                       peek16(klass + layout->klass.source_file_index));
-}
-
-bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_lines,
-                      struct method *method)
-{
-    uintptr_t body = could_be_pointer(address) ? peek(address + layout->method.const_method) : 0;
-    uintptr_t pool = could_be_pointer(body) ? peek(body + layout->const_method.pool) : 0;
-    uintptr_t klass = could_be_pointer(pool) ? peek(pool + layout->pool.holder) : 0;
-    if (!could_be_pointer(klass))
-        return false;
-    method->name = pool_string(layout, pool, peek16(body + layout->const_method.name_index));
-    method->signature =
-        pool_string(layout, pool, peek16(body + layout->const_method.signature_index));
-    method->class_name = symbol_at(layout, peek(klass + layout->klass.name));
-    method->source_file = source_file(layout, pool, klass);
-    method->loader_data = peek(klass + layout->klass.loader_data);
-    method->modifiers = peek16(address + layout->method.access_flags) & METHOD_MODIFIERS;
-    method->lines = 0;
-    if (with_lines && peek8(body + layout->const_method.flags) & HAS_LINES)
-        method->lines =
-            body + layout->const_method.size + peek16(body + layout->const_method.code_size);
-    return method->name.size > 0 && method->class_name.size > 0 && method->signature.size > 0 &&
-           peek8(method->signature.start) == '(';
-}
 
 static inline uint32_t read_signed(const struct layout *layout, uintptr_t *at)
 {
@@ -71,26 +24,35 @@ static inline bool read_line(const struct layout *layout, uintptr_t *at, mid_lin
     return byte != 0;
 }
 
-static bool lines_match(const struct layout *layout, uintptr_t at, const mid_method_info *info)
+/* With the byte that ends them. */
+static struct range measure_lines(const struct layout *layout, uintptr_t start)
 {
+    uintptr_t end = start;
     mid_line line = {0, 0};
-    for (const mid_line *ours = info->lines; ours != info->lines + info->line_count; ours++) {
-        if (!read_line(layout, &at, &line) || line.location != ours->location ||
-            line.line != ours->line)
-            return false;
-    }
-    return !read_line(layout, &at, &line);
+    for (int count = 0; count <= MOST_LINES && read_line(layout, &end, &line);)
+        count++;
+    return (struct range){start, end - start};
 }
 
-static inline bool starts_with(const char *text, struct range symbol)
+bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_lines,
+                      struct method *method)
 {
-    return peek_equal((uintptr_t)text, symbol.start, symbol.size);
-}
-
-/* No symbol has a NUL, so a text that starts with one is at least as long. */
-static inline bool text_matches(const char *text, struct range symbol)
-{
-    return starts_with(text, symbol) && peek8((uintptr_t)text + symbol.size) == '\0';
+    struct method_place place;
+    if (!find_method(layout, address, &place))
+        return false;
+    method->name =
+        pool_string(layout, place.pool, peek16(place.body + layout->const_method.name_index));
+    method->signature =
+        pool_string(layout, place.pool, peek16(place.body + layout->const_method.signature_index));
+    if (method->name.size == 0 || method->signature.size == 0 ||
+        peek8(method->signature.start) != '(')
+        return false;
+    method->marks = marks_of(layout, &place);
+    method->class_name = symbol_at(layout, method->marks.class_name);
+    method->source_file = source_file_of(layout, &place);
+    method->lines = measure_lines(layout, with_lines ? lines_of(layout, &place) : 0);
+    method->modifiers = peek16(address + layout->method.access_flags) & METHOD_MODIFIERS;
+    return method->class_name.size > 0;
 }
 
 static bool is_hex_digit(uint8_t byte)
@@ -110,31 +72,6 @@ static size_t find_address_mark(const struct layout *layout, struct range name)
         return 0;
     size_t at = name.size - digits - mark_size;
     return peek_equal(name.start + at, (uintptr_t)ADDRESS_MARK "\0\0\0\0", mark_size) ? at : 0;
-}
-
-static bool class_name_matches(const struct layout *layout, const char *text, struct range name,
-                               const char *suffix)
-{
-    if (*suffix)
-        return starts_with(text, name) &&
-               peek_equal((uintptr_t)text + name.size, (uintptr_t)suffix, strlen(suffix) + 1);
-    if (text_matches(text, name))
-        return true;
-    size_t mark = find_address_mark(layout, name);
-    return mark > 0 && starts_with(text, (struct range){name.start, mark}) &&
-           peek8((uintptr_t)text + mark) == '.' &&
-           text_matches(text + mark + 1,
-                        (struct range){name.start + mark + 1, name.size - mark - 1});
-}
-
-bool midp_method_matches(const struct layout *layout, const struct method *method,
-                         const char *class_suffix, const mid_method_info *info)
-{
-    return info->modifiers == method->modifiers && text_matches(info->name, method->name) &&
-           text_matches(info->signature, method->signature) &&
-           class_name_matches(layout, info->class_name, method->class_name, class_suffix) &&
-           text_matches(info->source_file, method->source_file) &&
-           lines_match(layout, method->lines, info);
 }
 
 struct space {
@@ -171,7 +108,7 @@ bool midp_method_copy(const struct layout *layout, const struct method *method,
                       const char *class_suffix, void *buffer, size_t size, mid_sighting *sighting)
 {
     struct space space = {buffer, (char *)buffer + size};
-    if (!copy_lines(layout, method->lines, &space, sighting))
+    if (!copy_lines(layout, method->lines.start, &space, sighting))
         return false;
     char *class_name = copy_symbol(&space, method->class_name, class_suffix);
     size_t mark = find_address_mark(layout, method->class_name);

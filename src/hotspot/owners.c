@@ -85,6 +85,9 @@ static mid_status add(struct owners *owners, struct owner *owner, mid_class outd
     struct owner *_Atomic *entry = owner_entry(table_of(owners), owner->loader_data, &present);
     if (present && present->klass != outdated)
         return MID_E_BUSY;
+    /* Before ObjectFree says so: a memo trusts a live ID to be of the present ClassLoaderData. */
+    if (present)
+        midp_owner_unload(owners->registry, present);
     owners->room -= !present;
     owners->count++;
     cds_list_add(&owner->link, &owners->all);

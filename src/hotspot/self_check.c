@@ -77,7 +77,7 @@ static const char *check_frame(const mid_hotspot *binding, uintptr_t address, in
         return "a method's names differ from JVMTI's";
     if (!has_line_of_call(&ours, location))
         return "a line table is not as in its class file";
-    return method.loader_data == loader_data ? NULL : "a class's loader cannot be found";
+    return method.marks.loader_data == loader_data ? NULL : "a class's loader cannot be found";
 }
 
 static const char *check_stack(const mid_hotspot *binding, JNIEnv *jni, jclass mirror)
