@@ -2,11 +2,14 @@ import java.lang.ref.WeakReference;
 import java.net.URL;
 import java.net.URLClassLoader;
 
-/** Throws an exception in a class of a throw-away loader, and exits once that has unloaded. */
+/** Works and throws in a class of a throw-away loader, and exits once that has unloaded. */
 public final class Throwing {
     public static final class Plugin implements Runnable {
+        static volatile long work;
+
         @Override
         public void run() {
+            while (work < 20_000_000) work++;
             try {
                 throw new IllegalStateException();
             } catch (IllegalStateException expected) {

@@ -4,6 +4,7 @@ Usage: test_consumers.py SOURCE_DIR WITH_JVM
 """
 
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -41,6 +42,10 @@ def pkg_config(*arguments):
     return shlex.split(run("pkg-config", "--cflags", "--libs", *arguments))
 
 
+def static_flags(name):
+    return [re.sub(r"^-l(methodid.*)", r"-l:lib\1.a", flag) for flag in pkg_config("--static", name)]
+
+
 def setUpModule():
     shutil.copytree(Path(__file__).parent, HERE)
     clone = SCRATCH / "clone"
@@ -64,8 +69,8 @@ def moved_prefix(name):
 
 
 class Core(unittest.TestCase):
-    def test_both_libraries_are_installed_with_a_soname(self):
-        for name in ["methodid"] + ["methodid-jvmti"] * WITH_JVM:
+    def test_the_libraries_are_installed_with_a_soname(self):
+        for name in ["methodid"] + ["methodid-jvmti", "methodid-hotspot"] * WITH_JVM:
             self.assertIn(f"[lib{name}.so.0]", run("readelf", "-d", PREFIX / f"lib/lib{name}.so"))
             self.assertIn(" T mid_", run("nm", PREFIX / f"lib/lib{name}.a"))
 
@@ -102,10 +107,10 @@ class Core(unittest.TestCase):
 class Jvm(unittest.TestCase):
     SAMPLE = "Throwing$Plugin.run (unloaded)\n"
 
-    def build_profiler(self, name, flags):
+    def build_profiler(self, name, flags, source="exception_profiler.c"):
         include = Path(shutil.which("javac")).resolve().parents[1] / "include"
         run("cc", "-shared", "-fPIC", *STRICT, f"-I{include}", f"-I{include}/linux",
-            "exception_profiler.c", "-o", name, "-Wl,-z,defs", *flags)
+            source, "-o", name, "-Wl,-z,defs", *flags)
         return f"-agentpath:{HERE / name}"
 
     def java(self, *agents):
@@ -116,13 +121,18 @@ class Jvm(unittest.TestCase):
         self.assertEqual(self.java(agent).count(self.SAMPLE), 1)
 
     def test_two_agents_with_static_copies_do_not_collide(self):
-        flags = [re.sub(r"^-l(methodid.*)", r"-l:lib\1.a", flag)
-                 for flag in pkg_config("--static", "methodid-jvmti")]
+        flags = static_flags("methodid-jvmti")
         agents = [self.build_profiler(name, flags) for name in ("first.so", "second.so")]
         self.assertNotIn("mid", run("nm", "-D", "first.so"))
         output = self.java(*agents)
         self.assertEqual(output.count(self.SAMPLE), 2)
         self.assertEqual(len(set(re.findall(r"registry (\w+) has 1 agent", output))), 2)
+
+    @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+    def test_a_profiler_with_a_static_copy_of_the_hotspot_layer(self):
+        agent = self.build_profiler("leaves.so", static_flags("methodid-hotspot"), "leaf_profiler.c")
+        self.assertNotIn("mid", run("nm", "-D", "leaves.so"))
+        self.assertIn(self.SAMPLE, self.java(agent))
 
     def test_the_installed_agent_runs_from_a_moved_prefix(self):
         agent = moved_prefix("moved-agent") / "lib/libmethodid-agent.so"
@@ -133,7 +143,9 @@ class Jvm(unittest.TestCase):
 
 class Guides(unittest.TestCase):
     def test_they_quote_what_is_compiled_here(self):
-        for source, guide in (("runtime.c", "runtime-authors"), ("exception_profiler.c", "agent-authors")):
+        guides = {"runtime.c": "runtime-authors", "exception_profiler.c": "agent-authors",
+                  "leaf_profiler.c": "hotspot"}
+        for source, guide in guides.items():
             text = (HERE / source).read_text()
             marked = text.split("/* methodid: begin */\n")[1].split("/* methodid: end */")[0]
             self.assertIn(marked, (SOURCE / f"docs/{guide}.md").read_text(), guide)

@@ -9,6 +9,7 @@
 #define PUSH_RBP "\x55"
 #define POP_RBP "\x5d"
 #define POP_R13 "\x41\x5d"
+#define RET "\xc3"
 #define LEAVE "\xc9"
 #define MOV_RBP_RSP "\x48\x8b\xec"
 #define MOV_RBP_RSP_OF_GCC "\x48\x89\xe5"
@@ -56,10 +57,17 @@ uintptr_t midp_call_target(uintptr_t pc)
     return ENDS_AT(distance, CALL_RELATIVE) ? pc + (uintptr_t)peek32(distance) : 0;
 }
 
+/* What is popped from here on was not pushed by a slow path. */
+static bool leaves_frame(uintptr_t pc)
+{
+    return STARTS_AT(pc, POP_RBP) || STARTS_AT(pc, POP_RAX_SET_R13) ||
+           STARTS_AT(pc, SET_R13_ABOVE_TOP);
+}
+
 uintptr_t midp_pushed_bytes(uintptr_t pc, uintptr_t end)
 {
     intptr_t added = 0, most_added = 0;
-    for (int count = 0; count < LONGEST_SLOW_PATH && pc < end && !STARTS_AT(pc, POP_RBP); count++) {
+    for (int count = 0; count < LONGEST_SLOW_PATH && pc < end && !leaves_frame(pc); count++) {
         const struct instruction decoded = midp_decode(pc);
         /* What an epilogue takes off is the frame itself. */
         if (!decoded.next || (decoded.added_to_sp > 0 && STARTS_AT(decoded.next, POP_RBP)))
@@ -69,6 +77,25 @@ uintptr_t midp_pushed_bytes(uintptr_t pc, uintptr_t end)
         most_added = added > most_added ? added : most_added;
     }
     return (uintptr_t)most_added;
+}
+
+uintptr_t midp_find_return_address(uintptr_t pc, uintptr_t sp)
+{
+    if (midp_only_fp_is_pushed(pc))
+        return sp + WORD;
+    if (STARTS_AT(pc, PUSH_RBP))
+        return sp;
+    for (int count = 0; pc && count < LONGEST_SLOW_PATH; count++) {
+        if (STARTS_AT(pc, RET))
+            return sp;
+        /* Code that keeps rbp may have moved sp in any way. */
+        if (STARTS_AT(pc, POP_RBP) || STARTS_AT(pc, PUSH_RBP))
+            break;
+        const struct instruction decoded = midp_decode(pc);
+        pc = decoded.next;
+        sp += (uintptr_t)decoded.added_to_sp;
+    }
+    return 0;
 }
 
 bool midp_only_fp_is_pushed(uintptr_t pc)

@@ -10,6 +10,9 @@ uintptr_t midp_call_target(uintptr_t pc);
 /* How much has been pushed on top of a frame, judged by what is popped on the way to `end`. */
 uintptr_t midp_pushed_bytes(uintptr_t pc, uintptr_t end);
 
+/* In a function that has no frame: the address of its return address, or 0 if that is not sure. */
+uintptr_t midp_find_return_address(uintptr_t pc, uintptr_t sp);
+
 /* At the step of a prologue or an epilogue where the frame is only that. */
 bool midp_only_fp_is_pushed(uintptr_t pc);
 

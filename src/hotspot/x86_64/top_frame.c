@@ -10,7 +10,7 @@
 
 #define MOST_NATIVE_FRAMES 32
 #define ENTRY_BARRIER_COOKIE UINTPTR_MAX /* which that stub pushes before it makes its frame */
-#define FRAME_BUILDING_BYTES 128
+#define FRAME_BUILDING_BYTES 512         /* with a collector's barrier among them */
 
 struct registers {
     uintptr_t pc, sp, fp;
@@ -48,6 +48,12 @@ static bool try_unsure_caller(struct walk *walk, struct frame caller)
         !(range_has(walk->stack, caller.fp) && is_near(last_sp_of(caller.fp), caller.sp)))
         return false;
     return try_caller(walk, caller);
+}
+
+/* Of a return address at `sp`, or above one word of padding. */
+static uintptr_t aligned_end(uintptr_t sp)
+{
+    return (sp + FRAME_ALIGNMENT) & -(uintptr_t)FRAME_ALIGNMENT;
 }
 
 static struct frame caller_on_top(const struct registers *at)
@@ -239,7 +245,7 @@ static bool try_throwing_to_caller(struct walk *walk, const struct registers *at
 static bool try_unwinding(struct walk *walk, const struct registers *at)
 {
     const struct blob blob = midp_find_blob(walk->layout, at->pc);
-    uintptr_t end = (at->sp + FRAME_ALIGNMENT) & -(uintptr_t)FRAME_ALIGNMENT;
+    uintptr_t end = aligned_end(at->sp);
     walk->count = 0;
     return blob.kind == BLOB_STUB && midp_blob_is_named(walk->layout, blob, "unwind_exception") &&
            try_caller(walk, (struct frame){caller_at(end).pc, end, at->fp});
@@ -287,11 +293,10 @@ static bool follow_frame_pointers(struct walk *walk, struct registers at)
     return false;
 }
 
-/* For code that has no frame, and has pushed so many bytes since it was called. */
-static bool try_frameless_leaf(struct walk *walk, const struct registers *at, uintptr_t pushed)
+static bool try_frameless_leaf(struct walk *walk, const struct registers *at)
 {
     struct registers caller = *at;
-    caller.sp = at->sp + pushed + WORD;
+    caller.sp = midp_find_return_address(at->pc, at->sp) + WORD;
     if (!range_has(walk->stack, caller.sp))
         return false;
     caller.pc = caller_at(caller.sp).pc;
@@ -304,11 +309,8 @@ static bool from_leaf(struct walk *walk, struct blob blob, const struct register
     if (blob.kind == BLOB_STUB && at->pc == blob_part(blob.address, &walk->layout->blob.code) &&
         try_jumped_to(walk, at))
         return true;
-    if (follow_frame_pointers(walk, *at))
-        return true;
-    const uintptr_t pushed =
-        midp_only_fp_is_pushed(at->pc) ? WORD : midp_pushed_bytes(at->pc, UINTPTR_MAX);
-    return try_frameless_leaf(walk, at, pushed) || try_interpreted(walk, at);
+    return follow_frame_pointers(walk, *at) || try_frameless_leaf(walk, at) ||
+           try_interpreted(walk, at);
 }
 
 /* Between the interpreter's and the compilers' ways to pass arguments. */
@@ -316,6 +318,12 @@ static bool from_adapter(struct walk *walk, struct blob blob, const struct regis
 {
     if (midp_has_set_r13(blob.address, at->pc))
         return try_caller_in_r13(walk, at);
+    /* A collector's barrier saves all registers here, and may have aligned the stack for that. */
+    const uintptr_t pushed = midp_pushed_bytes(at->pc, end_of(walk->layout, blob));
+    if (pushed > WORD) {
+        const uintptr_t end = aligned_end(at->sp + pushed);
+        return try_unsure_caller(walk, (struct frame){caller_at(end).pc, end, at->fp});
+    }
     return at->sp % FRAME_ALIGNMENT != 0 ? try_caller(walk, caller_on_top(at))
                                          : try_unsure_caller(walk, caller_on_top(at));
 }
