@@ -152,7 +152,7 @@ MID_API mid_status mid_registry_create(const mid_registry_options *options,
  * Waiting, for callbacks that are running. Detaches every agent, gives the metadata notices still
  * due and frees everything; classes still live get no notice. No other call, not even in a signal
  * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open or the registry is
- * claimed, as it is until mid_jvmti_disconnect().
+ * claimed, as it is until its JVM binding is disconnected.
  */
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
