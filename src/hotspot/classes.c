@@ -45,19 +45,22 @@ static mid_status register_loader(mid_hotspot *binding, JNIEnv *jni, jobject obj
     return status;
 }
 
-/* Takes the loader, if the owner is one. Frees the owner unless it gives MID_OK. */
-static mid_status register_and_add(mid_hotspot *binding, struct owner *owner, mid_class outdated)
+/*
+ * Takes the owner, with its loader if it is one. `*winner` is another if a thread has been faster.
+ */
+static mid_status register_and_add(mid_hotspot *binding, struct owner *owner, mid_class outdated,
+                                   struct owner **winner)
 {
     const mid_class_def def = {.size = sizeof def, .loader = owner->loader};
     mid_status status =
         mid_class_register(binding->registry, &def, NULL, 0, 0, NULL, &owner->klass);
-    if (status == MID_OK)
-        status = midp_owners_add(&binding->connection->owners, owner, outdated);
-    if (status != MID_OK) {
+    *winner =
+        status == MID_OK ? midp_owners_add(&binding->connection->owners, owner, outdated) : NULL;
+    if (*winner != owner) {
         midp_owner_unload(binding->registry, owner);
         free(owner);
     }
-    return status;
+    return status == MID_OK && !*winner ? MID_E_NO_MEMORY : status;
 }
 
 static struct owner *create_owner(uintptr_t loader_data, mid_loader loader, const char *suffix)
@@ -67,7 +70,7 @@ static struct owner *create_owner(uintptr_t loader_data, mid_loader loader, cons
         owner->loader_data = loader_data;
         owner->loader = loader;
         owner->is_loader = loader == MID_NO_LOADER;
-        memcpy(owner->class_suffix, suffix, strlen(suffix));
+        memcpy(owner->class_suffix, suffix, strlen(suffix) + 1);
     }
     return owner;
 }
@@ -76,18 +79,16 @@ static mid_status tag(mid_hotspot *binding, jobject object, struct owner *owner)
 {
     jvmtiEnv *jvmti = binding->jvmti;
     mid_status status = status_of((*jvmti)->SetTag(jvmti, object, (jlong)(uintptr_t)owner));
-    if (status != MID_OK) {
-        midp_owners_remove(&binding->connection->owners, owner);
-        return status;
-    }
-    atomic_store_explicit(&owner->is_tagged, true, memory_order_release);
-    count_up(owner->is_loader ? &binding->registered_loaders : &binding->registered_hidden_classes,
-             1);
-    return MID_OK;
+    if (midp_owners_end_tagging(&binding->connection->owners, owner, status == MID_OK))
+        count_up(owner->is_loader ? &binding->registered_loaders
+                                  : &binding->registered_hidden_classes,
+                 1);
+    return status;
 }
 
 /*
- * `object` is a loader, or else a hidden class of `loader`. Threads may race, and none waits.
+ * `object` is a loader, or else a hidden class of `loader`. Threads may race, and none waits:
+ * each sets the winner's tag, which the hidden classes that it goes on to make will need.
  *
  * An owner at this address that had been tagged before `object` is seen to have no tag is of an
  * object that has died. Any other is being tagged by a thread that holds its object, so it is ours.
@@ -100,6 +101,9 @@ static mid_status add_owner(mid_hotspot *binding, JNIEnv *jni, jobject object,
     mid_status status = get_owner(binding->jvmti, object, &known);
     if (status != MID_OK || known)
         return status;
+    /* Its ObjectFree may be late, and a memo takes a live ID for proof of the same loader. */
+    if (outdated)
+        mid_class_unload(binding->registry, outdated);
 
     struct owner *owner = create_owner(loader_data, loader, suffix);
     if (!owner)
@@ -109,10 +113,9 @@ static mid_status add_owner(mid_hotspot *binding, JNIEnv *jni, jobject object,
         free(owner);
         return status;
     }
-    status = register_and_add(binding, owner, outdated);
-    if (status == MID_OK)
-        return tag(binding, object, owner);
-    return status == MID_E_BUSY ? MID_OK : status;
+    struct owner *winner;
+    status = register_and_add(binding, owner, outdated, &winner);
+    return status == MID_OK ? tag(binding, object, winner) : status;
 }
 
 /* What JVMTI has added to the symbol. With one, the class is anonymous, before JDK 15. */
@@ -151,6 +154,19 @@ static mid_status note_class(mid_hotspot *binding, JNIEnv *jni, const struct loa
     return add_owner(binding, jni, loaded->mirror, loader_data, loader, suffix);
 }
 
+/* A hidden class's loader has an older class, which only the first scan may have yet to meet. */
+static mid_status note_class_or_defer(mid_hotspot *binding, JNIEnv *jni,
+                                      const struct loaded_class *loaded)
+{
+    mid_status status = note_class(binding, jni, loaded);
+    if (status != MID_E_PENDING)
+        return status;
+    /* Pairs with midp_hotspot_follow_classes(): it scans again, or has met the loader by now. */
+    unsigned state =
+        atomic_fetch_or_explicit(&binding->connection->scan, SCAN_AGAIN, memory_order_seq_cst);
+    return state & SCAN_FIRST ? MID_OK : note_class(binding, jni, loaded);
+}
+
 static void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass mirror)
 {
     jvmtiEnv *jvmti = binding->jvmti;
@@ -160,17 +176,11 @@ static void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass mirror)
     if (loaded.name)
         status = status_of((*jvmti)->GetClassLoader(jvmti, mirror, &loaded.loader));
     if (loaded.name && status == MID_OK)
-        status = note_class(binding, jni, &loaded);
+        status = note_class_or_defer(binding, jni, &loaded);
     if (loaded.loader)
         (*jni)->DeleteLocalRef(jni, loaded.loader);
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
-
-    /* A hidden class's loader has an older class, which only the first scan has yet to meet. */
-    bool is_scanned_again =
-        status == MID_E_PENDING &&
-        atomic_fetch_or_explicit(&binding->connection->scan, SCAN_AGAIN, memory_order_seq_cst) &
-            SCAN_FIRST;
-    if (status != MID_OK && !is_scanned_again)
+    if (status != MID_OK)
         count_up(&binding->failures, 1);
 }
 
@@ -190,6 +200,26 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
     if (!binding)
         return;
     meet_class(binding, jni, mirror);
+    users_leave(&binding->users);
+}
+
+static bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
+{
+    jobject loader;
+    const struct owner *owner;
+    return !(*jvmti)->GetClassLoader(jvmti, mirror, &loader) && loader &&
+           get_owner(jvmti, loader, &owner) == MID_OK && !owner;
+}
+
+/* Another thread can find a class, and run it, before the one that defines it has had ClassLoad. */
+static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass mirror)
+{
+    (void)thread;
+    mid_hotspot *binding = enter(jvmti);
+    if (!binding)
+        return;
+    if (has_unknown_loader(jvmti, mirror))
+        meet_class(binding, jni, mirror);
     users_leave(&binding->users);
 }
 
@@ -238,7 +268,7 @@ static mid_status add_bootstrap_loader(mid_hotspot *binding, JNIEnv *jni)
         return status;
     }
     connection->bootstrap_loader = owner->loader;
-    return register_and_add(binding, owner, 0);
+    return register_and_add(binding, owner, 0, &owner);
 }
 
 static mid_status listen(mid_hotspot *binding)
@@ -246,19 +276,17 @@ static mid_status listen(mid_hotspot *binding)
     jvmtiEnv *jvmti = binding->jvmti;
     const jvmtiCapabilities capabilities = {.can_tag_objects = 1,
                                             .can_generate_object_free_events = 1};
-    const jvmtiEventCallbacks callbacks = {.ClassLoad = on_class_load,
-                                           .ObjectFree = on_object_free};
+    const jvmtiEventCallbacks callbacks = {
+        .ClassLoad = on_class_load, .ClassPrepare = on_class_prepare, .ObjectFree = on_object_free};
+    const jvmtiEvent events[] = {JVMTI_EVENT_OBJECT_FREE, JVMTI_EVENT_CLASS_LOAD,
+                                 JVMTI_EVENT_CLASS_PREPARE};
     jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &capabilities);
     if (!error)
         error = (*jvmti)->SetEnvironmentLocalStorage(jvmti, binding);
     if (!error)
         error = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
-    if (!error)
-        error =
-            (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_OBJECT_FREE, NULL);
-    if (!error)
-        error =
-            (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_CLASS_LOAD, NULL);
+    for (size_t i = 0; i < sizeof events / sizeof *events && !error; i++)
+        error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, events[i], NULL);
     return status_of(error);
 }
 

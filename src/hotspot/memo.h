@@ -5,7 +5,7 @@
  * memo holds only if all of these are as they were, each for its own reason:
  *
  * - Its ID is still live, so its ClassLoaderData is the same one, and not another at that address:
- *   owners.c unloads the old before the new one's code runs.
+ *   classes.c unloads the old before the new one's code runs.
  * - The Klass, which is not freed before its ClassLoaderData.
  * - The method's number, which a class never gives to another name and signature.
  * - The bytes of its lines and source file, which a redefinition can change under that number.
@@ -18,7 +18,7 @@
 #include "hotspot/method.h"
 
 #define MEMO_BITS 11
-#define MEMO_BYTES (5 * CACHE_LINE) /* an odd number, which spreads the headers over the cache */
+#define MEMO_BYTES ((size_t)5 * CACHE_LINE) /* odd, which spreads the headers over the cache */
 
 struct memo_header {
     uint64_t version; /* odd while it is being written */

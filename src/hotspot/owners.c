@@ -4,7 +4,7 @@
 
 #define FEWEST_ENTRIES 64
 
-struct owner midp_removed_owner = {.loader_data = UINTPTR_MAX};
+struct owner midp_removed_owner = {.loader_data = (uintptr_t)&midp_removed_owner};
 
 void midp_owners_init(struct owners *owners, mid_registry *registry)
 {
@@ -71,37 +71,35 @@ mid_class midp_owners_tagged_class(struct owners *owners, uintptr_t loader_data)
 {
     pthread_mutex_lock(&owners->lock);
     const struct owner *owner = owners_find(owners, loader_data);
-    bool is_tagged = owner && atomic_load_explicit(&owner->is_tagged, memory_order_acquire);
-    mid_class klass = is_tagged ? owner->klass : 0;
+    mid_class klass = owner && owner->is_tagged ? owner->klass : 0;
     pthread_mutex_unlock(&owners->lock);
     return klass;
 }
 
-static mid_status add(struct owners *owners, struct owner *owner, mid_class outdated)
+static struct owner *add(struct owners *owners, struct owner *owner, mid_class outdated)
 {
     if (owners->room == 0 && !rebuild(owners))
-        return MID_E_NO_MEMORY;
+        return NULL;
     struct owner *present;
     struct owner *_Atomic *entry = owner_entry(table_of(owners), owner->loader_data, &present);
     if (present && present->klass != outdated)
-        return MID_E_BUSY;
-    /* Before ObjectFree says so: a memo trusts a live ID to be of the present ClassLoaderData. */
-    if (present)
-        midp_owner_unload(owners->registry, present);
+        return present;
     owners->room -= !present;
     owners->count++;
     cds_list_add(&owner->link, &owners->all);
     atomic_store_explicit(entry, owner, memory_order_release);
-    return MID_OK;
+    return owner;
 }
 
-mid_status midp_owners_add(struct owners *owners, struct owner *owner, mid_class outdated)
+struct owner *midp_owners_add(struct owners *owners, struct owner *owner, mid_class outdated)
 {
     pthread_mutex_lock(&owners->lock);
-    mid_status status = add(owners, owner, outdated);
+    struct owner *winner = add(owners, owner, outdated);
+    if (winner)
+        winner->taggers++;
     free_what_is_ripe(owners);
     pthread_mutex_unlock(&owners->lock);
-    return status;
+    return winner;
 }
 
 void midp_owner_unload(mid_registry *registry, const struct owner *owner)
@@ -112,16 +110,35 @@ void midp_owner_unload(mid_registry *registry, const struct owner *owner)
         mid_class_unload(registry, owner->klass);
 }
 
-void midp_owners_remove(struct owners *owners, struct owner *owner)
+static void take_out(struct owners *owners, struct owner *owner)
 {
-    midp_owner_unload(owners->registry, owner);
-    pthread_mutex_lock(&owners->lock);
     struct owner *present;
     struct owner *_Atomic *entry = owner_entry(table_of(owners), owner->loader_data, &present);
     if (present == owner)
         atomic_store_explicit(entry, &midp_removed_owner, memory_order_release);
     owners->count--;
     cds_list_move(&owner->link, &owners->removed);
+}
+
+bool midp_owners_end_tagging(struct owners *owners, struct owner *owner, bool has_tagged)
+{
+    pthread_mutex_lock(&owners->lock);
+    const bool is_first = has_tagged && !owner->is_tagged;
+    owner->is_tagged |= has_tagged;
+    /* Under the lock, or another thread could set out to tag it meanwhile. */
+    if (--owner->taggers == 0 && !owner->is_tagged) {
+        midp_owner_unload(owners->registry, owner);
+        take_out(owners, owner);
+    }
+    pthread_mutex_unlock(&owners->lock);
+    return is_first;
+}
+
+void midp_owners_remove(struct owners *owners, struct owner *owner)
+{
+    midp_owner_unload(owners->registry, owner);
+    pthread_mutex_lock(&owners->lock);
+    take_out(owners, owner);
     pthread_mutex_unlock(&owners->lock);
 }
 

@@ -20,9 +20,10 @@ struct owner {
     uintptr_t loader_data;
     mid_class klass;
     mid_loader loader;
-    bool is_loader;        /* and not a hidden class, which has another owner's `loader` */
-    atomic_bool is_tagged; /* its Java object has this record's address as its tag */
-    char class_suffix[];   /* what JVMTI adds to the name of a hidden class, before JDK 15 */
+    unsigned taggers;    /* threads about to tag its Java object; under the lock, as is the next */
+    bool is_tagged;      /* that object has this record's address as its tag */
+    bool is_loader;      /* and not a hidden class, which has another owner's `loader` */
+    char class_suffix[]; /* what JVMTI adds to the name of a hidden class, before JDK 15 */
 };
 
 struct owner_table {
@@ -43,7 +44,7 @@ struct owners {
     mid_grace grace;
 };
 
-/* Stands in the table where an owner was, and matches nothing. */
+/* Stands in the table where an owner was. It matches only its own address, which no JVM has. */
 extern struct owner midp_removed_owner;
 
 static inline size_t owner_home(const struct owner_table *table, uintptr_t loader_data)
@@ -78,10 +79,14 @@ void midp_owners_init(struct owners *owners, mid_registry *registry);
 mid_class midp_owners_tagged_class(struct owners *owners, uintptr_t loader_data);
 
 /*
- * Takes the record, unless an owner is there already: MID_E_BUSY. One whose class is `outdated`
- * is replaced. It stays in the list until it is removed.
+ * Gives the owner of that address: `owner`, which is then taken, unless another thread's is there.
+ * NULL for lack of memory. One whose class is `outdated` is replaced, but stays in the list until
+ * it is removed. The result is kept until the caller's midp_owners_end_tagging().
  */
-mid_status midp_owners_add(struct owners *owners, struct owner *owner, mid_class outdated);
+struct owner *midp_owners_add(struct owners *owners, struct owner *owner, mid_class outdated);
+
+/* True for the first thread that has tagged it. If all have failed, the last removes it. */
+bool midp_owners_end_tagging(struct owners *owners, struct owner *owner, bool has_tagged);
 
 /* Unloads what it registered, and frees it once no reader has it. */
 void midp_owners_remove(struct owners *owners, struct owner *owner);
