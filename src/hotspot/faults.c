@@ -79,8 +79,17 @@ static bool chain(sigaction_function *set_action, int signal, struct sigaction *
     return set_action(signal, &ours, NULL) == 0;
 }
 
+/* An agent with a static copy may be unloaded, as when its attach fails. The handler stays. */
+static void stay_loaded(void)
+{
+    Dl_info self;
+    if (dladdr((void *)on_fault, &self))
+        dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+
 static void chain_both(void)
 {
+    stay_loaded();
     sigaction_function *set_action = sigaction_of_libc();
     is_chained = set_action && chain(set_action, SIGSEGV, &next_for_segv) &&
                  chain(set_action, SIGBUS, &next_for_bus);

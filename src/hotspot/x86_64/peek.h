@@ -4,6 +4,8 @@
  * Each read is one instruction, listed in a section of its own. If it faults, faults.c resumes
  * after it, and it gives 0. So a fault unwinds nothing, and the guard needs no state and costs
  * nothing.
+ *
+ * The compiler does not know what they read. So they are not for what the caller has just written.
  */
 #ifndef MIDP_HOTSPOT_PEEK_H
 #define MIDP_HOTSPOT_PEEK_H
@@ -18,10 +20,12 @@ struct guarded_read {
     int32_t length;
 };
 
+/* The relocation does nothing, but keeps a linker that drops unused sections from dropping this. */
 #define GUARDED(instruction)                                                                       \
+    ".reloc ., R_X86_64_NONE, 3f\n"                                                                \
     "1: " instruction "\n2:\n"                                                                     \
     ".pushsection midp_guarded_reads, \"a\"\n"                                                     \
-    ".balign 4\n.long 1b - ., 2b - 1b\n"                                                           \
+    ".balign 4\n3: .long 1b - ., 2b - 1b\n"                                                        \
     ".popsection"
 
 #define DEFINE_PEEK(name, type, instruction)                                                       \
@@ -38,6 +42,7 @@ DEFINE_PEEK(peek32, int32_t, "movl (%1), %k0")
 DEFINE_PEEK(peek, uintptr_t, "movq (%1), %0")
 
 #define WORD ((intptr_t)sizeof(uintptr_t))
+#define SMALLEST_PAGE 4096
 
 static inline uintptr_t peek_slot(uintptr_t base, intptr_t words)
 {
@@ -57,7 +62,16 @@ static inline bool peek_bytes(void *to, uintptr_t from, size_t size)
     return size == 0;
 }
 
-/* Reads up to 7 bytes too many, so near unmapped memory it may find equal bytes unequal. */
+/* From 1 to 8 bytes, at the top of a word. It touches no page that has none of them. */
+static inline uint64_t peek_few(uintptr_t address, size_t size)
+{
+    const size_t spare_bits = 8 * (WORD - size);
+    if (__builtin_expect(address % SMALLEST_PAGE <= SMALLEST_PAGE - WORD, true))
+        return peek(address) << spare_bits;
+    return peek(address + size - WORD) >> spare_bits << spare_bits;
+}
+
+/* What cannot be read counts as zeros. */
 static inline bool peek_equal(uintptr_t left, uintptr_t right, size_t size)
 {
     uint64_t difference = 0;
@@ -66,7 +80,7 @@ static inline bool peek_equal(uintptr_t left, uintptr_t right, size_t size)
         difference = peek(left + at) ^ peek(right + at);
     if (difference != 0 || size == 0)
         return difference == 0;
-    return (peek(left + at) ^ peek(right + at)) << 8 * (at + WORD - size) == 0;
+    return peek_few(left + at, size - at) == peek_few(right + at, size - at);
 }
 
 static inline uintptr_t *interrupted_pc(void *ucontext)
