@@ -44,7 +44,11 @@ _Static_assert(sizeof one_byte_map == 257 && sizeof two_byte_map == 257, "one fo
 #define REX_WIDE 0x48
 #define MODRM_ADD_TO_RSP 0xC4
 #define MODRM_SUBTRACT_FROM_RSP 0xEC
-#define LEA_RSP_FROM_RSP 0x2464 /* ModRM and SIB, before a displacement of one byte */
+#define LEA_RSP_NEAR                                                                               \
+    0x2464                 /* ModRM and SIB for rsp from rsp, before a displacement of one byte    \
+                            */
+#define LEA_RSP_FAR 0x24A4 /* and of four */
+#define KNOWN_VECTOR_MAPS 0x6E /* 1, 2, 3, 5 and 6. APX's 4 has immediates, and pushes. */
 #define MOST_PREFIXES 14
 
 struct decoder {
@@ -67,13 +71,14 @@ static void skip_modrm(struct decoder *decoder)
 /* Gives the address after the instruction, or 0. */
 static uintptr_t skip_operands(struct decoder *decoder, char form)
 {
-    const uintptr_t wide = decoder->is_short ? 2 : 4;
+    const bool is_long = (decoder->rex & REX_WIDE) == REX_WIDE;
+    const uintptr_t wide = decoder->is_short && !is_long ? 2 : 4;
     if (form == 'm' || form == 'B' || form == 'Z')
         skip_modrm(decoder);
     if (form == 'b' || form == 'B')
         return decoder->at + 1;
     if (form == 'z' || form == 'Z' || form == 'v')
-        return decoder->at + (form == 'v' && (decoder->rex & REX_WIDE) == REX_WIDE ? 8 : wide);
+        return decoder->at + (form == 'v' && is_long ? 8 : wide);
     return form == 'm' || form == '.' ? decoder->at : 0;
 }
 
@@ -85,14 +90,16 @@ static uintptr_t skip_in_map(struct decoder *decoder, unsigned map)
         map = opcode == 0x38 ? 2 : 3;
         decoder->at++;
     }
-    return skip_operands(decoder, map == 1 ? two_byte_map[opcode] : "mB"[map == 3]);
+    if (map == 1)
+        return skip_operands(decoder, two_byte_map[opcode]);
+    return skip_operands(decoder, map == 3 ? 'B' : 'm');
 }
 
 static uintptr_t skip_vector(struct decoder *decoder, uint8_t prefix)
 {
     const unsigned map = prefix == 0xC5 ? 1 : peek8(decoder->at) & 7U;
     decoder->at += prefix == 0xC5 ? 1 : prefix == 0xC4 ? 2 : 3;
-    return skip_in_map(decoder, map);
+    return KNOWN_VECTOR_MAPS >> map & 1 ? skip_in_map(decoder, map) : 0;
 }
 
 /* After the opcode of a one-byte instruction. */
@@ -110,8 +117,10 @@ static struct instruction decode_plain(struct decoder *decoder, uint8_t opcode)
         const intptr_t amount = opcode == 0x83 ? (int8_t)peek8(operands + 1) : peek32(operands + 1);
         decoded.added_to_sp =
             amount * ((modrm == MODRM_ADD_TO_RSP) - (modrm == MODRM_SUBTRACT_FROM_RSP));
-    } else if (opcode == 0x8D && decoder->rex == REX_WIDE && peek16(operands) == LEA_RSP_FROM_RSP) {
-        decoded.added_to_sp = (int8_t)peek8(operands + 2);
+    } else if (opcode == 0x8D && decoder->rex == REX_WIDE && peek16(operands) == LEA_RSP_NEAR) {
+        decoded.added_to_sp = (intptr_t)(int8_t)peek8(operands + 2);
+    } else if (opcode == 0x8D && decoder->rex == REX_WIDE && peek16(operands) == LEA_RSP_FAR) {
+        decoded.added_to_sp = peek32(operands + 2);
     } else if (opcode == 0xE9 || opcode == 0xEB) { /* jmp */
         const int32_t distance = opcode == 0xEB ? (int8_t)peek8(operands) : peek32(operands);
         decoded.next += distance > 0 ? (uintptr_t)distance : 0;
