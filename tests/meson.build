@@ -16,6 +16,9 @@ support_dep = declare_dependency(
 foreach folder : ['core', 'diagnostics', 'property', 'races', 'signal_safety']
   subdir(folder)
 endforeach
+if host_machine.cpu_family() == 'x86_64'
+  subdir('hotspot')
+endif
 if not sanitized and not meson.is_cross_build()
   subdir('abi')
   subdir('consumers')

@@ -1,0 +1,27 @@
+# The parts of src/hotspot that need no JVM, and so can run under the sanitizers.
+hotspot_dir = meson.project_source_root() / 'src/hotspot'
+hotspot_parts_dep = declare_dependency(
+  include_directories: [core_include, include_directories('no_jvm')],
+  dependencies: [threads_dep, dependency('dl'), urcu_dep.partial_dependency(compile_args: true)],
+)
+
+static_copy = shared_module(
+  'static-copy',
+  hotspot_dir / 'faults.c',
+  hotspot_dir / 'x86_64/decode.c',
+  dependencies: hotspot_parts_dep,
+)
+
+# As lld does by default: the table of guarded reads must survive it.
+drop_unused = cc.get_supported_link_arguments('-Wl,--gc-sections', '-Wl,-z,start-stop-gc')
+
+foreach name, part : {'decode': 'x86_64/decode.c', 'owners': 'owners.c', 'peek': 'faults.c'}
+  program = executable(
+    'test_' + name,
+    ['test_@0@.c'.format(name), hotspot_dir / part],
+    c_args: '-DSTATIC_COPY="@0@"'.format(static_copy.full_path()),
+    dependencies: [support_dep, hotspot_parts_dep],
+    link_args: name == 'peek' ? drop_unused : [],
+  )
+  test(name, program, depends: static_copy, suite: 'hotspot', kwargs: cmocka_test)
+endforeach
