@@ -45,6 +45,10 @@ foreach name : [
   'BindingChecks',
   'BindingCost',
   'Hazards',
+  'HotSpotChecks',
+  'HotSpotLoaderChecks',
+  'HotSpotProbe',
+  'HotSpotSample',
   'Lambdas',
   'LineChecks',
   'ManyClasses',
@@ -71,8 +75,14 @@ fixtures = [
 
 suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score']
 if walks_hotspot
-  suites += 'walker'
+  suites += ['hotspot', 'walker']
   fixtures += [
+    shared_library(
+      'hotspot-probe',
+      ['hotspot_probe.c', 'hotspot_sampling.c', 'hotspot_staging.c', 'hotspot_symbols.c'],
+      gnu_symbol_visibility: 'hidden',
+      dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep],
+    ),
     shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
     shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
     shared_library(
