@@ -30,7 +30,8 @@ enum mid_hotspot_flags {
      * safepoints often goes to the wrong inlined method. Code that is compiled already stays so. */
     MID_HOTSPOT_PRECISE_JIT = 1 << 1,
     /* Put a handler for SIGSEGV and SIGBUS in front of the JVM's, for good. Without this flag the
-     * host must have such a handler, which calls mid_hotspot_handle_fault(). */
+     * host must have such a handler, which calls mid_hotspot_handle_fault(). Under -Xcheck:jni the
+     * flag is refused unless libjsig is preloaded, since the JVM would warn on stdout. */
     MID_HOTSPOT_HANDLE_FAULTS = 1 << 2,
 };
 
@@ -46,7 +47,8 @@ typedef struct mid_hotspot_options {
  *
  * MID_E_UNSUPPORTED for a JVM, version or CPU that it cannot serve: use mid_jvmti_connect() then.
  * It claims the registry, so MID_E_BUSY if that has a binding already. After any failure *reason,
- * which is optional, is a static text that says why.
+ * which is optional, is a static text that says why. What it has reserved, and its handler of
+ * faults, may then stay.
  */
 MID_API mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
                                        const mid_hotspot_options *options, mid_hotspot **binding,
@@ -54,15 +56,16 @@ MID_API mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
 
 /*
  * Agent_OnUnload or a JVM thread. Waits for the binding's callbacks and for open read sections,
- * then unloads all that it registered. After MID_E_TIMEOUT the binding takes no new work but still
- * uses the registry: call again. Accepts NULL and a repeat, but not two calls at once. The 128
- * bytes of `binding` are never freed, so a late call that has it is safe.
+ * up to `timeout_ms` for each, then unloads all that it registered. After MID_E_TIMEOUT the binding
+ * takes no new work but still uses the registry: call again. Accepts NULL and a repeat, but not two
+ * calls at once. The 128 bytes of `binding` are never freed, so a late call that has it is safe.
  */
 MID_API mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms);
 
 /*
  * Signal-safe. For a handler of SIGSEGV and SIGBUS, with its third argument, before the JVM sees
  * the signal. True if the fault was a read of this library's: the handler must then just return.
+ * With libjsig, sigaction() puts a handler behind the JVM's: install it with libc's own.
  */
 MID_API bool mid_hotspot_handle_fault(void *ucontext);
 
@@ -108,7 +111,8 @@ typedef struct mid_hotspot_stack {
  * Signal-safe if on_work is, and while SIGSEGV and SIGBUS are not blocked. Walks the calling
  * thread's Java stack and captures it for the agent of `section`, which must be of the binding's
  * registry. `ucontext` is a signal handler's third argument, or NULL in a JVMTI callback or a
- * native method. It takes about 6 KiB of stack, and may write to all of both arrays.
+ * native method. It may write to all of both arrays. It takes up to 6 KiB of stack, and a read that
+ * faults takes a signal frame more.
  *
  * MID_OK whatever the outcome. MID_E_DETACHED once the binding is disconnected or the agent is
  * detached. After a failure `count` is 0.
@@ -119,8 +123,8 @@ MID_API mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *s
 /*
  * Signal-safe, likewise. For a profiler with a walker of its own: as mid_capture(), for Method
  * pointers that are `stride` bytes apart. They must be kept alive, as the frames of the calling
- * thread are. Any other word gives 0 or, if it once was a Method, perhaps that method's ID. `ids`
- * may be `methods` itself if `stride` is 8.
+ * thread are. Any other word gives 0 or, if it once was a Method, perhaps an ID with any names.
+ * `ids` may be `methods` itself if `stride` is 8.
  */
 MID_API mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
                                        const void *methods, size_t count, size_t stride,

@@ -46,7 +46,7 @@ static const char *after(const char *text, const char *prefix)
 static const char *find_row(const struct vm_table *table, const uint64_t *name_column,
                             const char *names)
 {
-    for (const char *row = table->rows; CELL(char *, row, table->type_column);
+    for (const char *row = table->rows; row && CELL(char *, row, table->type_column);
          row += table->stride) {
         const char *rest = after(names, CELL(char *, row, table->type_column));
         if (name_column)
