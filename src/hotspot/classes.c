@@ -193,22 +193,33 @@ static mid_hotspot *enter(jvmtiEnv *jvmti)
     return binding && users_enter(&binding->users) ? binding : NULL;
 }
 
+/* True, too, if the JVM will not say: meet_class() then counts the failure. */
+static bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
+{
+    jobject loader;
+    const struct owner *owner;
+    return (*jvmti)->GetClassLoader(jvmti, mirror, &loader) ||
+           (loader && (get_owner(jvmti, loader, &owner) != MID_OK || !owner));
+}
+
+/* Cheaper than a look at its name, where the JVM tells it so. */
+static bool is_surely_not_hidden(const mid_hotspot *binding, jclass mirror)
+{
+    jboolean is_modifiable = false;
+    if (binding->connection->jvm.layout.hidden_classes_are_unmodifiable)
+        (*binding->jvmti)->IsModifiableClass(binding->jvmti, mirror, &is_modifiable);
+    return is_modifiable;
+}
+
 static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass mirror)
 {
     (void)thread;
     mid_hotspot *binding = enter(jvmti);
     if (!binding)
         return;
-    meet_class(binding, jni, mirror);
+    if (!is_surely_not_hidden(binding, mirror) || has_unknown_loader(jvmti, mirror))
+        meet_class(binding, jni, mirror);
     users_leave(&binding->users);
-}
-
-static bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
-{
-    jobject loader;
-    const struct owner *owner;
-    return !(*jvmti)->GetClassLoader(jvmti, mirror, &loader) && loader &&
-           get_owner(jvmti, loader, &owner) == MID_OK && !owner;
 }
 
 /* Another thread can find a class, and run it, before the one that defines it has had ClassLoad. */

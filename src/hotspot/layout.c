@@ -155,6 +155,7 @@ static void set_constants(int jdk, struct layout *layout)
 {
     layout->bcp_slot = jdk >= 9 ? -8 : -7;
     layout->byte_bias = jdk >= 20 ? 1 : 0;
+    layout->hidden_classes_are_unmodifiable = jdk >= 15;
     layout->hidden_names_have_address = jdk >= 15;
 }
 

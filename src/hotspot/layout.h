@@ -84,8 +84,9 @@ struct layout {
     unsigned heap_count;
     struct range interpreter;
     uintptr_t call_stub_return_address;
-    intptr_t bcp_slot;              /* in an interpreted frame, in words from its fp */
-    unsigned byte_bias;             /* added to each byte of a compressed number */
+    intptr_t bcp_slot;  /* in an interpreted frame, in words from its fp */
+    unsigned byte_bias; /* added to each byte of a compressed number */
+    bool hidden_classes_are_unmodifiable;
     bool hidden_names_have_address; /* in the symbol; before, only JVMTI gave them a suffix */
 };
 

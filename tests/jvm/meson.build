@@ -44,6 +44,7 @@ foreach name : [
   'Attach',
   'BindingChecks',
   'BindingCost',
+  'ConnectCost',
   'Hazards',
   'HotSpotChecks',
   'HotSpotLoaderChecks',

@@ -44,10 +44,9 @@ _Static_assert(sizeof one_byte_map == 257 && sizeof two_byte_map == 257, "one fo
 #define REX_WIDE 0x48
 #define MODRM_ADD_TO_RSP 0xC4
 #define MODRM_SUBTRACT_FROM_RSP 0xEC
-#define LEA_RSP_NEAR                                                                               \
-    0x2464                 /* ModRM and SIB for rsp from rsp, before a displacement of one byte    \
-                            */
-#define LEA_RSP_FAR 0x24A4 /* and of four */
+/* ModRM and SIB for rsp from rsp, before a displacement of one byte, and of four. */
+#define LEA_RSP_NEAR 0x2464
+#define LEA_RSP_FAR 0x24A4
 #define KNOWN_VECTOR_MAPS 0x6E /* 1, 2, 3, 5 and 6. APX's 4 has immediates, and pushes. */
 #define MOST_PREFIXES 14
 

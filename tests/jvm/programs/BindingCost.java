@@ -20,7 +20,8 @@ public final class BindingCost {
         long start = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
         if (mode.equals("lazy")) connect(Probe.LAZY);
         if (mode.equals("early")) connect(0);
-        Answer.garbage = load(Integer.parseInt(arguments[2]), Integer.parseInt(arguments[3]));
+        Answer.garbage =
+                load(Integer.parseInt(arguments[2]), Integer.parseInt(arguments[3]), METHODS);
         if (mode.equals("late")) connect(0);
         long end = ManagementFactory.getThreadMXBean().getCurrentThreadCpuTime();
         System.out.printf("%.2f s%n", (end - start) / 1e9);
@@ -31,13 +32,13 @@ public final class BindingCost {
         if (Probe.failures() > 0) throw new IllegalStateException("registrations failed");
     }
 
-    static List<Runnable> load(int classes, int classesPerLoader) {
+    static List<Runnable> load(int classes, int classesPerLoader, int methods) {
         List<Runnable> loaded = new ArrayList<>();
         Loader loader = null;
         for (int n = 0; n < classes; n++) {
             if (n % classesPerLoader == 0) loader = new Loader();
             ClassFile file = ClassFile.numbered(n);
-            file.spareMethods = METHODS - file.methodCount();
+            file.spareMethods = methods - file.methodCount();
             loaded.add(loader.instantiate(file));
         }
         return loaded;

@@ -5,6 +5,6 @@ public final class ManyClasses {
     private ManyClasses() {}
 
     public static void main(String[] arguments) {
-        Answer.garbage = BindingCost.load(20_000, 20_000);
+        Answer.garbage = BindingCost.load(20_000, 20_000, 20);
     }
 }
