@@ -17,7 +17,6 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.IntFunction;
 
 /** For HotSpotChecks: loaders and hidden classes that come, race and go. */
 final class HotSpotLoaderChecks {
@@ -52,42 +51,58 @@ final class HotSpotLoaderChecks {
         collectUntil(() -> stateOf(host) == UNLOADED && stateOf(sibling) == UNLOADED);
     }
 
+    /** 100 methods in turn, and more until an address has been reused. */
     static void addressesReused() {
         connectWith(LINES);
-        sampleInTurn(100, number -> generate(new Loader(), number));
+        Set<Long> addresses = new HashSet<>(), loaders = new HashSet<>();
+        for (int number = 0; number < 100 || addresses.size() == number; number++) {
+            long id = idIn(generate(new Loader(), number));
+            expect(true, loaders.add(loaderOf(id)));
+            addresses.add(handleOf(id));
+            collectUntil(() -> stateOf(id) == UNLOADED);
+        }
+        expectNoLosses();
     }
 
     /** Nothing but the loader tells these apart, and the JVM has yet to say that it has gone. */
     static void addressesReusedBeforeObjectFree() {
         connectWith(LINES);
         delayObjectFree();
-        List<Long> dead = sampleInTurn(40, number -> generate(new Loader(), 1));
-        Runnable last = generate(new Loader(), 1);
-        long id = idIn(last);
+        Runnable survivor = generate(new Loader(), 1); // keeps the names at their addresses
+        List<Long> dead = new ArrayList<>();
+        Set<Long> loaders = new HashSet<>();
+        List<Runnable> twins = new ArrayList<>();
+        for (int round = 0, replaced = 0; replaced == 0; round++) {
+            expect(true, round < 20);
+            for (int i = 0; i < twins.size(); i++) dead.add(idIn(twins.get(i)));
+            unloadAll(twins);
+            long before = countUnloaded(dead);
+            for (int i = 0; i < 100; i++) twins.add(generate(new Loader(), 1));
+            // None has been sampled, so only the reuse of a ClassLoaderData can have done this.
+            replaced = (int) (countUnloaded(dead) - before);
+            for (int i = 0; i < 100; i++) expect(true, loaders.add(loaderOf(idIn(twins.get(i)))));
+        }
+        twins.add(survivor);
+        long[] ids = twins.stream().mapToLong(HotSpotSample::idIn).toArray();
         collectUntil(() -> {
             deliverObjectFree();
-            return dead.stream().allMatch(each -> stateOf(each) == UNLOADED);
+            return countUnloaded(dead) == dead.size();
         });
-        expect(id, idIn(last));
+        for (int i = 0; i < ids.length; i++) expect(ids[i], idIn(twins.get(i)));
+        expectNoLosses();
     }
 
-    /** At least so many, and until an address has been reused. */
-    private static List<Long> sampleInTurn(int count, IntFunction<Runnable> generator) {
-        List<Long> ids = new ArrayList<>();
-        Set<Long> addresses = new HashSet<>(), loaders = new HashSet<>();
-        while (ids.size() < count || addresses.size() == ids.size()) {
-            Runnable instance = generator.apply(ids.size());
-            long id = idIn(instance);
-            expect(false, ids.contains(id));
-            expect(true, loaders.add(loaderOf(id)));
-            ids.add(id);
-            addresses.add(handleOf(id));
-            WeakReference<Class<?>> type = new WeakReference<>(instance.getClass());
-            instance = null;
-            do System.gc(); while (type.get() != null);
-        }
-        expectNoLosses();
-        return ids;
+    private static void unloadAll(List<Runnable> instances) {
+        List<WeakReference<Class<?>>> types = new ArrayList<>();
+        instances.forEach(instance -> types.add(new WeakReference<>(instance.getClass())));
+        instances.clear();
+        collectUntil(() -> types.stream().allMatch(type -> type.get() == null));
+        System.gc(); // some collectors free a loader's memory only in the next cycle
+    }
+
+    private static long countUnloaded(List<Long> ids) {
+        liveCount(); // takes the mutex, which retires the IDs whose addresses have been taken
+        return ids.stream().filter(id -> stateOf(id) == UNLOADED).count();
     }
 
     static void reconnect() throws Exception {
