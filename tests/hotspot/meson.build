@@ -12,8 +12,8 @@ static_copy = shared_module(
   dependencies: hotspot_parts_dep,
 )
 
-# As lld does by default: the table of guarded reads must survive it.
-drop_unused = cc.get_supported_link_arguments('-Wl,--gc-sections', '-Wl,-z,start-stop-gc')
+# The table of guarded reads must survive this. Only lld would drop it.
+drop_unused = cc.get_supported_link_arguments('-fuse-ld=lld', '-Wl,--gc-sections')
 
 foreach name, part : {'decode': 'x86_64/decode.c', 'owners': 'owners.c', 'peek': 'faults.c'}
   program = executable(

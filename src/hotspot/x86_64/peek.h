@@ -6,6 +6,7 @@
  * nothing.
  *
  * The compiler does not know what they read. So they are not for what the caller has just written.
+ * `__inline__` keeps gcc from taking the directives for instructions when it weighs inlining.
  */
 #ifndef MIDP_HOTSPOT_PEEK_H
 #define MIDP_HOTSPOT_PEEK_H
@@ -32,7 +33,7 @@ struct guarded_read {
     static inline type name(uintptr_t address)                                                     \
     {                                                                                              \
         uint64_t value = 0;                                                                        \
-        __asm__ volatile(GUARDED(instruction) : "+r"(value) : "r"(address));                       \
+        __asm__ volatile __inline__(GUARDED(instruction) : "+r"(value) : "r"(address));            \
         return (type)value;                                                                        \
     }
 
@@ -58,7 +59,10 @@ static inline bool could_be_pointer(uintptr_t word)
 /* False unless all of it could be read. */
 static inline bool peek_bytes(void *to, uintptr_t from, size_t size)
 {
-    __asm__ volatile(GUARDED("rep movsb") : "+D"(to), "+S"(from), "+c"(size) : : "memory");
+    __asm__ volatile __inline__(GUARDED("rep movsb")
+                                : "+D"(to), "+S"(from), "+c"(size)
+                                :
+                                : "memory");
     return size == 0;
 }
 
