@@ -76,7 +76,9 @@ typedef struct mid_hotspot_stats {
     uint64_t failures; /* loaders and hidden classes that could not be registered */
     /* Frames of such classes. They have their names, but no loader, and never turn UNLOADED. */
     uint64_t frames_without_loader;
-    uint64_t frames_without_id; /* the reserve had run out, or the word was not a Method */
+    /* The reserve had run out; or two other threads were copying methods of over 2 KiB, as this
+     * one was; or the word was not a Method. */
+    uint64_t frames_without_id;
 } mid_hotspot_stats;
 
 /* Signal-safe. Each counter is read on its own. */

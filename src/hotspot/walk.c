@@ -42,13 +42,10 @@ static mid_hotspot_outcome walk_thread(struct walk *walk, const void *ucontext)
         return MID_HOTSPOT_DEOPTIMIZING;
 
     uintptr_t anchor = walk->thread + layout->thread.anchor;
-    bool walked;
-    if (peek32(walk->thread + layout->thread.state) != THREAD_IN_JAVA)
-        walked = midp_unwind_anchor(walk, anchor);
-    else if (ucontext && anchor_is_usable(layout, anchor, ucontext))
-        walked = midp_unwind_anchor(walk, anchor);
-    else
-        walked = ucontext && midp_walk_from_registers(walk, ucontext);
+    const bool has_anchor = peek32(walk->thread + layout->thread.state) != THREAD_IN_JAVA ||
+                            (ucontext && anchor_is_usable(layout, anchor, ucontext));
+    const bool walked = has_anchor ? midp_unwind_anchor(walk, anchor)
+                                   : ucontext && midp_walk_from_registers(walk, ucontext);
     if (!walked)
         return MID_HOTSPOT_NOT_WALKABLE;
     if (walk->count > walk->capacity)
