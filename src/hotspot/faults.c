@@ -11,6 +11,8 @@ extern const struct guarded_read first_read[] __asm__("__start_midp_guarded_read
     __attribute__((visibility("hidden")));
 extern const struct guarded_read end_of_reads[] __asm__("__stop_midp_guarded_reads")
     __attribute__((visibility("hidden")));
+/* gcc does not pass the attribute on for a renamed symbol, and a static copy would export these. */
+__asm__(".hidden __start_midp_guarded_reads, __stop_midp_guarded_reads");
 
 /* The JVM faults on purpose, and often. All the reads lie in this range, so those go on at once. */
 static uintptr_t lowest_read, highest_read;

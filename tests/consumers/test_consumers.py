@@ -46,6 +46,12 @@ def static_flags(name):
     return [re.sub(r"^-l(methodid.*)", r"-l:lib\1.a", flag) for flag in pkg_config("--static", name)]
 
 
+def bindable_symbols(library):
+    """GNU ld lists a section's bounds even if they are hidden."""
+    return "\n".join(line for line in run("readelf", "-W", "--dyn-syms", library).splitlines()
+                     if " HIDDEN " not in line)
+
+
 def setUpModule():
     shutil.copytree(Path(__file__).parent, HERE)
     clone = SCRATCH / "clone"
@@ -123,7 +129,7 @@ class Jvm(unittest.TestCase):
     def test_two_agents_with_static_copies_do_not_collide(self):
         flags = static_flags("methodid-jvmti")
         agents = [self.build_profiler(name, flags) for name in ("first.so", "second.so")]
-        self.assertNotIn("mid", run("nm", "-D", "first.so"))
+        self.assertNotIn("mid", bindable_symbols("first.so"))
         output = self.java(*agents)
         self.assertEqual(output.count(self.SAMPLE), 2)
         self.assertEqual(len(set(re.findall(r"registry (\w+) has 1 agent", output))), 2)
@@ -131,7 +137,7 @@ class Jvm(unittest.TestCase):
     @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
     def test_a_profiler_with_a_static_copy_of_the_hotspot_layer(self):
         agent = self.build_profiler("leaves.so", static_flags("methodid-hotspot"), "leaf_profiler.c")
-        self.assertNotIn("mid", run("nm", "-D", "leaves.so"))
+        self.assertNotIn("mid", bindable_symbols("leaves.so"))
         self.assertIn(self.SAMPLE, self.java(agent))
 
     def test_the_installed_agent_runs_from_a_moved_prefix(self):

@@ -275,11 +275,11 @@ class Command(JvmTest):
         return self.score(agent(profile, FAULTY))
 
     def test_a_sound_agent_passes(self):
-        options = agent("file=out.collapsed,interval=1ms", AGENT)
+        options = agent("file=out.collapsed,interval=1ms,walker=jvmti", AGENT)
         status, row = self.score(options, "--jvm-option=-Xint", workload="memory", scale=0.1)
         self.assertEqual((status, row["ending"], row["lost"], row["wrong"]), (0, "ok", 0, 0))
         self.assertGreater(row["right"], 0)
-        # Retain mode keeps at least the name and handle of every method.
+        # That walker in retain mode keeps at least the name and handle of every method.
         self.assertGreater(row["bytes_per_unloaded_method"], 16)
 
     def test_lost_and_wrong_names_and_lines(self):
