@@ -25,3 +25,16 @@ foreach name, part : {'decode': 'x86_64/decode.c', 'owners': 'owners.c', 'peek':
   )
   test(name, program, depends: static_copy, suite: 'hotspot', kwargs: cmocka_test)
 endforeach
+
+walker_sources = []
+foreach part : ['code.c', 'unwind.c', 'x86_64/decode.c', 'x86_64/instructions.c', 'x86_64/top_frame.c']
+  walker_sources += hotspot_dir / part
+endforeach
+program = executable(
+  'test_top_frame',
+  ['test_top_frame.c', walker_sources],
+  dependencies: [support_dep, hotspot_parts_dep],
+  link_args: '-Wl,--wrap=midp_unwind,--wrap=midp_find_blob',
+  override_options: ['optimization=0'],
+)
+test('top_frame', program, suite: 'hotspot', kwargs: cmocka_test)

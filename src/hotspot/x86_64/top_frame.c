@@ -71,11 +71,33 @@ static bool try_jumped_to(struct walk *walk, const struct registers *at)
                                                           : caller_on_top(at));
 }
 
-/* On the way into the interpreter r13 is the caller's sp, and the return address may be in rax. */
+static bool could_be_caller(struct walk *walk, struct frame caller)
+{
+    const size_t count = walk->count;
+    const bool fits = try_unsure_caller(walk, caller);
+    walk->count = count;
+    return fits;
+}
+
+/* An interpreted caller is known by its frame, whatever the return address. */
+static bool is_same_caller(const struct walk *walk, uintptr_t pc, uintptr_t other_pc)
+{
+    const struct range interpreter = walk->layout->interpreter;
+    return pc == other_pc || (range_has(interpreter, pc) && range_has(interpreter, other_pc));
+}
+
+/*
+ * On the way into the interpreter r13 is the caller's sp. The return address is on top of the stack
+ * or in rax, and the other place may have an old one that fits as well. Then neither is taken.
+ */
 static bool try_caller_in_r13(struct walk *walk, const struct registers *at)
 {
-    if (try_unsure_caller(walk, (struct frame){peek(at->sp), at->r13, at->fp}) ||
-        try_unsure_caller(walk, (struct frame){at->rax, at->r13, at->fp}))
+    const struct frame on_top = {at->sp < at->r13 ? peek(at->sp) : 0, at->r13, at->fp};
+    const struct frame in_rax = {at->rax, at->r13, at->fp};
+    if (!is_same_caller(walk, on_top.pc, in_rax.pc) && could_be_caller(walk, in_rax) &&
+        could_be_caller(walk, on_top))
+        return false;
+    if (try_unsure_caller(walk, on_top) || try_unsure_caller(walk, in_rax))
         return true;
     /* Wherever it is, nothing lies between if the frame at rbp has made this very call. */
     return range_has(walk->stack, at->fp) && last_sp_of(at->fp) == at->r13 &&
