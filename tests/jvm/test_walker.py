@@ -144,7 +144,7 @@ class Lines(WalkerTest):
         options = "file=%n.collapsed,walker=hotspot,interval=1ms,lines,loop=100ms,reclaim"
         result = self.workload("versions", 200, agent(options))
         self.assert_all_have_lines(result.verdicts)
-        # JDK 8 keeps every old version, and so their IDs stay live too.
+        # An old ID is retired when its address is reused, which JDK 8 does too rarely here.
         if JDK.version > 8:
             self.assertGreater(summary(result.outcome.stderr, "methods")["freed"], 100)
 

@@ -79,11 +79,11 @@ static bool could_be_caller(struct walk *walk, struct frame caller)
     return fits;
 }
 
-/* An interpreted caller is known by its frame, whatever the return address. */
-static bool is_same_caller(const struct walk *walk, uintptr_t pc, uintptr_t other_pc)
+/* Wherever the return address is, nothing lies between if the frame at rbp has made this call. */
+static bool try_interpreted_caller_in_r13(struct walk *walk, const struct registers *at)
 {
-    const struct range interpreter = walk->layout->interpreter;
-    return pc == other_pc || (range_has(interpreter, pc) && range_has(interpreter, other_pc));
+    return range_has(walk->stack, at->fp) && last_sp_of(at->fp) == at->r13 &&
+           try_caller(walk, (struct frame){walk->layout->interpreter.start, at->r13, at->fp});
 }
 
 /*
@@ -92,16 +92,13 @@ static bool is_same_caller(const struct walk *walk, uintptr_t pc, uintptr_t othe
  */
 static bool try_caller_in_r13(struct walk *walk, const struct registers *at)
 {
+    if (try_interpreted_caller_in_r13(walk, at))
+        return true;
     const struct frame on_top = {at->sp < at->r13 ? peek(at->sp) : 0, at->r13, at->fp};
     const struct frame in_rax = {at->rax, at->r13, at->fp};
-    if (!is_same_caller(walk, on_top.pc, in_rax.pc) && could_be_caller(walk, in_rax) &&
-        could_be_caller(walk, on_top))
+    if (on_top.pc != in_rax.pc && could_be_caller(walk, in_rax) && could_be_caller(walk, on_top))
         return false;
-    if (try_unsure_caller(walk, on_top) || try_unsure_caller(walk, in_rax))
-        return true;
-    /* Wherever it is, nothing lies between if the frame at rbp has made this very call. */
-    return range_has(walk->stack, at->fp) && last_sp_of(at->fp) == at->r13 &&
-           try_caller(walk, (struct frame){walk->layout->interpreter.start, at->r13, at->fp});
+    return try_unsure_caller(walk, on_top) || try_unsure_caller(walk, in_rax);
 }
 
 /* ---- In the interpreter ---- */
@@ -144,9 +141,11 @@ static void add_entered_method(struct walk *walk, uintptr_t method)
 static bool try_entering(struct walk *walk, const struct method_entry *entry,
                          const struct registers *at)
 {
-    if (entry->frame_from)
-        add_entered_method(walk, at->rbx);
-    if (!entry->frame_from || at->pc < entry->frame_from)
+    /* An intrinsic pushes too, so the return address may be neither on top nor in rax. */
+    if (!entry->frame_from)
+        return try_interpreted_caller_in_r13(walk, at);
+    add_entered_method(walk, at->rbx);
+    if (at->pc < entry->frame_from)
         return try_caller_in_r13(walk, at);
     struct frame caller = caller_of_interpreted(at->fp);
     caller.sp = at->sp == at->fp ? at->r13 : caller.sp;
