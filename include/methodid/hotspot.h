@@ -69,6 +69,14 @@ MID_API mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout
  */
 MID_API bool mid_hotspot_handle_fault(void *ucontext);
 
+/*
+ * A JVM thread. The mid_loader that the methods of a java.lang.ClassLoader resolve with; NULL is
+ * the bootstrap loader. MID_E_INVALID if it has defined no class yet, or could not be registered.
+ * MID_E_DETACHED once the binding is disconnected.
+ */
+MID_API mid_status mid_hotspot_loader_of(mid_hotspot *binding, jobject class_loader,
+                                         mid_loader *loader);
+
 /* Running totals. */
 typedef struct mid_hotspot_stats {
     uint64_t registered_loaders, unloaded_loaders; /* not counting the bootstrap loader */

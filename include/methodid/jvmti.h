@@ -68,6 +68,14 @@ MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
  */
 MID_API mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms);
 
+/*
+ * A JVM thread. The mid_loader that the methods of a java.lang.ClassLoader resolve with; NULL is
+ * the bootstrap loader. MID_E_INVALID if none of its classes has been registered. MID_E_DETACHED
+ * once the binding is disconnected.
+ */
+MID_API mid_status mid_jvmti_loader_of(mid_jvmti *binding, jobject class_loader,
+                                       mid_loader *loader);
+
 /* Running totals. */
 typedef struct mid_jvmti_stats {
     uint64_t registered_classes, unloaded_classes;
@@ -113,7 +121,8 @@ MID_API mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent 
 enum mid_jvmti_name_flags {
     /* Append the method's signature. */
     MID_JVMTI_NAME_SIGNATURE = 1 << 0,
-    /* Leave out the numbers in a lambda's or hidden class's name that differ from run to run. */
+    /* Leave out the numbers that differ from run to run in the name of a lambda, a hidden class, a
+     * dynamic proxy or a reflection accessor. */
     MID_JVMTI_NAME_NORMALIZE = 1 << 1,
 };
 

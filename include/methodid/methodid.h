@@ -522,6 +522,19 @@ MID_API mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buf
  * line is known. */
 MID_API uint32_t mid_line_at(const mid_method_info *info, int64_t location);
 
+typedef struct mid_loader_info {
+    mid_state state; /* MID_LIVE or MID_UNLOADED */
+    uint64_t serial; /* 1 for the registry's first loader, and so on: a short name for people */
+    uint64_t age_ns; /* since it was registered */
+} mid_loader_info;
+
+/*
+ * Locking, also inside a read section. It knows an unloaded loader at least while one of its IDs
+ * has names, and gives MID_E_STALE once it is freed. MID_E_INVALID if it was never issued.
+ */
+MID_API mid_status mid_loader_get_info(mid_registry *registry, mid_loader loader,
+                                       mid_loader_info *info, size_t info_size);
+
 #ifdef __cplusplus
 }
 #endif

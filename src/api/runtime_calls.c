@@ -54,6 +54,20 @@ mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loa
     return leave_at_pace(registry, midp_loader_register(&registry->runtime, name, loader));
 }
 
+mid_status mid_loader_get_info(mid_registry *registry, mid_loader loader, mid_loader_info *info,
+                               size_t info_size)
+{
+    mid_status status =
+        info && IS_SIZE_OF(mid_loader_info, info_size) ? midp_enter(registry) : MID_E_ARGUMENT;
+    if (status != MID_OK)
+        return status;
+    mid_loader_info ours = {0};
+    status = midp_loader_get_info(&registry->runtime, loader, &ours);
+    if (status == MID_OK)
+        sized_copy(info, info_size, &ours, sizeof ours);
+    return midp_leave(registry, status);
+}
+
 static bool pause_if_pending(mid_registry *registry, mid_status status)
 {
     if (status == MID_E_PENDING)

@@ -17,6 +17,7 @@
 #define FIRST_END_mid_sighting modifiers
 #define FIRST_END_mid_agent_options context
 #define FIRST_END_mid_method_info line_count
+#define FIRST_END_mid_loader_info age_ns
 #define FIRST_END_mid_memory peak_by_use
 #define FIRST_END_mid_description text
 #define FIRST_END_mid_jvmti_options flags

@@ -1,4 +1,5 @@
 /* Following the loaders, and the hidden classes that can unload alone, through JVMTI. */
+#include "base/cancel.h"
 #include "hotspot/binding.h"
 
 #include <stdlib.h>
@@ -313,5 +314,24 @@ mid_status midp_hotspot_follow_classes(mid_hotspot *binding, JNIEnv *jni)
         status = scan(binding, jni);
     if (status == MID_OK && atomic_exchange_explicit(state, 0, memory_order_seq_cst) & SCAN_AGAIN)
         status = scan(binding, jni);
+    return status;
+}
+
+mid_status mid_hotspot_loader_of(mid_hotspot *binding, jobject class_loader, mid_loader *loader)
+{
+    if (!binding || !loader)
+        return MID_E_ARGUMENT;
+    if (!users_enter(&binding->users))
+        return MID_E_DETACHED;
+    DEFER_CANCELLATION;
+    const struct owner *owner = NULL;
+    mid_status status = class_loader ? get_owner(binding->jvmti, class_loader, &owner) : MID_OK;
+    if (!class_loader)
+        *loader = binding->connection->bootstrap_loader;
+    else if (owner && owner->is_loader)
+        *loader = owner->loader;
+    else if (status == MID_OK)
+        status = MID_E_INVALID;
+    users_leave(&binding->users);
     return status;
 }

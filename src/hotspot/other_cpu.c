@@ -25,6 +25,12 @@ bool mid_hotspot_handle_fault(void *ucontext)
 
 /* There is no binding to pass to these. */
 
+mid_status mid_hotspot_loader_of(mid_hotspot *binding, jobject class_loader, mid_loader *loader)
+{
+    (void)binding, (void)class_loader, (void)loader;
+    return MID_E_ARGUMENT;
+}
+
 mid_status mid_hotspot_get_stats(const mid_hotspot *binding, mid_hotspot_stats *stats,
                                  size_t stats_size)
 {

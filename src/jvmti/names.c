@@ -30,12 +30,32 @@ static size_t without_hidden_suffix(const char *name, size_t length)
     return stem < length && ends_with(name, stem, "/") ? stem - 1 : length;
 }
 
-/* Before JDK 21 lambdas are also numbered, in the order of their first use: "Main$$Lambda$14". */
-static size_t normalized_length(const char *name, size_t length)
+/* The JDK numbers these classes in the order of their first use. */
+static size_t without_serial_number(const char *name, size_t length)
 {
-    length = without_hidden_suffix(name, length);
+    static const char *const numbered[] = {"/$Proxy", "reflect/GeneratedMethodAccessor",
+                                           "reflect/GeneratedConstructorAccessor",
+                                           "reflect/GeneratedSerializationConstructorAccessor"};
     const size_t stem = without_trailing(name, length, DIGITS);
-    return ends_with(name, stem, "$$Lambda$") ? stem - 1 : length;
+    if (ends_with(name, stem, "$$Lambda$"))
+        return stem - 1;
+    for (size_t i = 0; i < sizeof numbered / sizeof *numbered; i++) {
+        if (ends_with(name, stem, numbered[i]))
+            return stem;
+    }
+    const bool is_proxy_without_package =
+        stem == strlen("$Proxy") && ends_with(name, stem, "$Proxy");
+    return is_proxy_without_package ? stem : length;
+}
+
+/* A proxy may be in a numbered package too: "jdk/proxy2/$Proxy3". Its length, or 0. */
+static size_t proxy_package_length(const char *name, size_t length)
+{
+    if (!ends_with(name, length, "/$Proxy"))
+        return 0;
+    const size_t package = length - strlen("/$Proxy");
+    const size_t stem = without_trailing(name, package, DIGITS);
+    return ends_with(name, stem, "jdk/proxy") ? package : 0;
 }
 
 static void append_string(struct text *text, const char *string)
@@ -45,9 +65,13 @@ static void append_string(struct text *text, const char *string)
 
 static void append_class(struct text *text, const char *name, size_t length, uint32_t flags)
 {
-    if (flags & MID_JVMTI_NAME_NORMALIZE)
-        length = normalized_length(name, length);
-    midp_jvmti_append(text, name, length);
+    size_t package = 0;
+    if (flags & MID_JVMTI_NAME_NORMALIZE) {
+        length = without_serial_number(name, without_hidden_suffix(name, length));
+        package = proxy_package_length(name, length);
+        midp_jvmti_append(text, name, without_trailing(name, package, DIGITS));
+    }
+    midp_jvmti_append(text, name + package, length - package);
 }
 
 mid_status mid_jvmti_frame_name(const mid_method_info *info, uint32_t flags, char *buffer,

@@ -1,6 +1,8 @@
 /* Which class or loader of the registry a Java object stands for. */
 #include "claims.h"
 
+#include "base/cancel.h"
+
 #include <stdlib.h>
 
 mid_status midp_jvmti_get_record(mid_jvmti *binding, jobject object, struct record **record)
@@ -99,5 +101,25 @@ mid_status midp_jvmti_register_once(mid_jvmti *binding, JNIEnv *jni, const struc
     if (status == MID_OK && !*record)
         status = tag_with_shared_record(binding, subject, claim, record);
     midp_jvmti_leave_claim(binding, jni, claim);
+    return status;
+}
+
+mid_status mid_jvmti_loader_of(mid_jvmti *binding, jobject class_loader, mid_loader *loader)
+{
+    if (!binding || !loader)
+        return MID_E_ARGUMENT;
+    if (!users_enter(&binding->users))
+        return MID_E_DETACHED;
+    DEFER_CANCELLATION;
+    struct record *record = NULL;
+    mid_status status =
+        class_loader ? midp_jvmti_get_record(binding, class_loader, &record) : MID_OK;
+    if (!class_loader)
+        *loader = binding->bootstrap_loader;
+    else if (record && record->is_loader)
+        *loader = record->value;
+    else if (status == MID_OK)
+        status = MID_E_INVALID;
+    users_leave(&binding->users);
     return status;
 }

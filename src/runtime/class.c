@@ -1,5 +1,6 @@
 #include "runtime/class.h"
 
+#include "base/clock.h"
 #include "runtime/symbols.h"
 
 /* Also makes sure that the pool has a record. */
@@ -60,10 +61,28 @@ mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_l
     struct loader *record = take_unloadable(&runtime->loaders, VALUE_LOW_LOADER, &names);
     record->references = 1;
     record->swept = false;
+    record->serial = ++runtime->counts.registered_loaders;
+    record->registered_at_ns = clock_now_ns();
     CDS_INIT_LIST_HEAD(&record->classes);
     runtime->counts.live_loaders++;
     runtime->counts.registered_weight += loader_bytes(record);
     *loader = record->view.value;
+    return MID_OK;
+}
+
+mid_status midp_loader_get_info(const struct runtime *runtime, mid_loader loader,
+                                mid_loader_info *info)
+{
+    struct unloadable *found;
+    mid_status status = midp_find_loader(runtime->view, loader, &found);
+    if (status == MID_E_INVALID)
+        return status;
+    const struct loader *record = (const struct loader *)found;
+    if (record->view.value != loader || record->references == 0)
+        return MID_E_STALE;
+    info->state = status == MID_OK ? MID_LIVE : MID_UNLOADED;
+    info->serial = record->serial;
+    info->age_ns = clock_now_ns() - record->registered_at_ns;
     return MID_OK;
 }
 

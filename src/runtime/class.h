@@ -10,6 +10,7 @@ struct loader {
     uint32_t references; /* one until it is swept, and one for each class */
     uint32_t held_classes;
     bool swept;
+    uint64_t serial, registered_at_ns;
     struct cds_list_head classes; /* those not yet swept */
 };
 
@@ -58,6 +59,9 @@ struct class_draft {
 };
 
 mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader);
+
+mid_status midp_loader_get_info(const struct runtime *runtime, mid_loader loader,
+                                mid_loader_info *info);
 
 /* Does all that can fail. After MID_OK, publish or abandon the draft before unlocking. */
 mid_status midp_class_prepare(struct runtime *runtime, const mid_class_def *def,

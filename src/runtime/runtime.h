@@ -52,7 +52,7 @@ struct reserve {
 };
 
 struct runtime_counts {
-    uint64_t live_loaders;
+    uint64_t live_loaders, registered_loaders;
     uint64_t live_classes, unloaded_classes, freed_classes;
     uint64_t live_blocks, unloaded_blocks, stale_blocks, freed_blocks;
     uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;

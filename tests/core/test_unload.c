@@ -205,7 +205,47 @@ TEST(racing_unloads_have_one_winner_and_readers_see_whole_records)
     destroy(race.registry);
 }
 
-RUN_TESTS(cmocka_unit_test(an_unload_takes_effect_before_the_collector_runs),
+TEST(a_loader_has_its_serial_and_age_until_it_is_freed)
+{
+    mid_registry *registry = create_stepped(MID_RECLAIM);
+    mid_agent agent = attach_holder(registry);
+    mid_loader first, second, third;
+    mid_loader_info info, later;
+    assert_ok(mid_loader_register(registry, "first", &first));
+    sleep_ms(2);
+    assert_ok(mid_loader_register(registry, "second", &second));
+    assert_ok(mid_loader_get_info(registry, second, &later, sizeof later));
+    assert_ok(mid_loader_get_info(registry, first, &info, sizeof info));
+    assert_true(info.state == MID_LIVE && info.serial == 1 && later.serial == 2);
+    assert_true(info.age_ns >= later.age_ns + 2000000);
+
+    const struct loaded held = load_in(registry, first, 10);
+    assert_int_equal(capture(registry, agent, 10), held.ids[0]);
+    assert_ok(mid_loader_unload(registry, first));
+    for (int collected = 0; collected < 2; collected++) {
+        assert_ok(mid_loader_get_info(registry, first, &info, sizeof info));
+        assert_true(info.state == MID_UNLOADED && info.serial == 1);
+        collect(registry);
+    }
+    flush(registry, agent);
+    collect(registry);
+    assert_int_equal(mid_loader_get_info(registry, first, &info, sizeof info), MID_E_STALE);
+
+    assert_ok(mid_loader_register(registry, "in the first one's record", &third));
+    assert_int_equal(mid_loader_get_info(registry, first, &info, sizeof info), MID_E_STALE);
+    assert_ok(mid_loader_get_info(registry, third, &info, sizeof info));
+    assert_int_equal(info.serial, 3);
+    assert_int_equal(mid_loader_get_info(registry, held.klass, &info, sizeof info), MID_E_INVALID);
+    assert_int_equal(mid_loader_get_info(registry, MID_NO_LOADER, &info, sizeof info),
+                     MID_E_INVALID);
+    assert_int_equal(mid_loader_get_info(registry, third, &info, 8), MID_E_ARGUMENT);
+    assert_int_equal(mid_loader_get_info(registry, third, NULL, sizeof info), MID_E_ARGUMENT);
+    assert_int_equal(mid_loader_get_info(NULL, third, &info, sizeof info), MID_E_ARGUMENT);
+    destroy(registry);
+}
+
+RUN_TESTS(cmocka_unit_test(a_loader_has_its_serial_and_age_until_it_is_freed),
+          cmocka_unit_test(an_unload_takes_effect_before_the_collector_runs),
           cmocka_unit_test(a_loader_takes_all_its_classes_and_no_others),
           cmocka_unit_test(classes_that_share_a_warning_with_an_unswept_unload_stay_live),
           cmocka_unit_test(a_hidden_class_goes_while_its_loader_lives_on),

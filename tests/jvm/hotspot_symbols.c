@@ -45,6 +45,13 @@ NATIVE(jlong, loaderOf, jlong id)
     return (jlong)resolve(id).loader;
 }
 
+NATIVE(jlong, loaderOfObject, jobject object)
+{
+    mid_loader loader;
+    const mid_status status = mid_hotspot_loader_of(binding, object, &loader);
+    return status == MID_OK ? (jlong)loader : (jlong)status;
+}
+
 NATIVE(jlong, handleOf, jlong id)
 {
     return (jlong)resolve(id).handle;

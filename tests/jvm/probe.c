@@ -185,6 +185,13 @@ NATIVE(jlong, loaderOf, jlong id)
     return (jlong)info.loader;
 }
 
+NATIVE(jlong, loaderOfObject, jobject object)
+{
+    mid_loader loader;
+    const mid_status status = mid_jvmti_loader_of(binding, object, &loader);
+    return status == MID_OK ? (jlong)loader : (jlong)status;
+}
+
 NATIVE(jlong, liveCount)
 {
     mid_stats stats;
@@ -315,8 +322,10 @@ NATIVE(jstring, firstAcceptedBadCall)
     EXPECT(MID_E_BUSY, mid_jvmti_connect(real_vm, registry, NULL, &binding));
     EXPECT(MID_E_BUSY, mid_registry_destroy(registry));
     EXPECT(MID_E_ARGUMENT, mid_jvmti_get_stats(binding, &stats, 8));
+    EXPECT(MID_E_ARGUMENT, mid_jvmti_loader_of(binding, NULL, NULL));
     EXPECT(MID_E_ARGUMENT, mid_jvmti_capture(binding, jni, agent, 1, NULL, NULL, NULL, &section));
     EXPECT(MID_OK, mid_jvmti_disconnect(binding, 60000));
     EXPECT(MID_OK, mid_jvmti_disconnect(binding, 0));
+    EXPECT(MID_E_DETACHED, mid_jvmti_loader_of(binding, NULL, &(mid_loader){0}));
     return (*jni)->NewStringUTF(jni, "");
 }

@@ -99,6 +99,15 @@ static void normalizing_removes_only_what_varies(void **state)
     assert_string_equal(frame("a/B$$Lambda$14.0x0000000800c03000", normalize), "a/B$$Lambda.m");
     assert_string_equal(frame("a/B$$Lambda.0x00007f3c04001000", normalize), "a/B$$Lambda.m");
     assert_string_equal(frame("a/Hidden1.0x00007f3c04001000", normalize), "a/Hidden1.m");
+    assert_string_equal(frame("com/sun/proxy/$Proxy3", normalize), "com/sun/proxy/$Proxy.m");
+    assert_string_equal(frame("jdk/proxy2/$Proxy13", normalize), "jdk/proxy/$Proxy.m");
+    assert_string_equal(frame("v2/$Proxy3", normalize), "v2/$Proxy.m");
+    assert_string_equal(frame("$Proxy3", normalize), "$Proxy.m");
+    assert_string_equal(frame("a/B$Proxy3", normalize), "a/B$Proxy3.m");
+    assert_string_equal(frame("sun/reflect/GeneratedMethodAccessor2", normalize),
+                        "sun/reflect/GeneratedMethodAccessor.m");
+    assert_string_equal(frame("jdk/internal/reflect/GeneratedConstructorAccessor41", normalize),
+                        "jdk/internal/reflect/GeneratedConstructorAccessor.m");
     assert_string_equal(frame("a/B$1", normalize), "a/B$1.m");
     assert_string_equal(frame("a/face", normalize), "a/face.m");
     assert_string_equal(frame("", normalize), ".m");

@@ -34,6 +34,11 @@ public final class BindingChecks {
                 Probe.describe(Probe.idOf(System.class.getMethod("nanoTime"))));
         expect(Probe.loaderOf(idOf(first)), Probe.loaderOf(idOf(second)));
         expect(false, Probe.loaderOf(idOf(first)) == Probe.loaderOf(idOf(before)));
+        expect(Probe.loaderOf(idOf(first)), Probe.loaderOfObject(shared));
+        expect(Probe.loaderOf(Probe.idOf(System.class.getMethod("nanoTime"))),
+                Probe.loaderOfObject(null));
+        expect(Probe.INVALID, Probe.loaderOfObject(new Loader()));
+        expect(Probe.INVALID, Probe.loaderOfObject(first.getClass()));
     }
 
     static String lineOf(Runnable instance) throws Exception {

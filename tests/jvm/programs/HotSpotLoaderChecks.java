@@ -27,6 +27,10 @@ final class HotSpotLoaderChecks {
         long first = idIn(twins[0]), second = idIn(twins[1]);
         expect(describe(first), describe(second));
         expect(false, first == second || loaderOf(first) == loaderOf(second));
+        expect(loaderOf(first), loaderOfObject(twins[0].getClass().getClassLoader()));
+        expect(loaderOf(second), loaderOfObject(twins[1].getClass().getClassLoader()));
+        expect(Probe.INVALID, loaderOfObject(new Loader()));
+        expect(true, loaderOfObject(null) != Probe.INVALID && loaderOfObject(null) != loaderOf(first));
         twins[0] = null;
         collectUntil(() -> stateOf(first) == UNLOADED);
         expect(second, idIn(twins[1]));

@@ -49,6 +49,7 @@ final class HotSpotProbe {
     static native String describeByJvmti(long jmethodId);
     static native int stateOf(long id);
     static native long loaderOf(long id);
+    static native long loaderOfObject(Object loader);
     static native long handleOf(long id);
     static native Class<?>[] loadedClasses();
     static native long[] methodsOf(Class<?> type);

@@ -5,6 +5,7 @@ import java.lang.reflect.Method;
 /** The binding's calls, from probe.c. A status is its text. */
 final class Probe {
     static final int LINES = 1, LAZY = 2, NO_SYMBOLS = 4;
+    static final long INVALID = 4;
 
     private Probe() {}
 
@@ -19,6 +20,9 @@ final class Probe {
     /** The state, class, name, signature, modifiers, source file, loader and line, with spaces. */
     static native String describe(long id);
     static native long loaderOf(long id);
+
+    /** Or the number of a status. */
+    static native long loaderOfObject(Object loader);
 
     /** The live classes and loaders in the registry. */
     static native long liveCount();
