@@ -1,37 +1,105 @@
 /*
  * A sampling profiler that stores only IDs, and resolves them when it writes the profile.
  *
- *   cpu_sampler.c, alloc_sampler.c   choose the moments
- *   walker.c                         the stack at such a moment -> IDs, in one of two ways
- *   recorder.c                       stores them, and flushes without pausing the samplers
- *   profile.c                        IDs -> names
- *   session.c                        sets up the registry and the rest
+ *   sampling/cpu_sampler.c, alloc_sampler.c   choose the moments
+ *   sampling/walker.c                         the stack at such a moment -> IDs, in one of two ways
+ *   sampling/recorder.c                       stores them, and flushes without pausing the samplers
+ *   sampling/live_objects.c                   keeps some over a flush, with pins
+ *   writing/profile.c                         IDs -> names
+ *   session.c                                 sets up the registry and the rest
  *
  * This file has the entry points, and runs one command at a time.
  */
-#include "message.h"
+#include "advice.h"
+#include "base/message.h"
+#include "base/nanoseconds.h"
+#include "sampling/garbage.h"
 #include "session.h"
+#include "writing/output.h"
 
 #include <stdlib.h>
 
 static pthread_mutex_t command_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t session_ended = PTHREAD_COND_INITIALIZER;
 static struct session *session;
+static uintptr_t sessions_ended;
 
-static void end_session(void)
+static void forget_session(void)
 {
-    session_destroy(session);
     session = NULL;
+    sessions_ended++;
+    pthread_cond_broadcast(&session_ended);
+}
+
+static void end_session(JNIEnv *jni)
+{
+    session_destroy(session, jni);
+    forget_session();
+}
+
+static bool stop(JNIEnv *jni, const struct file_options *file)
+{
+    if (!session_stop(session, jni, file))
+        return fail("the samples are kept: stop again, perhaps with another file=");
+    end_session(jni);
+    return true;
+}
+
+/* The session's JVM if its time is up, or NULL if it has ended before. */
+static JavaVM *await_timeout(uintptr_t number)
+{
+    JavaVM *vm = NULL;
+    pthread_mutex_lock(&command_lock);
+    while (sessions_ended == number && !vm) {
+        const uint64_t deadline_ns = session->start_ns + session->options.timeout_ns;
+        const struct timespec deadline = timespec_of(deadline_ns);
+        if (now_ns() < deadline_ns)
+            pthread_cond_clockwait(&session_ended, &command_lock, CLOCK_MONOTONIC, &deadline);
+        else
+            vm = session->vm;
+    }
+    pthread_mutex_unlock(&command_lock);
+    return vm;
+}
+
+static void *stop_at_timeout(void *number)
+{
+    static const struct file_options as_at_the_start;
+    JavaVM *vm = await_timeout((uintptr_t)number);
+    if (!vm)
+        return NULL;
+    JNIEnv *jni = jvm_attach(vm);
+    garbage_collect(jni);
+    pthread_mutex_lock(&command_lock);
+    if (sessions_ended == (uintptr_t)number && jni)
+        stop(jni, &as_at_the_start);
+    else if (sessions_ended == (uintptr_t)number)
+        say("cannot stop at the timeout: the JVM refused the agent's thread");
+    pthread_mutex_unlock(&command_lock);
+    return NULL;
+}
+
+static bool start_sampling(JNIEnv *jni)
+{
+    pthread_t timer;
+    if (session->start_ns)
+        return true;
+    if (!session_start(session, jni))
+        return false;
+    return !session->options.timeout_ns ||
+           (thread_start(&timer, stop_at_timeout, (void *)sessions_ended) &&
+            pthread_detach(timer) == 0);
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti, (void)thread;
     pthread_mutex_lock(&command_lock);
-    if (session && !session_start(session, jni)) {
+    if (session && !start_sampling(jni)) {
         /* As for a bad option: this JVM cannot do what was asked. */
         if (!session->start_ns)
             exit(EXIT_FAILURE);
-        end_session();
+        end_session(jni);
     }
     pthread_mutex_unlock(&command_lock);
 }
@@ -39,32 +107,48 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 /* Comes when main ends, and on System.exit, Runtime.halt, SIGTERM and SIGINT. */
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
-    (void)jvmti, (void)jni;
+    (void)jvmti;
+    loops_abandon(); /* first: a stop may hold the lock, and be waiting for one */
     pthread_mutex_lock(&command_lock);
-    if (session) {
-        session_stop_sampling(session);
-        session_finish(session, ""); /* freeing it as well would only delay the exit */
-    }
+    if (session)
+        session_exit(session, jni);
+    forget_session();
     pthread_mutex_unlock(&command_lock);
 }
 
 static bool start(JavaVM *vm, JNIEnv *jni, const struct options *options)
 {
-    if (session)
+    if (session && jni)
         return fail("already profiling; stop first");
-    session = session_create(vm, options,
+    /* The command line comes after JAVA_TOOL_OPTIONS, and wins as it does for the JVM's options. */
+    if (session) {
+        say("the agent is given twice, and only the later options apply");
+        end_session(jni);
+    }
+    session = session_create(vm, jni, options,
                              (jvmtiEventCallbacks){.VMInit = on_vm_init, .VMDeath = on_vm_death});
-    if (session && jni && !session_start(session, jni))
-        end_session();
+    if (session && jni && !start_sampling(jni))
+        end_session(jni);
     return session != NULL;
 }
 
-static bool stop(const char *file)
+static bool tell_status(const char *file)
 {
-    if (!session_stop_sampling(session) || !session_finish(session, file))
-        return fail("the samples are kept: stop again, perhaps with another file=");
-    end_session();
-    return true;
+    char line[PATH_MAX + 128] = "not profiling";
+    if (session && session->start_ns)
+        snprintf(line, sizeof line, "%s %s for %.0f s, into %s",
+                 session->sampler ? "profiling" : "stopped, with unwritten samples of",
+                 session->options.alloc_bytes ? "alloc" : "cpu",
+                 seconds_of(now_ns() - session->start_ns), session->options.file.name);
+    struct output output;
+    if (!*file) {
+        say("%s", line);
+        return true;
+    }
+    if (!output_open(&output, file, 0))
+        return false;
+    fprintf(output.stream, "%s\n", line);
+    return output_commit(&output);
 }
 
 /* `jni` is NULL at launch. */
@@ -74,18 +158,24 @@ static bool run_command(JavaVM *vm, JNIEnv *jni, const struct options *options)
         options_print_help();
         return true;
     }
+    if (options->command == COMMAND_STATUS)
+        return tell_status(options->file.name);
     if (options->command == COMMAND_START)
         return start(vm, jni, options);
     if (!session || !jni)
         return fail("not profiling, so there is nothing to dump or stop");
-    return options->command == COMMAND_DUMP ? session_dump(session, options->file)
-                                            : stop(options->file);
+    return options->command == COMMAND_DUMP ? session_dump(session, jni, &options->file)
+                                            : stop(jni, &options->file);
 }
 
 static bool parse_and_run(JavaVM *vm, JNIEnv *jni, const char *text, struct options *options)
 {
+    if (!options_parse(text, options))
+        return false;
+    if (options->command == COMMAND_DUMP || options->command == COMMAND_STOP)
+        garbage_collect(jni);
     pthread_mutex_lock(&command_lock);
-    const bool ok = options_parse(text, options) && run_command(vm, jni, options);
+    const bool ok = run_command(vm, jni, options);
     pthread_mutex_unlock(&command_lock);
     return ok;
 }
@@ -94,6 +184,8 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *text, void *reserved)
 {
     (void)reserved;
     struct options options;
+    if (is_inherited_by_a_tool(vm, text))
+        return JNI_OK;
     /* Returning an error would end the process too, but with more lines, and those on stdout. */
     if (!parse_and_run(vm, NULL, text, &options))
         exit(EXIT_FAILURE);

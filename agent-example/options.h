@@ -4,12 +4,17 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
+
+#define DEEPEST_STACK 32768
+#define JVM_ALLOC_INTERVAL (UINT64_C(512) << 10) /* HotSpot's, until an agent sets another */
 
 enum command {
     COMMAND_START,
     COMMAND_DUMP,
     COMMAND_STOP,
+    COMMAND_STATUS,
     COMMAND_HELP,
 };
 
@@ -19,22 +24,56 @@ enum walker {
     WALKER_JVMTI,
 };
 
+enum format {
+    FORMAT_BY_NAME,
+    FORMAT_COLLAPSED,
+    FORMAT_FLAMEGRAPH,
+    FORMAT_PPROF,
+};
+
+/* Strings, one after another. */
+struct patterns {
+    size_t size;
+    char text[4096];
+};
+
+/* What any command that writes a profile may be given. */
+struct file_options {
+    char name[PATH_MAX]; /* "" if dump or stop names none */
+    enum format format;
+    bool total, quiet;
+    struct patterns include, exclude;
+};
+
 struct options {
     enum command command;
+    struct file_options file;
     enum walker walker;
-    char file[PATH_MAX];   /* "" if dump or stop names none */
     char report[PATH_MAX]; /* "" for none */
     uint64_t interval_ns;
     uint64_t alloc_bytes; /* not 0 when allocations are sampled instead of CPU time */
-    uint64_t loop_ns;
+    uint64_t loop_ns, timeout_ns;
     uint64_t held_limit;
     uint64_t memory_limit;
-    bool reclaim, provoke_stale, lines, signatures, normalize, threads, verbose;
+    uint64_t max_depth, cut_depth; /* a stack deeper than the first is cut to the second */
+    bool live, reclaim, provoke_stale, lines, signatures, normalize, threads, verbose;
+    bool marks_loaders;
+    bool tells_loaders_apart; /* also for pprof's labels */
 };
 
 /* `text` may be NULL. Says what is wrong before it returns false. */
 bool options_parse(const char *text, struct options *options);
 
 void options_print_help(void);
+
+/* In any letter case. */
+bool has_extension(const char *name, const char *extension);
+
+/* Never FORMAT_BY_NAME. */
+enum format format_of(const struct file_options *file);
+
+/* What a dump or stop has been given, and for the rest what the start was. */
+struct file_options file_options_merge(const struct file_options *given,
+                                       const struct file_options *start);
 
 #endif

@@ -1,34 +1,34 @@
 #include "session.h"
 
-#include "jvm.h"
-#include "message.h"
-#include "nanoseconds.h"
-#include "output.h"
-#include "walker.h"
-
-#include <methodid/diagnostics.h>
+#include "advice.h"
+#include "base/message.h"
+#include "base/nanoseconds.h"
+#include "sampling/garbage.h"
+#include "sampling/walker.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #define DISCONNECT_MS 5000
 
-/* The %n of the next file. It outlasts a session, so that the next overwrites nothing. */
-static unsigned file_number;
+/* Under ulimit -v the JVM plans for nearly all of it. A block takes about 400 bytes. */
+#define ADDRESS_SPACE_PER_BLOCK (400 * 64)
+
+static const struct file_options as_at_the_start;
 
 static bool check(mid_status status, const char *action)
 {
     return status == MID_OK || fail("cannot %s: %s", action, mid_status_text(status));
 }
 
-static bool check_files(const struct options *options)
+static uint32_t blocks_allowed(void)
 {
-    if (!output_check(options->file, file_number) ||
-        (*options->report && !output_check(options->report, file_number)))
-        return false;
-    return !options->loop_ns || output_has_field(options->file, 'n') ||
-           fail("loop= needs %%n in the file's name, or one file could replace another");
+    struct rlimit address_space;
+    getrlimit(RLIMIT_AS, &address_space);
+    const rlim_t blocks = address_space.rlim_cur / ADDRESS_SPACE_PER_BLOCK;
+    return blocks < MID_MAX_BLOCKS ? (uint32_t)blocks : 0;
 }
 
 static bool open_registry(struct recorder *recorder, const struct options *options)
@@ -38,6 +38,7 @@ static bool open_registry(struct recorder *recorder, const struct options *optio
         .flags =
             (options->reclaim ? MID_RECLAIM : 0) | (options->provoke_stale ? MID_PROVOKE_STALE : 0),
         .held_bytes_limit = options->held_limit,
+        .max_blocks = blocks_allowed(),
     };
     const mid_agent_options agent = {
         .size = sizeof agent,
@@ -50,11 +51,9 @@ static bool open_registry(struct recorder *recorder, const struct options *optio
 
 static bool create_tables(struct session *session)
 {
-    const size_t capacity = session->options.memory_limit;
-    return (table_create(&session->recorder.tables[0], capacity) &&
-            table_create(&session->recorder.tables[1], capacity) &&
+    return (recorder_create(&session->recorder, &session->options) &&
             profile_create(&session->profile, &session->recorder)) ||
-           fail("cannot reserve memory for the samples: %s", strerror(errno));
+           fail("cannot get memory for the samples: %s", strerror(errno));
 }
 
 static bool prepare_sampler(struct session *session, JavaVM *vm, jvmtiEventCallbacks *callbacks)
@@ -64,7 +63,7 @@ static bool prepare_sampler(struct session *session, JavaVM *vm, jvmtiEventCallb
         return fail("this JVM has no JVMTI");
     jvmtiEnv *jvmti = session->jvmti;
     const struct sampler *sampler = session->options.alloc_bytes ? &alloc_sampler : &cpu_sampler;
-    if (!sampler->prepare(jvmti, callbacks))
+    if (!sampler->prepare(jvmti, &session->options, session->at_launch, callbacks))
         return false;
     session->sampler = sampler;
     return jvm_check(jvmti, (*jvmti)->SetEventCallbacks(jvmti, callbacks, sizeof *callbacks),
@@ -72,10 +71,10 @@ static bool prepare_sampler(struct session *session, JavaVM *vm, jvmtiEventCallb
            jvm_set_events(jvmti, JVMTI_ENABLE, events);
 }
 
-struct session *session_create(JavaVM *vm, const struct options *options,
+struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *options,
                                jvmtiEventCallbacks callbacks)
 {
-    if (!check_files(options))
+    if (!session_check_files(options))
         return NULL;
     struct session *session = calloc(1, sizeof *session);
     if (!session) {
@@ -84,124 +83,162 @@ struct session *session_create(JavaVM *vm, const struct options *options,
     }
     session->vm = vm;
     session->options = *options;
-    session->recorder.options = &session->options;
-    pthread_mutex_init(&session->writing, NULL);
+    session->at_launch = !jni;
+    pthread_mutex_init(&session->lock, NULL);
     if (create_tables(session) && open_registry(&session->recorder, options) &&
         prepare_sampler(session, vm, &callbacks))
         return session;
-    session_destroy(session);
+    session_destroy(session, jni);
     return NULL;
 }
 
-static bool write_profile(struct session *session, const char *file)
+static void prepare_flush(struct session *session, JNIEnv *jni)
 {
-    struct recorder *recorder = &session->recorder;
-    struct profile *profile = &session->profile;
-    const size_t sample_bytes =
-        table_bytes(&recorder->tables[0]) + table_bytes(&recorder->tables[1]);
-    struct output output;
-    /* Flushed even if the file then fails, so that the registry need not hold the names. */
-    if (!check(recorder_flush(recorder, profile_add, profile), "collect the samples"))
-        return false;
-    session->peak_table_bytes =
-        sample_bytes + table_bytes(&profile->names) + table_bytes(&profile->stacks);
-    if (!output_open(&output, file, file_number))
-        return false;
-
-    const char *extension = strrchr(file, '.');
-    if (extension && strcasecmp(extension, ".html") == 0)
-        profile_write_flamegraph(profile, output.stream);
-    else
-        profile_write_collapsed(profile, output.stream);
-    if (!output_commit(&output))
-        return false;
-    file_number++;
-    if (session->options.loop_ns)
-        profile_clear(profile);
-    return true;
+    if (!session->sampler || !session->start_ns)
+        return;
+    /* Read first: the sweep finds gone all that a collection before this had found dead. */
+    session->recorder.live.offers_before_ns = garbage_collected_at_ns();
+    session->sampler->tend(&session->recorder, session->jvmti, jni, true);
+    session->end_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-bool session_dump(struct session *session, const char *file)
+/* Such a file would take the place of one in the series, and its samples would be gone. */
+static bool changes_the_series(const struct options *options, const struct file_options *given)
 {
-    pthread_mutex_lock(&session->writing);
-    const bool written = write_profile(session, *file ? file : session->options.file);
-    if (written && session->options.verbose)
-        session_summarize(session);
-    pthread_mutex_unlock(&session->writing);
+    const bool is_in_series = !*given->name || strcmp(given->name, options->file.name) == 0;
+    return options->loop_ns && is_in_series &&
+           (given->format || given->total || given->include.size || given->exclude.size);
+}
+
+bool session_dump(struct session *session, JNIEnv *jni, const struct file_options *given)
+{
+    if (changes_the_series(&session->options, given))
+        return fail("during loop=, a dump with its own format or filter needs its own file=");
+    pthread_mutex_lock(&session->lock);
+    bool written = false;
+    if (!session->jvm_is_dying) {
+        prepare_flush(session, jni);
+        written = session_write(session, jni, given, false);
+    }
+    pthread_mutex_unlock(&session->lock);
     return written;
 }
 
-static void on_period(void *session)
+/* The loop's thread stays out of the JVM, and of its thread dumps, unless an option needs it. */
+static JNIEnv *jni_of_loop(const struct session *session)
 {
-    session_dump(session, "");
+    const struct options *options = &session->options;
+    return options->threads || options->live || options->verbose ? jvm_attach(session->vm) : NULL;
+}
+
+static void on_second(void *context)
+{
+    struct session *session = context;
+    JNIEnv *jni = jni_of_loop(session);
+    pthread_mutex_lock(&session->lock);
+    if (!session->jvm_is_dying)
+        session->sampler->tend(&session->recorder, session->jvmti, jni, false);
+    pthread_mutex_unlock(&session->lock);
+}
+
+static void on_period(void *context)
+{
+    struct session *session = context;
+    JNIEnv *jni = jni_of_loop(session);
+    if (session->options.live && !jni) {
+        say("no file this time: the JVM refused the agent's thread");
+        return;
+    }
+    garbage_collect(jni);
+    session_dump(session, jni, &as_at_the_start);
+}
+
+/* So that the profile of a whole run adds up to the whole process. */
+static void count_start_up(struct session *session)
+{
+    const uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    const struct sample start_up = {
+        .thread_name = "", .leaf = "[start_up]", .weight = cpu_ns / session->options.interval_ns};
+    if (session->at_launch && !session->options.alloc_bytes)
+        recorder_store_of_jvm(&session->recorder, &start_up);
+    else
+        session->start_cpu_ns = cpu_ns;
 }
 
 bool session_start(struct session *session, JNIEnv *jni)
 {
+    const struct options *options = &session->options;
     /* A command from jcmd can come just before VMInit. */
     if (session->start_ns || !session->sampler)
         return true;
-    if (!walker_connect(&session->recorder, session->vm))
+    advise_on_jvm(options, session->jvmti, jni, session->at_launch);
+    if (!walker_connect(&session->recorder, session->vm) ||
+        (options->live && !garbage_start(session->vm, jni)))
         return false;
     session->start_ns = now_ns();
     session->loop = (struct loop){
-        .period_ns = session->options.loop_ns, .action = on_period, .context = session};
+        .tasks = {{NS_PER_SECOND, on_second}, {options->loop_ns, on_period}}, .context = session};
+    count_start_up(session);
     recorder_open(&session->recorder);
-    return session->sampler->start(session->jvmti, jni, &session->options) &&
-           (!session->loop.period_ns || loop_start(&session->loop));
+    return session->sampler->start(&session->recorder, session->jvmti, jni) &&
+           loop_start(&session->loop);
 }
 
-bool session_stop_sampling(struct session *session)
+/* With the lock, or with no loop. */
+static bool stop_sampling(struct session *session)
 {
-    loop_stop(&session->loop);
     if (!recorder_close())
         return fail("cannot stop: a thread is held up while it takes a sample");
-    if (session->sampler)
-        session->sampler->stop(session->jvmti);
+    if (session->sampler) {
+        session->sampler->stop(&session->recorder, session->jvmti);
+        session->end_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    }
     session->sampler = NULL;
+    garbage_stop();
     return true;
 }
 
-static void write_report(struct session *session)
+bool session_stop(struct session *session, JNIEnv *jni, const struct file_options *given)
 {
-    struct output output;
-    if (!output_open(&output, session->options.report, file_number))
-        return;
-    if (check(mid_report_write(session->recorder.registry, MID_REPORT_JSON, output.stream),
-              "write the report"))
-        output_commit(&output);
-    else
-        output_discard(&output);
+    if (!loop_stop(&session->loop))
+        return fail("cannot stop: the JVM is exiting, which writes the profile");
+    pthread_mutex_lock(&session->lock);
+    prepare_flush(session, jni);
+    const bool stopped = stop_sampling(session) && session_write(session, jni, given, true);
+    pthread_mutex_unlock(&session->lock);
+    return stopped;
 }
 
-bool session_finish(struct session *session, const char *file)
+/* The loop is not waited for: it may be waiting for a collector that has stopped. */
+void session_exit(struct session *session, JNIEnv *jni)
 {
-    pthread_mutex_lock(&session->writing);
-    /* Before the profile, whose flush releases the holds that the report is there to show. */
-    if (*session->options.report)
-        write_report(session);
-    const bool written = write_profile(session, *file ? file : session->options.file);
-    session_summarize(session);
-    pthread_mutex_unlock(&session->writing);
-    return written;
+    pthread_mutex_lock(&session->lock);
+    session->jvm_is_dying = true;
+    prepare_flush(session, jni);
+    if (session->sampler && session->options.live && !garbage_was_collected_for_exit()) {
+        say("the JVM halted without a collection, so the last file counts garbage as live");
+        session->recorder.live.offers_before_ns = UINT64_MAX;
+    }
+    stop_sampling(session);
+    session_write(session, jni, &as_at_the_start, true);
+    pthread_mutex_unlock(&session->lock);
 }
 
-void session_destroy(struct session *session)
+void session_destroy(struct session *session, JNIEnv *jni)
 {
     /* What a stalled thread may still use is left to it. */
-    if (!session || !session_stop_sampling(session))
+    if (!session || !loop_stop(&session->loop) || !stop_sampling(session))
         return;
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);
-    const struct recorder *recorder = &session->recorder;
+    struct recorder *recorder = &session->recorder;
     if (recorder->call_trace_events)
         (*recorder->call_trace_events)->DisposeEnvironment(recorder->call_trace_events);
     if (check(mid_hotspot_disconnect(recorder->hotspot, DISCONNECT_MS), "free the registry") &&
         check(mid_jvmti_disconnect(recorder->binding, DISCONNECT_MS), "free the registry"))
         mid_registry_destroy(recorder->registry);
     profile_destroy(&session->profile);
-    table_destroy(&session->recorder.tables[0]);
-    table_destroy(&session->recorder.tables[1]);
-    pthread_mutex_destroy(&session->writing);
+    recorder_destroy(recorder, jni);
+    pthread_mutex_destroy(&session->lock);
     free(session);
 }

@@ -1,45 +1,60 @@
-/* One run of the profiler, from start to stop. Each call says what is wrong before it fails. */
+/*
+ * One run of the profiler, from start to stop. Each call says what is wrong before it fails.
+ * `jni` is the calling thread's, or NULL in Agent_OnLoad.
+ */
 #ifndef AGENT_SESSION_H
 #define AGENT_SESSION_H
 
-#include "loop.h"
-#include "profile.h"
-#include "sampler.h"
+#include "base/loop.h"
+#include "sampling/sampler.h"
+#include "writing/profile.h"
 
 struct session {
     struct options options;
+    bool at_launch;
     JavaVM *vm;
     jvmtiEnv *jvmti;
-    const struct sampler *sampler; /* NULL once it has been stopped */
     struct recorder recorder;
     struct loop loop;
     uint64_t start_ns;
 
-    pthread_mutex_t writing; /* guards the rest, and flushing the recorder */
-    size_t peak_table_bytes; /* while the last file was written */
+    /* Guards the rest, and flushing the recorder. Its holder never waits for a collection. */
+    pthread_mutex_t lock;
+    const struct sampler *sampler; /* NULL once it has been stopped */
+    bool jvm_is_dying;
+    uint64_t start_cpu_ns, end_cpu_ns; /* the process's, as far as the profile should have it */
+    uint64_t filtered_out;             /* from the last file */
+    size_t peak_table_bytes;           /* while that was written */
     struct profile profile;
 };
 
-/* Also in Agent_OnLoad. Does all that can fail because of the options. */
-struct session *session_create(JavaVM *vm, const struct options *options,
+/* Does all that can fail because of the options. */
+struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *options,
                                jvmtiEventCallbacks callbacks);
 
 /* Once the JVM has started. Connects to it; `start_ns` stays 0 if that fails. */
 bool session_start(struct session *session, JNIEnv *jni);
 
-/* Writes the profile; an empty `file` means the session's own. A failure keeps the samples. */
-bool session_dump(struct session *session, const char *file);
+/* Writes the profile. Call garbage_collect() first. A failure keeps the samples. */
+bool session_dump(struct session *session, JNIEnv *jni, const struct file_options *given);
 
-/* May be repeated after a failure. */
-bool session_stop_sampling(struct session *session);
+/* The same after ending the sampling, with the report and the summary. May be repeated. */
+bool session_stop(struct session *session, JNIEnv *jni, const struct file_options *given);
 
-/* Writes the report, profile and summary. May be repeated after a failure. */
-bool session_finish(struct session *session, const char *file);
+/* The same in VMDeath. The session must then be left as it is. */
+void session_exit(struct session *session, JNIEnv *jni);
 
-/* Not once the JVM is dead. Accepts NULL. */
-void session_destroy(struct session *session);
+/* Accepts NULL. */
+void session_destroy(struct session *session, JNIEnv *jni);
 
-/* summary.c. Call it with `writing` held. */
-void session_summarize(struct session *session);
+/* files.c. Could they be written now? */
+bool session_check_files(const struct options *options);
+
+/* files.c. Needs the lock. */
+bool session_write(struct session *session, JNIEnv *jni, const struct file_options *given,
+                   bool is_last);
+
+/* summary.c. Likewise. */
+void session_summarize(struct session *session, const struct loader_list *loaders);
 
 #endif

@@ -1,30 +1,55 @@
 /* The few lines that say how far a profile can be trusted. All are totals since the start. */
 #include "session.h"
 
-#include "message.h"
-#include "nanoseconds.h"
+#include "base/message.h"
+#include "base/nanoseconds.h"
 
 #include <inttypes.h>
+#include <stdio.h>
+
+#define LOADERS_SHOWN 10
+
+/* A gap in the CPU time is worth a line from both of these on. */
+#define LARGE_GAP_SHARE 0.05
+#define LARGE_GAP_INTERVALS 20
 
 static uint64_t total(const _Atomic uint64_t *counter)
 {
     return atomic_load_explicit(counter, memory_order_relaxed);
 }
 
-/* Every tick of a timer, whether or not it gave a sample, is one interval of CPU time. */
-static void say_rate(const struct session *session, uint64_t stored, uint64_t lost)
+static void say_rate(const struct session *session, uint64_t lost)
 {
-    const struct options *options = &session->options;
-    const double asked = (double)NS_PER_SECOND / (double)options->interval_ns;
-    const double seconds = options->alloc_bytes
-                               ? (double)(now_ns() - session->start_ns) / NS_PER_SECOND
-                               : (double)(stored + lost) / asked;
-    const double rate = stored ? (double)stored / seconds : 0;
-    if (options->alloc_bytes)
-        say("%" PRIu64 " samples in %.1f s: %.0f a second", stored, seconds, rate);
+    const struct recorder *recorder = &session->recorder;
+    const uint64_t samples = total(&recorder->in_stacks),
+                   interval_ns = session->options.interval_ns;
+    const double seconds =
+        seconds_of(session->options.alloc_bytes ? now_ns() - session->start_ns
+                                                : (samples + lost) * interval_ns);
+    const double rate = samples ? (double)total(&recorder->stacks) / seconds : 0;
+    if (session->options.alloc_bytes)
+        say("%" PRIu64 " samples in %.1f s: %.0f a second", samples, seconds, rate);
     else
-        say("%" PRIu64 " samples in %.1f s of CPU time: %.0f a second, of %.0f asked", stored,
-            seconds, rate, asked);
+        say("%" PRIu64 " samples in %.1f s of Java threads' CPU time, from %" PRIu64
+            " stacks: %.0f a second, of %.0f asked",
+            samples, seconds, total(&recorder->stacks), rate, 1 / seconds_of(interval_ns));
+}
+
+static void say_cpu_time(const struct session *session, uint64_t lost)
+{
+    const struct recorder *recorder = &session->recorder;
+    const double interval = seconds_of(session->options.interval_ns);
+    const uint64_t not_kept = total(&recorder->lost[LOSS_BUSY]) +
+                              total(&recorder->lost[LOSS_NO_MEMORY]) + session->profile.dropped;
+    const uint64_t counted = total(&recorder->in_stacks) + total(&recorder->in_jvm) + lost;
+    const double process = seconds_of(session->end_cpu_ns - session->start_cpu_ns);
+    const double kept = (double)(counted - not_kept) * interval, gap = process - kept;
+    say("the profile has %.2f s of the process's %.2f s of CPU time, %.2f s of it under [JVM]",
+        kept, process, (double)total(&recorder->in_jvm) * interval);
+    if (gap > LARGE_GAP_SHARE * process && gap > LARGE_GAP_INTERVALS * interval)
+        say("%.2f s are missing: %.2f s of lost samples, and the rest in native threads that "
+            "ended less than a second after they used it",
+            gap, (double)not_kept * interval);
 }
 
 static void say_samples(const struct session *session)
@@ -37,27 +62,34 @@ static void say_samples(const struct session *session)
             end += sprintf(end, "%s %" PRIu64 " %s", lost ? "," : ":", count, loss_names[loss]);
         lost += count;
     }
-    say_rate(session, total(&session->recorder.stored), lost);
+    say_rate(session, lost);
     say("%" PRIu64 " samples lost%s", lost, causes);
+    if (!session->options.alloc_bytes)
+        say_cpu_time(session, lost);
 }
 
 static void say_frames(const struct session *session)
 {
     const struct profile *profile = &session->profile;
+    const uint64_t *frames = profile->frames_by_state;
     const char *unit = session->options.alloc_bytes ? "bytes" : "samples";
     say("frames%s: %" PRIu64 " live, %" PRIu64 " unloaded, %" PRIu64 " stale, %" PRIu64 " unknown",
-        session->options.alloc_bytes ? " (weighted by bytes)" : "", profile->frames[MID_LIVE],
-        profile->frames[MID_UNLOADED], profile->frames[MID_STALE], profile->frames[MID_INVALID]);
+        session->options.alloc_bytes ? " (weighted by bytes)" : "", frames[MID_LIVE],
+        frames[MID_UNLOADED], frames[MID_STALE], frames[MID_INVALID]);
     if (profile->truncated)
-        say("stacks of %" PRIu64 " %s were cut to %d frames", profile->truncated, unit, MAX_DEPTH);
+        say("stacks of %" PRIu64 " %s were cut to %" PRIu64 " frames", profile->truncated, unit,
+            session->options.cut_depth);
     if (profile->without_callers)
         say("stacks of %" PRIu64 " %s lack the callers that a virtual thread had left in the heap",
             profile->without_callers, unit);
     if (profile->dropped)
         say("stacks of %" PRIu64 " %s did not fit in the profile", profile->dropped, unit);
+    if (session->filtered_out)
+        say("include= and exclude= left %" PRIu64 " %s out of this file", session->filtered_out,
+            unit);
 }
 
-static void say_loaders(const mid_hotspot *hotspot)
+static void say_owners(const mid_hotspot *hotspot)
 {
     mid_hotspot_stats stats;
     if (mid_hotspot_get_stats(hotspot, &stats, sizeof stats) != MID_OK)
@@ -99,11 +131,28 @@ static void say_memory(const struct session *session)
         registry.total_bytes, session->peak_table_bytes);
 }
 
-void session_summarize(struct session *session)
+static void say_live_loaders(const struct loader_list *list)
+{
+    if (list->count)
+        say("live loaders, beside the JDK's: %zu", list->count);
+    for (size_t i = 0; i < list->count && i < LOADERS_SHOWN; i++) {
+        const struct loader *loader = &list->loaders[i];
+        say("  %s: %.0f s old, %" PRIu64 " %s, in %.1f%% of this file", loader->mark,
+            seconds_of(loader->age_ns), loader->classes, loader->classes == 1 ? "class" : "classes", 100 * loader->share);
+    }
+    if (list->count > LOADERS_SHOWN)
+        say("  and %zu more, which report= lists", list->count - LOADERS_SHOWN);
+    if (list->classes_of_unknown_loaders)
+        say("%" PRIu64 " classes are of loaders that are not registered, and so not listed",
+            list->classes_of_unknown_loaders);
+}
+
+void session_summarize(struct session *session, const struct loader_list *loaders)
 {
     say_samples(session);
     say_frames(session);
-    say_loaders(session->recorder.hotspot);
+    say_owners(session->recorder.hotspot);
     say_classes(session->recorder.binding);
     say_memory(session);
+    say_live_loaders(loaders);
 }

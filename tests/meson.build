@@ -24,6 +24,6 @@ if not sanitized and not meson.is_cross_build()
   subdir('consumers')
   test('layers', find_program('python3'), args: [files('check_layers.py'), meson.project_source_root()], suite: 'abi')
 endif
-if build_jvmti
+if build_agent
   subdir('jvm')
 endif

@@ -32,6 +32,11 @@ public final class Bench {
             case "steady":
                 System.out.println(sortRepeatedly(count));
                 break;
+            case "stacks":
+                for (int path = 0; path < count; path++) {
+                    left(path, 21);
+                }
+                break;
             case "probe":
                 probe(classList, count);
                 break;
@@ -90,6 +95,21 @@ public final class Bench {
             sum += numbers[i];
         }
         return sum;
+    }
+
+    public static volatile Object garbage;
+
+    /** These spell each path in frames, so that each allocation has a stack of its own. */
+    private static void left(int path, int depth) {
+        if (depth == 0) garbage = new byte[64];
+        else if (path % 2 == 0) left(path / 2, depth - 1);
+        else right(path / 2, depth - 1);
+    }
+
+    private static void right(int path, int depth) {
+        if (depth == 0) garbage = new byte[64];
+        else if (path % 2 == 0) left(path / 2, depth - 1);
+        else right(path / 2, depth - 1);
     }
 
     /** One frame. Each loader's copy of it is a distinct method of a distinct class. */

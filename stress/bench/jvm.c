@@ -133,8 +133,26 @@ static void compare_with_no_agent(const char *agent, const char *linking_name,
                                   const char *steady_name)
 {
     report_overhead(linking_name, (struct program){agent, "link", "10000"}, 21);
-    report_overhead(steady_name, (struct program){agent, "steady", settings.quick ? "20" : "200"},
-                    15);
+    report_overhead(steady_name, (struct program){agent, "steady", settings.quick ? "20" : "1000"},
+                    11);
+}
+
+static double time_with_stacks(const char *count)
+{
+    static const char agent[] = BENCH_AGENT "=alloc=1,memlimit=2g,file=/dev/null";
+    return run_java(agent, "stacks", count) - run_java(agent, "stacks", "0");
+}
+
+static double time_many_stacks(void *unused)
+{
+    (void)unused;
+    return time_with_stacks("2000000");
+}
+
+static double time_fewer_stacks(void *unused)
+{
+    (void)unused;
+    return time_with_stacks("200000");
 }
 
 void bench_agent(void)
@@ -144,8 +162,11 @@ void bench_agent(void)
     require(asprintf(&ours, BENCH_AGENT "=reclaim,file=%s/" PROFILE, scratch) > 0,
             "allocating memory");
     compare_with_no_agent(ours, "agent_linking", "agent_steady");
-    if (!settings.quick)
+    if (!settings.quick) {
         report_overhead("jvm_calls_linking", (struct program){BENCH_FLOOR, "link", "10000"}, 21);
+        report_comparison("stacks_growth", compare(time_many_stacks, time_fewer_stacks, NULL, 5),
+                          "stacks_2m_ms", "stacks_200k_ms");
+    }
     if (settings.other_agent)
         compare_with_no_agent(settings.other_agent, "other_agent_linking", "other_agent_steady");
     free(ours);

@@ -16,7 +16,7 @@ bench_sources = files(
 bench_args = []
 bench_needs = []
 
-if build_jvmti
+if build_agent
   bench_jar = jar('bench', 'Bench.java')
   bench_probe = shared_module(
     'bench-probe',
@@ -46,7 +46,7 @@ if build_tests and not sanitized
   test(
     'bench',
     find_program('python3'),
-    args: [files('../../tests/check_bench.py'), bench, build_jvmti.to_string()],
+    args: [files('../../tests/check_bench.py'), bench, build_agent.to_string()],
     depends: bench_needs,
     suite: 'bench',
     timeout: 600,

@@ -12,8 +12,8 @@ from pathlib import Path
 from frames import java_method
 from judge import Stack, read_stacks
 
-# Counts intervals in which the timer did not fire, so that there was no sample to take.
-NOT_A_SAMPLE = "[timer_overrun]"
+# The root of what methodid's agent counts outside Java threads.
+NOT_A_JAVA_THREAD = "[JVM]"
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Shares:
 def measure_shares(stacks: Iterable[Stack]) -> Shares:
     shares = Shares()
     for frames, weight in stacks:
-        if frames[-1] == NOT_A_SAMPLE:
+        if frames[0] == NOT_A_JAVA_THREAD:
             continue
         methods = [method for method in map(java_method, frames) if method]
         shares.samples += weight

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 import unittest
 from dataclasses import replace
 from pathlib import Path
@@ -25,6 +26,7 @@ from workload import COMMON_OPTIONS, WORKLOADS, run_workload
 BUILD = Path(sys.argv[1]).resolve()
 AGENT = BUILD / "agent-example/libmethodid-agent.so"
 JAR = BUILD / "tests/jvm/programs.jar"
+NEIGHBOUR = BUILD / "tests/jvm/libneighbour.so"
 JDK = Jdk(Path(os.environ["TEST_JDK"]) if "TEST_JDK" in os.environ else None)
 JVM_OPTIONS = ["-Xmx512m", *os.environ.get("TEST_JVM_OPTIONS", "").split()]
 UNLOADS_CLASSES = not (JDK.version == 11 and "-XX:+UseZGC" in JVM_OPTIONS)
@@ -52,6 +54,11 @@ def summary(stderr, topic):
     return {word: int(number) for number, word in re.findall(r"(\d+) \[?(\w+)", line)}
 
 
+def facts(outcome):
+    """What the program has measured of itself."""
+    return {name: int(value) for name, value in re.findall(r"^fact (\w+) (\d+)$", outcome.stdout, re.MULTILINE)}
+
+
 class JvmTest(unittest.TestCase):
     def setUp(self):
         directory = tempfile.TemporaryDirectory()
@@ -66,6 +73,22 @@ class JvmTest(unittest.TestCase):
         self.assertEqual(outcome.status, 0, outcome.stderr)
         return outcome
 
+    def neighbour(self, options, method):
+        ours = agent(f"file=out.collapsed,{options}")
+        outcome = self.java(agent("", NEIGHBOUR), ours, "workloads.Neighbour", method)
+        self.assertEqual(outcome.status, 0, outcome.stderr)
+        return outcome
+
+    def tool(self, name, *arguments):
+        return subprocess.run([JDK.tool(name), *arguments], cwd=self.directory, check=True,
+                              capture_output=True, text=True, timeout=HANG_SECONDS)
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + HANG_SECONDS
+        while not condition():
+            self.assertLess(time.monotonic(), deadline)
+            time.sleep(0.01)
+
     def workload(self, name, count, *options):
         sized = replace(WORKLOADS[name], count=count)
         options = [*JVM_OPTIONS, *options]
@@ -78,6 +101,11 @@ class JvmTest(unittest.TestCase):
 
     def frames(self, pattern="*.collapsed"):
         return {frame for frames, _ in self.stacks(pattern) for frame in frames}
+
+    def assert_every_sample_is_written(self, stderr, pattern="*.collapsed"):
+        of_java = sum(weight for frames, weight in self.stacks(pattern) if frames[0] != "[JVM]")
+        counted = [summary(stderr, rf"\d+ samples {state}")["samples"] for state in ["in", "lost"]]
+        self.assertEqual(of_java, sum(counted))
 
     def assert_all_right(self, verdicts):
         self.assertEqual((verdicts.wrong, verdicts.lost), (0, 0), verdicts.examples)

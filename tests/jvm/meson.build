@@ -9,8 +9,9 @@ test(
   executable(
     'test_table',
     'test_table.c',
-    objects: agent_lib.extract_objects('table.c'),
-    dependencies: [cmocka_dep, threads_dep],
+    objects: agent_lib.extract_objects('base/table.c'),
+    include_directories: agent_include,
+    dependencies: support_dep,
   ),
   suite: 'jvm',
   kwargs: cmocka_test,
@@ -20,7 +21,8 @@ test(
   executable(
     'test_agent_parts',
     'test_agent_parts.c',
-    objects: agent_lib.extract_objects('loop.c', 'message.c', 'output.c'),
+    objects: agent_lib.extract_objects('base/loop.c', 'base/message.c', 'writing/file_name.c', 'writing/output.c'),
+    include_directories: agent_include,
     dependencies: support_dep,
     link_args: '-Wl,--wrap=geteuid',
   ),
@@ -53,9 +55,11 @@ foreach name : [
   'Lambdas',
   'LineChecks',
   'ManyClasses',
+  'Neighbour',
   'OddNames',
   'Probe',
   'Service',
+  'Splits',
   'Stubs',
 ]
   java_sources += 'programs' / name + '.java'
@@ -64,17 +68,25 @@ endforeach
 fixtures = [
   agent_lib,
   shared_library('probe', 'probe.c', dependencies: [methodid_jvmti_dep, threads_dep]),
+  shared_library('neighbour', 'neighbour.c', dependencies: [jni_dep, threads_dep]),
   shared_library('faulty-agent', 'faulty_agent.c', dependencies: jni_dep),
-  custom_target(
-    'programs',
-    input: java_sources,
-    output: 'programs.jar',
+]
+leak_example = '../../agent-example/demo/leak'
+foreach name, sources : {
+  'programs': java_sources,
+  'server': leak_example / 'Server.java',
+  'shop': leak_example / 'shop/Shop.java',
+}
+  fixtures += custom_target(
+    name,
+    input: sources,
+    output: name + '.jar',
     command: [python, workloads / 'jdk.py', '@OUTPUT@', '@INPUT@'],
     build_by_default: true,
-  ),
-]
+  )
+endforeach
 
-suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score']
+suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits']
 if walks_hotspot
   suites += ['hotspot', 'walker']
   fixtures += [
@@ -104,5 +116,6 @@ foreach name : suites
     suite: 'jvm',
     protocol: 'tap',
     timeout: 900,
+    priority: 1, # the longest first, so that no core is idle at the end
   )
 endforeach

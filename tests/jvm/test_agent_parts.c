@@ -1,7 +1,7 @@
 /* Parts of the example agent whose cases a JVM cannot easily be put in. */
-#include "../../agent-example/loop.h"
-#include "../../agent-example/output.h"
+#include "base/loop.h"
 #include "support.h"
+#include "writing/output.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -46,7 +46,7 @@ static void take_mask(void *context)
 TEST(the_loop_thread_blocks_all_but_faults)
 {
     struct masked masked = {0};
-    struct loop loop = {.period_ns = 1000000, .action = take_mask, .context = &masked};
+    struct loop loop = {.tasks = {{1000000, take_mask}}, .context = &masked};
     assert_true(loop_start(&loop));
     assert_eventually(masked.taken);
     loop_stop(&loop);
@@ -56,5 +56,46 @@ TEST(the_loop_thread_blocks_all_but_faults)
     assert_true(sigismember(&masked.mask, SIGPROF) && sigismember(&masked.mask, SIGTERM));
 }
 
+TEST(a_name_that_is_taken_while_the_file_is_written_is_not_replaced)
+{
+    char directory[] = "/tmp/methodid-XXXXXX", pattern[64];
+    assert_non_null(mkdtemp(directory));
+    snprintf(pattern, sizeof pattern, "%s/%%n", directory);
+    struct output ours, theirs;
+    assert_true(output_open(&ours, pattern, 0) && output_open(&theirs, pattern, 0));
+    assert_true(output_commit(&theirs) && output_commit(&ours));
+    assert_int_equal(ours.number, 1);
+    assert_true(unlink(ours.path) == 0 && unlink(theirs.path) == 0 && rmdir(directory) == 0);
+}
+
+static void stall_in_task(void *stall)
+{
+    stall_here(stall);
+}
+
+static void *abandon_loops_soon(void *unused)
+{
+    sleep_ms(50);
+    loops_abandon();
+    return unused;
+}
+
+/* Last, since no loop runs after it. */
+TEST(a_stop_gives_up_on_a_stalled_task_when_the_jvm_dies)
+{
+    struct stall stall = {0};
+    struct loop loop = {.tasks = {{1000000, stall_in_task}}, .context = &stall};
+    assert_true(loop_start(&loop));
+    assert_eventually(stall.arrivals == 1);
+    const pthread_t dying = start_thread(abandon_loops_soon, NULL);
+    assert_false(loop_stop(&loop));
+    stall.released = true;
+    pthread_join(dying, NULL);
+    pthread_join(loop.thread, NULL);
+    assert_int_equal(stall.arrivals, 1);
+}
+
 RUN_TESTS(cmocka_unit_test(another_users_file_in_a_sticky_directory_is_refused_at_the_start),
-          cmocka_unit_test(the_loop_thread_blocks_all_but_faults))
+          cmocka_unit_test(the_loop_thread_blocks_all_but_faults),
+          cmocka_unit_test(a_name_that_is_taken_while_the_file_is_written_is_not_replaced),
+          cmocka_unit_test(a_stop_gives_up_on_a_stalled_task_when_the_jvm_dies))

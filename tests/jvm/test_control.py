@@ -4,7 +4,6 @@ import json
 import os
 import re
 import subprocess
-import time
 import unittest
 
 from harness import HANG_SECONDS, JDK, SOURCE, JvmTest, Service, agent, messages, summary
@@ -21,6 +20,19 @@ BAD_OPTIONS = {
     "reclaim=no": "reclaim takes no value",
     "file=a,file=b": "file is given twice",
     "event=wall": "unknown event 'wall'",
+    "cstack=vm": "async-profiler's 'cstack' is not supported",
+    "interval=1.2.3ms": "bad interval",
+    "interval=1e3ms": "bad interval",
+    "loop=12:00:00": "bad loop",
+    "jstackdepth=0": "bad jstackdepth '0'",
+    "jstackdepth=10/20": "bad jstackdepth '10/20'",
+    "cpu,live": "live does not go with event=cpu",
+    "collapsed,flamegraph": "only one of",
+    "quiet,verbose": "only one of",
+    "alloc=": "alloc needs a value",
+    "include=" + "x" * 5000: "too long",
+    "file=%n{0}": "bad file name",
+    "file=%n{3": "bad file name",
     "walker=fast": "unknown walker 'fast'",
     "event=cpu,alloc=1m": "alloc= does not go with event=cpu",
     "event=alloc,interval=1ms": "interval= is for event=cpu",
@@ -140,15 +152,6 @@ class Attach(JvmTest):
             service.work("end threads")
         self.assertEqual(service.finish(), 0)
 
-    def test_sigprof_is_taken_again_if_it_was_reset_between_two_sessions(self):
-        service = Service(self, agent("file=first"))
-        self.assertTrue(service.attach("stop"))
-        service.work("reset SIGPROF")
-        self.assertTrue(service.attach("file=second,interval=1ms"))
-        service.work()
-        self.assertEqual(service.finish(), 0)
-        self.assert_all_right(service.verdicts("second"))
-
     def test_the_applications_own_log_is_not_replaced(self):
         service = Service(self)
         self.assertFalse(service.attach("file=/dev/stderr"))
@@ -181,12 +184,6 @@ class Attach(JvmTest):
 
 
 class Loop(JvmTest):
-    def wait_for(self, condition):
-        deadline = time.monotonic() + HANG_SECONDS
-        while not condition():
-            self.assertLess(time.monotonic(), deadline)
-            time.sleep(0.01)
-
     @needs_unloading
     def test_written_names_are_freed_while_sampling_goes_on(self):
         service = Service(self, agent("file=%n.collapsed,loop=50ms,interval=1ms,reclaim,verbose"))
@@ -213,9 +210,7 @@ class Loop(JvmTest):
         self.assertEqual(service.finish(), 0)
 
         self.assert_all_right(service.verdicts("files/*.collapsed"))
-        stacks = self.stacks("files/*.collapsed")
-        walked = sum(weight for frames, weight in stacks if len(frames) > 1 or "." in frames[0])
-        self.assertEqual(walked, summary(service.stderr, r"\d+ samples in")["samples"])
+        self.assert_every_sample_is_written(service.stderr, "files/*.collapsed")
         numbers = sorted(int(path.stem) for path in files.glob("*.collapsed"))
         self.assertEqual(numbers, list(range(len(numbers))))
 

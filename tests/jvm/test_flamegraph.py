@@ -8,71 +8,125 @@ import shutil
 import subprocess
 import unittest
 
-from harness import HANG_SECONDS, JvmTest, needs_unloading
+from harness import HANG_SECONDS
+from test_loaders import LeakTest, by_serial
 from test_output import ODD_FRAMES
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --window-size=1200,800 --dump-dom""".split()
+GREEN, PURPLE, YELLOW = "#b9dfc0", "#6b3fc9", "#ffd23f"
 
-# Appended to the page: uses it as a reader would, and notes what it shows after each step.
-READER = """<script>
-const seen = {}, element = id => document.getElementById(id);
-const boxes = () => [...document.querySelectorAll('#graph button')];
-const look = () => boxes().map(box => ({
-  name: box.textContent, classes: [...box.classList], colour: getComputedStyle(box).backgroundColor,
-  share: box.offsetWidth / element('graph').offsetWidth}));
-const find = name => boxes().find(box => box.textContent === name);
-
-seen.first = look();
-seen.total = element('total').textContent;
-boxes().forEach(box => box.dispatchEvent(new MouseEvent('mouseover', {bubbles: true})));
-find('odd/Lines.run').dispatchEvent(new MouseEvent('mouseover', {bubbles: true}));
-seen.details = element('details').textContent;
-find('odd/Lines.run').click();
-seen.zoomed = look();
-element('reset').click();
-seen.reset = look();
-element('search').value = 'ODD/LINES.';
-element('search').dispatchEvent(new Event('input'));
-seen.searched = look();
-seen.matched = element('matched').textContent;
-seen.injected = document.querySelectorAll('img, b').length + ('ran' in window);
+# Appended to the page. It notes what is painted, and learns a box's name by pointing at it.
+READER = r"""<script>
+const seen = {}, element = id => document.getElementById(id), graph = element('graph');
+const context = graph.getContext('2d');
+let painted = [];
+context.clearRect = () => painted = [];
+context.fillRect = (x, y, width) => painted.push({x, y, width, colour: context.fillStyle});
+context.fillText = label => painted.at(-1).label = label;
+function point(type, box) {
+  const {left, top} = graph.getBoundingClientRect();
+  graph.dispatchEvent(new MouseEvent(type, {clientX: left + box.x + box.width / 2, clientY: top + box.y + 5}));
+}
+function look() {
+  window.dispatchEvent(new Event('resize'));
+  return painted.filter(box => box.width > 3).map(box => {
+    point('mousemove', box);
+    const details = element('details').textContent;
+    return {...box, details, name: details.replace(/ \([^(]*\)$/, ''), row: box.y / 18,
+            share: (box.width + 1) / graph.clientWidth};
+  });
+}
+function type(text) {
+  element('search').value = text;
+  element('search').dispatchEvent(new Event('input'));
+  return {boxes: look(), matched: element('matched').textContent};
+}
+function press(...keys) {
+  keys.forEach(key => graph.dispatchEvent(new KeyboardEvent('keydown', {key})));
+}
+STEPS
 document.body.textContent = JSON.stringify(seen);
 </script>"""
 
+USE_EVERYTHING = r"""
+seen.first = look();
+seen.total = element('total').textContent;
+point('click', seen.first.find(box => box.name === 'odd/Lines.run'));
+seen.zoomed = look();
+element('reset').click();
+seen.reset = look();
+seen.searches = ['ODD/LINES.', 'odd.Lines.', '^odd/L[aeiou]nes\\.', 'odd/x</scr', '(['].map(type);
+type('');
+element('callers').click();
+seen.callers = look();
+seen.callersOfEnd = type('Answer.end').boxes;
+point('mousemove', seen.callersOfEnd[0]);
+press('ArrowDown', 'ArrowDown', 'Enter');
+seen.byKeys = look();
+seen.injected = document.querySelectorAll('img, b').length + ('ran' in window);
+"""
+
+
+def row(boxes, number):
+    return [box for box in boxes if box["row"] == number]
+
 
 @unittest.skipUnless(CHROMIUM, "needs chromium")
-class FlameGraph(JvmTest):
-    def read_in_browser(self, page):
-        page.write_text(page.read_text().replace("</body>", READER + "</body>"))
+class FlameGraph(LeakTest):
+    def read_in_browser(self, steps):
+        page = self.directory / "out.html"
+        page.write_text(page.read_text().replace("</body>", READER.replace("STEPS", steps) + "</body>"))
         sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
         profile = f"--user-data-dir={self.directory / 'browser'}"
         command = [CHROMIUM, *FLAGS, *sandbox, profile, page.as_uri()]
         dom = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS).stdout
         return json.loads(html.unescape(re.search(r"<body>(.*?)\s*</body>", dom, re.DOTALL)[1]))
 
-    @needs_unloading
-    def test_zoom_search_colours_and_names_as_text(self):
+    def test_zoom_search_callers_and_names_as_text(self):
         self.profile("interval=1ms,threads", "OddNames", file="out.html")
-        seen = self.read_in_browser(self.directory / "out.html")
+        seen = self.read_in_browser(USE_EVERYTHING)
         first, zoomed = ({box["name"]: box for box in seen[step]} for step in ["first", "zoomed"])
 
         self.assertLessEqual(ODD_FRAMES, set(first))
         self.assertEqual(seen["injected"], 0)
         self.assertRegex(seen["total"], r"^[1-9][\d,]* samples$")
-
         unloaded, live = first["odd/Lines.run"], first["workloads/Answer.burn"]
-        self.assertEqual((unloaded["classes"], live["classes"]), (["unloaded"], ["live"]))
-        self.assertNotEqual(unloaded["colour"], live["colour"])
-        self.assertRegex(seen["details"], r"^odd/Lines.run \(\d+ samples, [\d.]+%, unloaded\)$")
+        self.assertEqual((unloaded["colour"], live["colour"]), (PURPLE, GREEN))
+        self.assertRegex(unloaded["details"], r"^odd/Lines.run \(\d+ samples, [\d.]+%, unloaded\)$")
 
         self.assertLess(unloaded["share"], 0.9)
         self.assertEqual(zoomed["odd/Lines.run"]["share"], 1)
         self.assertNotIn("odd/Long.run", zoomed)
         self.assertEqual(seen["reset"], seen["first"])
 
-        matches = {box["name"] for box in seen["searched"] if "match" in box["classes"]}
-        self.assertEqual(matches, {name for name in first if name.startswith("odd/Lines.")})
-        matched = float(re.fullmatch(r"Matched: ([\d.]+)%", seen["matched"])[1])
+        found = [{box["name"] for box in search["boxes"] if box["colour"] == YELLOW} for search in seen["searches"]]
+        lines, markup = ({name for name in first if name.startswith(start)} for start in ["odd/Lines.", "odd/x<"])
+        self.assertEqual(found, [lines, lines, lines, markup, set()])
+        matched = float(re.fullmatch(r"Matched: ([\d.]+)%", seen["searches"][0]["matched"])[1])
         self.assertAlmostEqual(matched, 100 * unloaded["share"], delta=0.3)
+
+        burning = sum(box["share"] for box in seen["first"] if box["name"] == "workloads/Answer.burn")
+        leaves = {box["name"]: box["share"] for box in row(seen["callers"], 1)}
+        self.assertAlmostEqual(leaves["workloads/Answer.burn"], burning, delta=0.01)
+        self.assertEqual([box["name"] for box in row(seen["callersOfEnd"], 1)], ["workloads/Answer.end"])
+        self.assertEqual({box["name"] for box in row(seen["callersOfEnd"], 2)}, ODD_FRAMES)
+        self.assertEqual([(box["name"], box["share"]) for box in row(seen["byKeys"], 2)],
+                         [(row(seen["callersOfEnd"], 2)[0]["name"], 1)])
+
+    def refreshers(self, options):
+        self.serve(f"file=out.html,interval=1ms,norm,{options}")
+        return [box for box in self.read_in_browser("seen.first = look();")["first"] if "refreshPrices" in box["name"]]
+
+    def test_a_frame_is_coloured_by_its_own_id_not_by_its_name(self):
+        boxes = self.refreshers("reclaim")
+        self.assertEqual({box["name"] for box in boxes}, {"shop/Shop.refreshPrices"})
+        self.assertEqual(sorted(box["colour"] for box in boxes), sorted([GREEN, PURPLE]))
+
+    def test_only_the_leaked_deployment_is_loaded_and_a_narrow_label_drops_its_package(self):
+        boxes = {box["name"]: box for box in self.refreshers("loaders")}
+        ordered = [boxes[name + "]"] for name in by_serial(name[:-1] for name in boxes)]
+        self.assertEqual([box["colour"] for box in ordered], [GREEN] + 8 * [PURPLE])
+        self.assertEqual(ordered[0]["label"], ordered[0]["name"])
+        self.assertRegex(max(ordered[1:], key=lambda box: box["width"])["label"], r"^#\d+ Sh")

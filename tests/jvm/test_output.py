@@ -17,7 +17,7 @@ class Collapsed(JvmTest):
     def test_odd_names_stay_whole_frames_of_valid_text(self):
         self.profile("interval=1ms,threads", "OddNames")
         for line in (self.directory / "out.collapsed").read_bytes().decode().splitlines():
-            self.assertRegex(line, r"^\[[^;]* tid=\d+\](;[^;]+)+ \d+$")
+            self.assertRegex(line, r"^\[([^;]* tid=\d+|JVM|between_ticks)\](;[^;]+)* \d+$")
         self.assertLessEqual(ODD_FRAMES, self.frames())
         roots = {frames[0] for frames, _ in self.stacks() if ODD_FRAMES & set(frames)}
         self.assertRegex(" ".join(roots), r"^\[semi\|colon␊<b>😀 tid=\d+\]$")
@@ -42,10 +42,7 @@ class Collapsed(JvmTest):
         stderr = self.workload("same-name", 500, options).outcome.stderr
         stacks = self.stacks()
         self.assertEqual(len({tuple(frames) for frames, _ in stacks}), len(stacks))
-        lost = summary(stderr, r"\d+ samples lost")
-        failed_walks = lost["samples"] - lost.get("timer_overrun", 0)
-        stored = summary(stderr, r"\d+ samples in")["samples"]
-        self.assertEqual(sum(weight for _, weight in stacks), stored + failed_walks)
+        self.assert_every_sample_is_written(stderr)
 
     def test_samples_past_the_memory_limit_are_counted(self):
         result = self.workload("loaders", 500, agent("file=out.collapsed,interval=1ms,memlimit=4k"))
@@ -54,9 +51,10 @@ class Collapsed(JvmTest):
 
     def test_the_rate_is_the_one_achieved(self):
         stderr = self.profile("interval=100us", "Lambdas").stderr
-        overruns = summary(stderr, r"\d+ samples lost")["timer_overrun"]
-        stored, rate = re.search(r"(\d+) samples in .*: (\d+) a second, of 10000", stderr).groups()
-        self.assertLessEqual(int(rate), 1 + 10000 * int(stored) / (int(stored) + overruns))
+        line = r"in ([\d.]+) s .* from (\d+) stacks: (\d+) a second, of 10000"
+        seconds, stacks, rate = map(float, re.search(line, stderr).groups())
+        self.assertAlmostEqual(stacks / rate, seconds, delta=0.06)
+        self.assertLess(rate, 2000)  # no kernel ticks that often
 
     def test_an_existing_file_is_replaced_through_its_link_with_its_permissions(self):
         target = self.directory / "target"

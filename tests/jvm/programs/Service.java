@@ -13,6 +13,7 @@ public final class Service {
     private static final List<Thread> idleThreads = new ArrayList<>();
     private static final Semaphore mayEnd = new Semaphore(0);
     private static int next;
+    private static Object kept;
 
     public static void main(String[] arguments) throws Exception {
         ExecutorService worker =
@@ -23,13 +24,23 @@ public final class Service {
             if (command.equals("exit")) System.exit(3);
             else if (command.equals("start threads")) startIdleThreads();
             else if (command.equals("end threads")) endIdleThreads();
-            else if (command.equals("reset SIGPROF")) resetSigprof();
+            else if (command.equals("work in main")) work();
+            else if (command.equals("halt")) Runtime.getRuntime().halt(4);
+            else if (command.equals("start allocators")) startAllocators();
+            else if (command.equals("keep an array")) keepArrayOfThrownAwayClass();
+            else if (command.equals("drop the array")) kept = null;
             else if (command.equals("many stacks")) allocateUnderManyStacks();
             else if (command.equals("retransform Object")) retransformObject();
             else if (command.equals("sleep deep")) startDeepSleeper();
             else worker.submit(Service::work).get();
         }
         worker.shutdown();
+    }
+
+    /** Waits for a line, and takes no more of the input. */
+    public static void premain(String options) throws Exception {
+        System.out.println("ready");
+        while (System.in.read() != '\n') continue;
     }
 
     private static String prompt(BufferedReader commands) throws Exception {
@@ -82,12 +93,24 @@ public final class Service {
         mayEnd.acquireUninterruptibly();
     }
 
-    private static void resetSigprof() throws Exception {
-        Class<?> signal = Class.forName("sun.misc.Signal");
-        Class<?> handler = Class.forName("sun.misc.SignalHandler");
-        signal.getMethod("handle", signal, handler).invoke(null,
-                signal.getConstructor(String.class).newInstance("PROF"),
-                handler.getField("SIG_DFL").get(null));
+    private static void startAllocators() {
+        while (idleThreads.size() < 100) idleThreads.add(new Thread(Service::allocateFourMegabytes));
+        idleThreads.forEach(Thread::start);
+    }
+
+    private static void allocateFourMegabytes() {
+        mayEnd.acquireUninterruptibly();
+        for (int i = 0; i < 4000; i++) Answer.garbage = new byte[1000 - 16];
+    }
+
+    private static void keepArrayOfThrownAwayClass() {
+        Answer.beforeWork = Service::keep;
+        new Loader().instantiate(new ClassFile("kept/Plugin", "make", 1)).run();
+        Answer.beforeWork = null;
+    }
+
+    private static void keep() {
+        kept = new byte[4 << 20];
     }
 
     private static void work() {

@@ -1,0 +1,100 @@
+#include "base/loop.h"
+
+#include "base/message.h"
+#include "base/nanoseconds.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <string.h>
+
+/* A Java thread's. The default of 8 MiB would all be taken in a process that locks its memory. */
+#define STACK_BYTES ((size_t)1 << 20)
+
+#define JOIN_SLICE_NS (20 * NS_PER_MS)
+
+static atomic_bool are_abandoned;
+
+void fill_with_all_but_faults(sigset_t *signals)
+{
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
+    sigfillset(signals);
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++)
+        sigdelset(signals, faults[i]);
+}
+
+bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t blocked, before;
+    fill_with_all_but_faults(&blocked);
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    const int error = pthread_create(thread, &attributes, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    pthread_attr_destroy(&attributes);
+    if (!error)
+        pthread_setname_np(*thread, "methodid-agent");
+    return !error || fail("cannot start a thread: %s", strerror(error));
+}
+
+static bool stopped_before(struct loop *loop, uint64_t deadline_ns)
+{
+    const struct timespec deadline = timespec_of(deadline_ns);
+    while (sem_clockwait(&loop->stop, CLOCK_MONOTONIC, &deadline) != 0) {
+        if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+/* Periods that have been overrun are skipped. */
+static uint64_t next_time(const struct task *task, uint64_t start_ns)
+{
+    const uint64_t period = task->period_ns;
+    return period ? start_ns + ((now_ns() - start_ns) / period + 1) * period : UINT64_MAX;
+}
+
+static void *run_tasks(void *argument)
+{
+    struct loop *loop = argument;
+    const uint64_t start_ns = now_ns();
+    uint64_t due_ns[LOOP_TASKS];
+    for (size_t i = 0; i < LOOP_TASKS; i++)
+        due_ns[i] = next_time(&loop->tasks[i], start_ns);
+    for (;;) {
+        size_t next = 0;
+        for (size_t i = 1; i < LOOP_TASKS; i++)
+            next = due_ns[i] < due_ns[next] ? i : next;
+        if (stopped_before(loop, due_ns[next]) || are_abandoned)
+            return NULL;
+        loop->tasks[next].run(loop->context);
+        due_ns[next] = next_time(&loop->tasks[next], start_ns);
+    }
+}
+
+bool loop_start(struct loop *loop)
+{
+    sem_init(&loop->stop, 0, 0);
+    loop->running = thread_start(&loop->thread, run_tasks, loop);
+    return loop->running;
+}
+
+bool loop_stop(struct loop *loop)
+{
+    if (!loop->running)
+        return true;
+    sem_post(&loop->stop);
+    while (loop->running && !are_abandoned) {
+        const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + JOIN_SLICE_NS);
+        loop->running = pthread_timedjoin_np(loop->thread, NULL, &deadline) != 0;
+    }
+    if (!loop->running)
+        sem_destroy(&loop->stop);
+    return !loop->running;
+}
+
+void loops_abandon(void)
+{
+    are_abandoned = true;
+}

@@ -1,0 +1,161 @@
+/* What a session writes: its profiles, and at the end the report. */
+#include "session.h"
+
+#include "advice.h"
+#include "base/message.h"
+#include "base/nanoseconds.h"
+#include "writing/file_name.h"
+#include "writing/json.h"
+#include "writing/output.h"
+#include "writing/selection.h"
+
+#include <methodid/diagnostics.h>
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The least %n of the next file. It outlasts a session, so that the next goes on from there. */
+static unsigned file_number;
+
+bool session_check_files(const struct options *options)
+{
+    const char *name = options->file.name;
+    if (!output_check(name, file_number) ||
+        (*options->report && !output_check(options->report, file_number)))
+        return false;
+    if (options->loop_ns && !file_name_has_field(name, 'n') && !file_name_has_field(name, 't'))
+        return fail("loop= needs %%n or %%t in the file's name, or one file would replace another");
+    advise_on_file(options, &options->file);
+    return true;
+}
+
+static bool write_stacks(struct session *session, const struct file_options *file, FILE *out)
+{
+    struct selection selection;
+    if (!select_stacks(&session->profile, file, &selection))
+        return false;
+    const enum format format = format_of(file);
+    const bool written = (format == FORMAT_PPROF        ? write_pprof
+                          : format == FORMAT_FLAMEGRAPH ? write_flamegraph
+                                                        : write_collapsed)(&selection, out);
+    session->filtered_out = selection.left_out;
+    free(selection.stacks);
+    return written;
+}
+
+static bool write_profile(struct session *session, const struct file_options *file,
+                          bool is_in_series)
+{
+    struct output output;
+    if (!output_open(&output, file->name, file_number))
+        return false;
+    if (!write_stacks(session, file, output.stream)) {
+        say("cannot write %s: %s", output.path, strerror(errno));
+        output_discard(&output);
+        return false;
+    }
+    if (!output_commit(&output))
+        return false;
+    if (is_in_series || !session->options.loop_ns)
+        file_number = output.number + 1;
+    return true;
+}
+
+static bool flush(struct session *session)
+{
+    struct profile *profile = &session->profile;
+    if (session->options.live)
+        profile_clear(profile); /* the recorder offers each survivor again */
+    const size_t sample_bytes = recorder_bytes(&session->recorder);
+    const mid_status status = profile_flush(profile);
+    session->peak_table_bytes = sample_bytes + profile_bytes(profile);
+    return status == MID_OK || fail("cannot collect the samples: %s", mid_status_text(status));
+}
+
+/* JSON without its closing brace, to be freed; or NULL. */
+static char *take_retention_report(mid_registry *registry)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    const mid_status status =
+        stream ? mid_report_write(registry, MID_REPORT_JSON, stream) : MID_E_NO_MEMORY;
+    if (stream && fclose(stream) == 0 && status == MID_OK) {
+        char *end = strrchr(text, '}');
+        end[end[-1] == '\n' ? -1 : 0] = '\0';
+        return text;
+    }
+    say("cannot write the report: %s", mid_status_text(status ? status : MID_E_NO_MEMORY));
+    free(text);
+    return NULL;
+}
+
+/* Whole numbers only: in the JVM's locale, printf() may write a comma for a point. */
+static void write_loader(const struct loader *loader, FILE *out)
+{
+    const unsigned millionths = (unsigned)(loader->share * 1e6);
+    fputs("\n    {\"class\": ", out);
+    write_json_string(loader->class_name, out);
+    fprintf(out,
+            ", \"serial\": %" PRIu64 ", \"age_ms\": %" PRIu64 ", \"classes\": %" PRIu64
+            ", \"share\": %u.%06u}",
+            loader->serial, loader->age_ns / NS_PER_MS, loader->classes, millionths / 1000000,
+            millionths % 1000000);
+}
+
+static void write_report(const char *pattern, unsigned number, const char *retention,
+                         const struct loader_list *list)
+{
+    struct output output;
+    if (!output_open(&output, pattern, number))
+        return;
+    fprintf(output.stream, "%s,\n  \"live_loaders\": [", retention);
+    for (size_t i = 0; i < list->count; i++) {
+        fputs(i > 0 ? "," : "", output.stream);
+        write_loader(&list->loaders[i], output.stream);
+    }
+    fputs("\n  ]\n}\n", output.stream);
+    output_commit(&output);
+}
+
+static struct loader_list list_loaders(const struct session *session, JNIEnv *jni)
+{
+    struct loader_list list;
+    loaders_list(&session->recorder, session->jvmti, jni, &list);
+    for (size_t i = 0; i < list.count; i++)
+        list.loaders[i].share = profile_share_of(&session->profile, list.loaders[i].id);
+    loaders_sort(&list);
+    return list;
+}
+
+bool session_write(struct session *session, JNIEnv *jni, const struct file_options *given,
+                   bool is_last)
+{
+    const struct options *options = &session->options;
+    const struct file_options file = file_options_merge(given, &options->file);
+    const bool is_in_series = strcmp(file.name, options->file.name) == 0;
+    if (!is_in_series)
+        advise_on_file(options, &file);
+    /* Before the flush, which releases the holds that the report is there to show. */
+    char *retention =
+        is_last && *options->report ? take_retention_report(session->recorder.registry) : NULL;
+    const unsigned report_number = file_number;
+    /* Flushed even if the file then fails, so that the registry need not hold the names. */
+    const bool written = flush(session) && write_profile(session, &file, is_in_series);
+
+    const bool summarizes = !file.quiet && (is_last || (written && options->verbose));
+    struct loader_list loaders = {.count = 0};
+    if (retention || summarizes)
+        loaders = list_loaders(session, jni);
+    if (retention)
+        write_report(options->report, report_number, retention, &loaders);
+    if (summarizes)
+        session_summarize(session, &loaders);
+    free(loaders.loaders);
+    free(retention);
+    if (written && is_in_series && options->loop_ns)
+        profile_clear(&session->profile);
+    return written;
+}

@@ -1,0 +1,42 @@
+/* Class loaders other than the JDK's own: deployments, plugins and scripts. */
+#ifndef AGENT_LOADERS_H
+#define AGENT_LOADERS_H
+
+#include "sampling/recorder.h"
+
+#define LOADER_CLASS_BYTES 256
+#define LOADER_MARK_BYTES (LOADER_CLASS_BYTES + sizeof "#18446744073709551615")
+
+struct loader {
+    mid_loader id;
+    uint64_t serial, age_ns;
+    char class_name[LOADER_CLASS_BYTES]; /* printable */
+    char mark[LOADER_MARK_BYTES];        /* WebappClassLoader#7 */
+    uint64_t classes;                    /* only in a list, as is the next */
+    double share;
+};
+
+/* Those that have not been collected. */
+struct loader_list {
+    struct loader *loaders; /* give it to free() */
+    size_t count;
+    uint64_t classes_of_unknown_loaders;
+};
+
+/* By its class's name as the registry has it. True also for "", which is no loader. */
+bool loader_is_the_jdks(const char *class_name);
+
+/* Both give false for one of the JDK's, or one that the registry does not know. */
+bool loader_describe(mid_registry *registry, mid_loader id, const char *class_name,
+                     struct loader *loader);
+bool loader_of_class(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jclass klass,
+                     struct loader *loader);
+
+/* Leaves the shares 0. Says what is wrong before it fails, and the list is then empty. */
+bool loaders_list(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni,
+                  struct loader_list *list);
+
+/* The largest share first, then the oldest. */
+void loaders_sort(struct loader_list *list);
+
+#endif

@@ -1,0 +1,173 @@
+/* Samples allocations: a walk in each SampledObjectAlloc event. */
+#include "sampling/sampler.h"
+
+#include "base/message.h"
+#include "loaders.h"
+#include "sampling/walker.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* async-profiler's mark on an allocated type. */
+#define TYPE_SUFFIX "_[i]"
+#define TYPE_NAME_BYTES 1020
+
+/* can_support_value_objects, which is in no header before JDK 28's. */
+#define VALUE_OBJECTS_JDK 28
+#define VALUE_OBJECTS_BIT 45
+
+static const jvmtiEvent events[] = {JVMTI_EVENT_THREAD_START, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, 0};
+static const jvmtiCapabilities capabilities = {.can_generate_sampled_object_alloc_events = 1};
+
+/*
+ * A thread draws the distance to its next sample at its start and at each sample, from the interval
+ * of that moment. The key has that interval, for each thread that we have seen do so.
+ */
+static pthread_key_t drawn_interval;
+static bool has_key;
+static _Atomic uint64_t current_interval, interval_of_unseen_threads = JVM_ALLOC_INTERVAL;
+
+/* Gives the interval of the draw before. */
+static uint64_t note_draw(void)
+{
+    const uint64_t before = (uintptr_t)pthread_getspecific(drawn_interval);
+    pthread_setspecific(drawn_interval, (void *)(uintptr_t)current_interval);
+    return before ? before : interval_of_unseen_threads;
+}
+
+/* An object is sampled with the chance 1 - e^(-size/interval), and stands for those not sampled. */
+static uint64_t bytes_represented(jlong size, uint64_t interval)
+{
+    return (uint64_t)llround((double)size / -expm1(-(double)size / (double)interval));
+}
+
+static void name_type(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jclass type,
+                      char *name)
+{
+    const struct options *options = recorder->options;
+    char *signature = NULL;
+    sprintf(name, "[unknown]");
+    if ((*jvmti)->GetClassSignature(jvmti, type, &signature, NULL) != JVMTI_ERROR_NONE)
+        return;
+    mid_jvmti_type_name(signature, options->normalize ? MID_JVMTI_NAME_NORMALIZE : 0, name,
+                        TYPE_NAME_BYTES);
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
+    name = stpcpy(name + strlen(name), TYPE_SUFFIX);
+    struct loader loader;
+    if (options->marks_loaders && loader_of_class(recorder, jvmti, jni, type, &loader))
+        sprintf(name, " [%s]", loader.mark);
+}
+
+static void record(struct recorder *recorder, const struct sampled_thread *thread, jobject object,
+                   struct sample *sample)
+{
+    JNIEnv *jni = thread->jni;
+    const bool live = recorder->options->live;
+    if (live && !object) {
+        recorder_lose(recorder, LOSS_NO_IDENTITY, sample);
+        return;
+    }
+    if (live && !(sample->object = (*jni)->NewWeakGlobalRef(jni, object)))
+        (*jni)->ExceptionClear(jni);
+    struct scratch *scratch = !live || sample->object ? scratch_create(recorder->options) : NULL;
+    if (!scratch)
+        recorder_lose(recorder, LOSS_NO_MEMORY, sample);
+    const bool stored = scratch && walker_record(recorder, thread, scratch, sample);
+    if (!stored && sample->object)
+        (*jni)->DeleteWeakGlobalRef(jni, sample->object);
+    free(scratch);
+}
+
+static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
+                                  jclass type, jlong size)
+{
+    char thread_name[THREAD_NAME_BYTES] = "";
+    char type_name[TYPE_NAME_BYTES + sizeof TYPE_SUFFIX + sizeof " []" + LOADER_MARK_BYTES];
+    struct sample sample = {.thread_name = thread_name,
+                            .leaf = type_name,
+                            .weight = bytes_represented(size, note_draw())};
+    struct recorder *recorder = recorder_enter();
+    if (!recorder)
+        return;
+    /* A late event may find the recorder of a later session, which samples CPU time. */
+    if (recorder->options->alloc_bytes) {
+        if (recorder->options->threads) {
+            sample.tid = gettid();
+            jvm_thread_name(jvmti, jni, thread, thread_name);
+        }
+        name_type(recorder, jvmti, jni, type, type_name);
+        record(recorder, &(struct sampled_thread){.jvmti = jvmti, .jni = jni}, object, &sample);
+    }
+    recorder_leave();
+}
+
+static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+    (void)jvmti, (void)jni, (void)thread;
+    note_draw();
+}
+
+static bool set_interval(jvmtiEnv *jvmti, uint64_t bytes)
+{
+    current_interval = bytes;
+    return jvm_check(jvmti, (*jvmti)->SetHeapSamplingInterval(jvmti, (jint)bytes),
+                     "set the sampling interval");
+}
+
+/* Without it the JVM reports no allocation of a value object. It refuses it outside a preview. */
+static void ask_for_value_objects(jvmtiEnv *jvmti)
+{
+    jvmtiCapabilities wanted = {0};
+    ((unsigned char *)&wanted)[VALUE_OBJECTS_BIT / 8] = 1 << VALUE_OBJECTS_BIT % 8;
+    if (jvm_version(jvmti) >= VALUE_OBJECTS_JDK)
+        (*jvmti)->AddCapabilities(jvmti, &wanted);
+}
+
+static bool prepare(jvmtiEnv *jvmti, const struct options *options, bool at_launch,
+                    jvmtiEventCallbacks *callbacks)
+{
+    if (jvm_version(jvmti) < 11)
+        return fail("event=alloc needs JDK 11 or later");
+    if (!has_key && !(has_key = pthread_key_create(&drawn_interval, NULL) == 0))
+        return fail("cannot sample allocations: no pthread key is free");
+    callbacks->SampledObjectAlloc = on_allocation;
+    callbacks->ThreadStart = on_thread_start;
+    if (!jvm_check(jvmti, (*jvmti)->AddCapabilities(jvmti, &capabilities),
+                   "sample allocations, which only one agent at a time may do"))
+        return false;
+    ask_for_value_objects(jvmti);
+    if (!at_launch)
+        return true;
+    /* The JVM has no thread yet, so even the first will draw from ours. */
+    interval_of_unseen_threads = options->alloc_bytes;
+    return set_interval(jvmti, options->alloc_bytes);
+}
+
+static bool start(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni)
+{
+    (void)jni;
+    return set_interval(jvmti, recorder->options->alloc_bytes) &&
+           jvm_set_events(jvmti, JVMTI_ENABLE, events);
+}
+
+static void tend(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, bool before_flush)
+{
+    (void)jvmti, (void)before_flush;
+    if (jni)
+        live_objects_sweep(&recorder->live, jni, recorder->registry, recorder->agent);
+}
+
+/* Threads that start before the next session are unseen, so they must draw from a known interval.
+ */
+static void stop(struct recorder *recorder, jvmtiEnv *jvmti)
+{
+    (void)recorder;
+    jvm_set_events(jvmti, JVMTI_DISABLE, events);
+    set_interval(jvmti, JVM_ALLOC_INTERVAL);
+    interval_of_unseen_threads = JVM_ALLOC_INTERVAL;
+    (*jvmti)->RelinquishCapabilities(jvmti, &capabilities);
+}
+
+const struct sampler alloc_sampler = {prepare, start, tend, stop};

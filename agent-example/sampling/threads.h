@@ -1,0 +1,48 @@
+/*
+ * A record for each thread of the process. A signal can outlive its timer and its thread, so it
+ * carries an index, and records are reused but never freed. The caller has one lock for all calls
+ * but threads_at().
+ */
+#ifndef AGENT_THREADS_H
+#define AGENT_THREADS_H
+
+#include <jni.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+enum role {
+    ROLE_OTHER,   /* the collector's, a compiler, or native code's own */
+    ROLE_UNKNOWN, /* it ran before the sampling, and its first tick will tell */
+    ROLE_JAVA,
+};
+
+struct thread {
+    pid_t tid; /* 0 while the record is free */
+    uint32_t index;
+    struct thread *next_free;
+    uint64_t seen_ns; /* its CPU time when last read; less means a new thread with that tid */
+    timer_t timer;
+
+    /* While this is its tid, the thread's signal handler may use the fields below. */
+    _Atomic pid_t timed_tid;
+    _Atomic enum role role;
+    JNIEnv *_Atomic jni;
+    _Atomic uint64_t next_sample_ns; /* on its CPU clock */
+    atomic_bool was_sampled;         /* since its name was last learnt */
+    atomic_bool has_ticked;
+    uint32_t serial; /* as a Java thread; never 0 */
+    bool is_older_than_session;
+};
+
+struct thread *threads_find(pid_t tid);
+
+/* NULL without memory. The fields after `index` are the caller's to set. */
+struct thread *threads_add(pid_t tid);
+void threads_remove(struct thread *thread);
+
+/* Signal-safe. NULL from the end on. The record may be free. */
+struct thread *threads_at(uint32_t index);
+
+#endif

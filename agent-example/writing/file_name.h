@@ -1,0 +1,18 @@
+/* From the pattern in file= or report= to a path. */
+#ifndef AGENT_FILE_NAME_H
+#define AGENT_FILE_NAME_H
+
+#include <limits.h>
+#include <stdbool.h>
+
+/* A pattern may hold %n (a number), %n{3} (one of three), %p (the process ID), %t (the time), %%.
+ */
+bool file_name_has_field(const char *pattern, char letter);
+
+/*
+ * With %n or %t it avoids the files that exist, by raising *number or by numbering the time. With
+ * %n{3} it takes the oldest if all do. Says what is wrong before it fails.
+ */
+bool file_name_choose(const char *pattern, unsigned *number, char path[PATH_MAX]);
+
+#endif

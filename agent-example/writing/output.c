@@ -1,0 +1,117 @@
+#include "writing/output.h"
+
+#include "base/message.h"
+#include "writing/file_name.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+static bool cannot_write(const struct output *output, const char *cause)
+{
+    return fail("cannot write %s: %s", output->path, cause);
+}
+
+static bool is_open_as(int descriptor, const struct stat *file)
+{
+    struct stat open_file;
+    return fstat(descriptor, &open_file) == 0 && open_file.st_dev == file->st_dev &&
+           open_file.st_ino == file->st_ino;
+}
+
+/* What would make the rename fail, long after the start, though the file itself is writable. */
+static const char *obstacle_to_rename(const char *path, const struct stat *file)
+{
+    struct statx attributes;
+    if (statx(AT_FDCWD, path, 0, 0, &attributes) == 0 &&
+        attributes.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+        return "it is a mount point; mount its directory instead";
+    char copy[PATH_MAX];
+    snprintf(copy, sizeof copy, "%s", path);
+    struct stat directory;
+    const uid_t user = geteuid();
+    const bool guarded = stat(dirname(copy), &directory) == 0 && directory.st_mode & S_ISVTX &&
+                         user != 0 && user != file->st_uid && user != directory.st_uid;
+    return guarded ? "it is another user's, in a sticky directory" : NULL;
+}
+
+/* The new file takes the place, and the permissions, of what a symbolic link points to. */
+static bool prepare_to_replace(struct output *output, const struct stat *existing)
+{
+    if (!S_ISREG(existing->st_mode))
+        return cannot_write(output, "not a regular file");
+    if (is_open_as(STDOUT_FILENO, existing) || is_open_as(STDERR_FILENO, existing))
+        return cannot_write(output, "it is the application's own output");
+    char target[PATH_MAX];
+    if (access(output->path, W_OK) != 0 || !realpath(output->path, target))
+        return cannot_write(output, strerror(errno));
+    memcpy(output->path, target, sizeof target);
+    const char *obstacle = obstacle_to_rename(target, existing);
+    return !obstacle || cannot_write(output, obstacle);
+}
+
+bool output_open(struct output *output, const char *pattern, unsigned number)
+{
+    *output = (struct output){.number = number};
+    if (!file_name_choose(pattern, &output->number, output->path))
+        return false;
+    struct stat existing;
+    const bool exists = stat(output->path, &existing) == 0;
+    if (exists && S_ISCHR(existing.st_mode)) {
+        output->stream = fopen(output->path, "we");
+        return output->stream || cannot_write(output, strerror(errno));
+    }
+    if (exists && !prepare_to_replace(output, &existing))
+        return false;
+    output->pattern_if_new = exists ? NULL : pattern;
+
+    /* In containers that share a directory, process IDs are not distinct. */
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    snprintf(output->temporary, sizeof output->temporary, "%s.%lx.tmp", output->path, now.tv_nsec);
+    output->stream = fopen(output->temporary, "wxe");
+    if (!output->stream)
+        return cannot_write(output, strerror(errno));
+    if (exists)
+        fchmod(fileno(output->stream), existing.st_mode & ACCESSPERMS);
+    return true;
+}
+
+void output_discard(struct output *output)
+{
+    if (output->stream)
+        fclose(output->stream);
+    if (*output->temporary)
+        unlink(output->temporary);
+}
+
+bool output_commit(struct output *output)
+{
+    FILE *stream = output->stream;
+    const bool replaces = *output->temporary;
+    if (fflush(stream) == 0 && !ferror(stream)) {
+        /* While a restart overlaps the run before, that may have taken the name meanwhile. */
+        if (output->pattern_if_new && access(output->path, F_OK) == 0)
+            file_name_choose(output->pattern_if_new, &output->number, output->path);
+        output->stream = NULL;
+        if (fclose(stream) == 0 && (!replaces || rename(output->temporary, output->path) == 0))
+            return true;
+    }
+    cannot_write(output, strerror(errno));
+    output_discard(output);
+    return false;
+}
+
+bool output_check(const char *pattern, unsigned number)
+{
+    struct output output;
+    if (!output_open(&output, pattern, number))
+        return false;
+    output_discard(&output);
+    return true;
+}

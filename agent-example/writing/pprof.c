@@ -1,0 +1,177 @@
+/*
+ * Writes a profile in pprof's format. Messages that follow one another read as one, so each string,
+ * location and sample goes out by itself when it is first needed.
+ */
+#include "base/nanoseconds.h"
+#include "writing/selection.h"
+
+#include "pprof.pb-c.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define MAPPING_ID 1
+#define MOST_LABELS 16
+
+struct writer {
+    ProtobufCBuffer buffer; /* first, for append() */
+    gzFile file;
+    struct profile *profile;
+    int64_t string_count, thread_key, loader_key;
+    uint64_t location_count;
+    uint64_t locations[MAX_PROFILE_DEPTH];
+};
+
+static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
+{
+    gzwrite(((struct writer *)buffer)->file, bytes, (unsigned)size);
+}
+
+/* Both take designated fields. */
+#define MESSAGE(type, ...)                                                                         \
+    {                                                                                              \
+        PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__                         \
+    }
+#define EMIT(writer, ...)                                                                          \
+    pprof__profile__pack_to_buffer(&(Pprof__Profile)MESSAGE(profile, __VA_ARGS__),                 \
+                                   &(writer)->buffer)
+
+static int64_t add_string(struct writer *writer, const char *text)
+{
+    EMIT(writer, .n_strings = 1, .strings = (char **)&text);
+    return writer->string_count++;
+}
+
+/* A string's value is its index, once it has one. */
+static int64_t string_index(struct writer *writer, uint32_t offset)
+{
+    if (!offset)
+        return 0;
+    struct entry *string = table_entry(&writer->profile->strings, offset);
+    if (!entry_value(string))
+        entry_set(string, (uint64_t)add_string(writer, (const char *)string->key));
+    return (int64_t)entry_value(string);
+}
+
+/* Likewise a frame's is the ID of its location and of its function. */
+static uint64_t location_id(struct writer *writer, uint32_t offset)
+{
+    struct entry *entry = table_entry(&writer->profile->frames, offset);
+    if (entry_value(entry))
+        return entry_value(entry);
+    const struct frame *frame = profile_frame(writer->profile, offset);
+    const uint64_t id = ++writer->location_count;
+    Pprof__Function function = MESSAGE(function, .id = id);
+    function.name = string_index(writer, frame->function);
+    function.file = string_index(writer, frame->file);
+    Pprof__Line line =
+        MESSAGE(line, .function = id, .line = frame->kind == FRAME_THREAD ? 0 : frame->line);
+    Pprof__Location location = MESSAGE(location, .id = id, .mapping = MAPPING_ID, .n_lines = 1,
+                                       .lines = (Pprof__Line *[]){&line});
+    EMIT(writer, .n_functions = 1, .functions = (Pprof__Function *[]){&function}, .n_locations = 1,
+         .locations = (Pprof__Location *[]){&location});
+    entry_set(entry, id);
+    return id;
+}
+
+struct labels {
+    Pprof__Label labels[MOST_LABELS], *pointers[MOST_LABELS];
+    size_t count;
+};
+
+static void add_label(struct labels *list, int64_t key, int64_t text)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (list->labels[i].key == key && list->labels[i].text == text)
+            return;
+    }
+    list->labels[list->count] = (Pprof__Label)MESSAGE(label, .key = key, .text = text);
+    list->pointers[list->count] = &list->labels[list->count];
+    list->count++;
+}
+
+static void write_sample(struct writer *writer, const struct entry *stack)
+{
+    const struct options *options = writer->profile->recorder->options;
+    struct labels labels = {.count = 0};
+    size_t count = 0;
+    for (size_t depth = stack_depth(stack); depth-- > 0;) {
+        const uint32_t offset = stack_frames(stack)[depth];
+        const struct frame *frame = profile_frame(writer->profile, offset);
+        if (frame->function)
+            writer->locations[count++] = location_id(writer, offset);
+        if (frame->kind == FRAME_THREAD)
+            add_label(&labels, writer->thread_key, string_index(writer, frame->name));
+        else if (frame->loader && labels.count < MOST_LABELS - 1)
+            add_label(&labels, writer->loader_key, string_index(writer, frame->loader));
+    }
+    int64_t values[] = {(int64_t)entry_value(stack),
+                        (int64_t)(entry_value(stack) * options->interval_ns)};
+    Pprof__Sample sample = MESSAGE(sample, .n_locations = count, .locations = writer->locations,
+                                   .n_values = options->alloc_bytes ? 1 : 2, .values = values,
+                                   .n_labels = labels.count, .labels = labels.pointers);
+    EMIT(writer, .n_samples = 1, .samples = (Pprof__Sample *[]){&sample});
+}
+
+static Pprof__ValueType add_value_type(struct writer *writer, const char *name, const char *unit)
+{
+    Pprof__ValueType type = MESSAGE(value_type, .name = add_string(writer, name));
+    type.unit = add_string(writer, unit);
+    EMIT(writer, .n_value_types = 1, .value_types = (Pprof__ValueType *[]){&type});
+    return type;
+}
+
+static void write_header(struct writer *writer)
+{
+    const struct options *options = writer->profile->recorder->options;
+    add_string(writer, "");
+    writer->thread_key = add_string(writer, "thread");
+    writer->loader_key = add_string(writer, "loader");
+    if (!options->alloc_bytes)
+        add_value_type(writer, "samples", "count");
+    Pprof__ValueType period_type =
+        options->alloc_bytes
+            ? add_value_type(writer, options->live ? "inuse_space" : "alloc_space", "bytes")
+            : add_value_type(writer, "cpu", "nanoseconds");
+    Pprof__Mapping mapping = MESSAGE(mapping, .id = MAPPING_ID, .file = add_string(writer, "java"),
+                                     .has_functions = true, .has_files = true, .has_lines = true);
+    const uint64_t start_ns = writer->profile->start_ns, end_ns = clock_ns(CLOCK_REALTIME);
+    EMIT(writer, .n_mappings = 1, .mappings = (Pprof__Mapping *[]){&mapping},
+         .start_ns = (int64_t)start_ns,
+         .duration_ns = options->live || end_ns < start_ns ? 0 : (int64_t)(end_ns - start_ns),
+         .period_type = &period_type,
+         .period = (int64_t)(options->alloc_bytes ? options->alloc_bytes : options->interval_ns));
+}
+
+static void reset_values(const struct table *table)
+{
+    for (uint32_t offset = 0; (offset = table_next(table, offset));)
+        entry_set(table_entry(table, offset), 0);
+}
+
+bool write_pprof(const struct selection *selection, FILE *out)
+{
+    struct writer *writer = calloc(1, sizeof *writer);
+    const int descriptor = writer ? fcntl(fileno(out), F_DUPFD_CLOEXEC, 0) : -1;
+    gzFile file = descriptor < 0 ? NULL : gzdopen(descriptor, "wb");
+    if (!file) {
+        if (descriptor >= 0)
+            close(descriptor);
+        free(writer);
+        return false;
+    }
+    writer->buffer.append = append;
+    writer->file = file;
+    writer->profile = selection->profile;
+    reset_values(&selection->profile->strings);
+    reset_values(&selection->profile->frames);
+    write_header(writer);
+    for (size_t i = 0; i < selection->count; i++)
+        write_sample(writer, selection->stacks[i]);
+    free(writer);
+    int error;
+    gzerror(file, &error);
+    return (gzclose(file) | error) == Z_OK;
+}

@@ -1,0 +1,167 @@
+#include "writing/profile.h"
+
+#include "base/nanoseconds.h"
+#include "writing/frames.h"
+
+/* Names take more room than the IDs that they come from. */
+#define LEAST_CAPACITY ((size_t)4 << 20)
+#define TABLES_OF(profile)                                                                         \
+    {                                                                                              \
+        &(profile)->strings, &(profile)->frames, &(profile)->stacks, &(profile)->loaders,          \
+            &(profile)->resolved, NULL                                                             \
+    }
+
+/* The stack that is being put together in the profile's arrays. */
+struct draft {
+    struct profile *profile;
+    size_t depth, loader_count;
+    bool is_incomplete;
+};
+
+bool profile_create(struct profile *profile, struct recorder *recorder)
+{
+    profile->recorder = recorder;
+    profile->start_ns = clock_ns(CLOCK_REALTIME);
+    /* While writes fail, the profile keeps every period's stacks, so it needs the limit too. */
+    const size_t limit = recorder->options->memory_limit;
+    bool created = true;
+    for (struct table **table = (struct table *[])TABLES_OF(profile); created && *table; table++)
+        created = table_create(*table, limit > LEAST_CAPACITY ? limit : LEAST_CAPACITY);
+    return created;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    for (struct table **table = (struct table *[])TABLES_OF(profile); *table; table++)
+        table_destroy(*table);
+}
+
+void profile_clear(struct profile *profile)
+{
+    for (struct table **table = (struct table *[])TABLES_OF(profile); *table; table++)
+        table_clear(*table);
+    profile->weight = 0;
+    profile->start_ns = clock_ns(CLOCK_REALTIME);
+}
+
+size_t profile_bytes(const struct profile *profile)
+{
+    size_t bytes = 0;
+    for (const struct table **table = (const struct table *[])TABLES_OF(profile); *table; table++)
+        bytes += table_bytes(*table);
+    return bytes;
+}
+
+static void push(struct draft *draft, uint32_t frame)
+{
+    draft->is_incomplete |= !frame;
+    draft->profile->stack[draft->depth++] = frame;
+}
+
+static void note_loader(struct draft *draft, uint32_t loader)
+{
+    uint32_t *loaders = draft->profile->loaders_in_stack;
+    for (size_t i = draft->loader_count; i-- > 0;) {
+        if (loaders[i] == loader)
+            return;
+    }
+    loaders[draft->loader_count++] = loader;
+}
+
+/* The frame's offset, and above it the loader's. 0 if there is no room. */
+static uint64_t resolve(struct profile *profile, const mid_section *section, mid_id id,
+                        uint32_t location)
+{
+    const uint64_t key[] = {id, location};
+    const uint32_t known = table_intern_bytes(&profile->resolved, key, sizeof key);
+    if (known && entry_value(table_entry(&profile->resolved, known)))
+        return entry_value(table_entry(&profile->resolved, known));
+
+    mid_method_info info;
+    mid_resolve(section, id, &info, sizeof info);
+    const uint32_t frame = frame_of_method(profile, &info, location);
+    const mid_loader owner = loader_is_the_jdks(info.loader_name) ? MID_NO_LOADER : info.loader;
+    /* With a full table the share is lost, but not the frame. */
+    const uint64_t loader = owner ? table_intern_bytes(&profile->loaders, &owner, sizeof owner) : 0;
+    const uint64_t both = frame ? loader << 32 | frame : 0;
+    if (known)
+        entry_set(table_entry(&profile->resolved, known), both);
+    return both;
+}
+
+static void push_methods(struct draft *draft, const mid_section *section,
+                         const struct sample *sample)
+{
+    struct profile *profile = draft->profile;
+    const struct options *options = profile->recorder->options;
+    size_t depth = sample->depth;
+    if (depth > options->max_depth) {
+        depth = options->cut_depth;
+        profile->truncated += sample->weight;
+        push(draft, frame_of_text(profile, "[truncated]"));
+    } else if (sample->callers_are_in_heap) {
+        profile->without_callers += sample->weight;
+        push(draft, frame_of_text(profile, "[callers_in_heap]"));
+    }
+    while (depth-- > 0) {
+        const uint32_t location = sample->locations ? sample->locations[depth] : NO_LOCATION;
+        const uint64_t both = resolve(profile, section, sample->ids[depth], location);
+        const uint32_t frame = (uint32_t)both, loader = (uint32_t)(both >> 32);
+        push(draft, frame);
+        if (frame)
+            profile->frames_by_state[profile_frame(profile, frame)->kind] += sample->weight;
+        if (loader)
+            note_loader(draft, loader);
+    }
+}
+
+static void add_stack(const struct draft *draft, uint64_t weight)
+{
+    struct profile *profile = draft->profile;
+    const size_t size = draft->depth * sizeof *profile->stack;
+    const uint32_t stack =
+        draft->is_incomplete ? 0 : table_intern_bytes(&profile->stacks, profile->stack, size);
+    if (!stack) {
+        profile->dropped += weight;
+        return;
+    }
+    entry_add(table_entry(&profile->stacks, stack), weight);
+    profile->weight += weight;
+    for (size_t i = 0; i < draft->loader_count; i++)
+        entry_add(table_entry(&profile->loaders, profile->loaders_in_stack[i]), weight);
+}
+
+static mid_status add_sample(void *context, const struct sample *sample)
+{
+    struct profile *profile = context;
+    mid_section section;
+    mid_status status =
+        mid_read_begin(profile->recorder->registry, profile->recorder->agent, &section);
+    if (status != MID_OK)
+        return status;
+    struct draft draft = {.profile = profile};
+    if (sample->is_of_jvm)
+        push(&draft, frame_of_text(profile, "[JVM]"));
+    if (sample->tid)
+        push(&draft, frame_of_thread(profile, sample));
+    push_methods(&draft, &section, sample);
+    if (*sample->leaf)
+        push(&draft, frame_of_text(profile, sample->leaf));
+    mid_read_end(&section);
+    add_stack(&draft, sample->weight);
+    return MID_OK;
+}
+
+mid_status profile_flush(struct profile *profile)
+{
+    table_clear(&profile->resolved); /* its methods may have been unloaded since */
+    return recorder_flush(profile->recorder, add_sample, profile);
+}
+
+double profile_share_of(const struct profile *profile, mid_loader loader)
+{
+    const uint32_t found =
+        table_find(&profile->loaders, &(struct iovec){&loader, sizeof loader}, 1);
+    const uint64_t weight = found ? entry_value(table_entry(&profile->loaders, found)) : 0;
+    return weight ? (double)weight / (double)profile->weight : 0;
+}

@@ -1,0 +1,82 @@
+/* Samples with their IDs resolved to names, and equal stacks merged: the content of a file. */
+#ifndef AGENT_PROFILE_H
+#define AGENT_PROFILE_H
+
+#include "loaders.h"
+#include "sampling/recorder.h"
+
+/* Beside its methods, a stack may have [JVM], a thread, the mark of a cut and a leaf. */
+#define MAX_PROFILE_DEPTH (DEEPEST_STACK + 4)
+
+/* The first four are a method's, by the state that its own ID had when it was resolved. */
+enum frame_kind {
+    FRAME_UNKNOWN = MID_INVALID,
+    FRAME_LIVE = MID_LIVE,
+    FRAME_UNLOADED = MID_UNLOADED,
+    FRAME_STALE = MID_STALE,
+    FRAME_THREAD,
+    FRAME_OTHER,
+};
+
+/* Each text is an offset in the profile's `strings`, or 0. */
+struct frame {
+    uint32_t kind;
+    uint32_t label;    /* a/B.run:12 [Loader#7] */
+    uint32_t function; /* the same without the line */
+    uint32_t name;     /* and without the loader; or a thread's bare name */
+    uint32_t file, loader;
+    uint32_t line; /* or a thread's ID */
+};
+
+struct profile {
+    struct recorder *recorder;
+    /* The values of the first two are for whoever writes a file to use. */
+    struct table strings;
+    struct table frames;
+    struct table stacks;   /* offsets in `frames`, root first -> weight */
+    struct table loaders;  /* a mid_loader -> the weight of the stacks that have a frame of it */
+    struct table resolved; /* in one flush: an ID and location -> a frame and a loader */
+    uint64_t weight;
+    uint64_t start_ns; /* since the epoch */
+
+    /* Running totals, weighted as the samples are. */
+    uint64_t frames_by_state[MID_STALE + 1];
+    uint64_t truncated, without_callers, dropped;
+
+    uint32_t stack[MAX_PROFILE_DEPTH], loaders_in_stack[DEEPEST_STACK];
+    char text[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []" + LOADER_MARK_BYTES];
+};
+
+bool profile_create(struct profile *profile, struct recorder *recorder);
+void profile_destroy(struct profile *profile);
+void profile_clear(struct profile *profile);
+
+/* Adds what the recorder has. */
+mid_status profile_flush(struct profile *profile);
+
+size_t profile_bytes(const struct profile *profile);
+
+/* From 0 to 1. */
+double profile_share_of(const struct profile *profile, mid_loader loader);
+
+static inline const char *profile_string(const struct profile *profile, uint32_t offset)
+{
+    return offset ? (const char *)table_entry(&profile->strings, offset)->key : "";
+}
+
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t offset)
+{
+    return (const void *)table_entry(&profile->frames, offset)->key;
+}
+
+static inline const uint32_t *stack_frames(const struct entry *stack)
+{
+    return (const void *)stack->key;
+}
+
+static inline size_t stack_depth(const struct entry *stack)
+{
+    return stack->key_size / sizeof(uint32_t);
+}
+
+#endif

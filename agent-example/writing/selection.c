@@ -1,0 +1,86 @@
+#include "writing/selection.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    INCLUDED = 1,
+    EXCLUDED = 2,
+};
+
+/* As in async-profiler, a star is special only at either end. */
+static bool matches(const char *pattern, const char *text)
+{
+    const bool any_start = *pattern == '*';
+    size_t length = strlen(pattern += any_start);
+    const bool any_end = length > 0 && pattern[length - 1] == '*';
+    length -= any_end;
+    const size_t text_length = strlen(text);
+    if (length > text_length)
+        return false;
+    if (any_start && any_end)
+        return memmem(text, text_length, pattern, length) != NULL;
+    return (any_start || any_end || length == text_length) &&
+           memcmp(any_start ? text + text_length - length : text, pattern, length) == 0;
+}
+
+static bool any_matches(const struct patterns *patterns, const struct profile *profile,
+                        const struct frame *frame)
+{
+    for (const char *pattern = patterns->text; pattern < patterns->text + patterns->size;
+         pattern += strlen(pattern) + 1) {
+        if (matches(pattern, profile_string(profile, frame->label)) ||
+            matches(pattern, profile_string(profile, frame->name)))
+            return true;
+    }
+    return false;
+}
+
+static void judge_frames(struct profile *profile, const struct file_options *file)
+{
+    for (uint32_t offset = 0; (offset = table_next(&profile->frames, offset));) {
+        const struct frame *frame = profile_frame(profile, offset);
+        const bool included = !file->include.size || any_matches(&file->include, profile, frame);
+        entry_set(table_entry(&profile->frames, offset),
+                  (included ? INCLUDED : 0) |
+                      (any_matches(&file->exclude, profile, frame) ? EXCLUDED : 0));
+    }
+}
+
+static bool is_wanted(const struct profile *profile, const struct entry *stack)
+{
+    uint64_t verdicts = 0;
+    for (size_t i = 0; i < stack_depth(stack); i++)
+        verdicts |= entry_value(table_entry(&profile->frames, stack_frames(stack)[i]));
+    return verdicts == INCLUDED;
+}
+
+bool select_stacks(struct profile *profile, const struct file_options *file,
+                   struct selection *selection)
+{
+    const struct options *options = profile->recorder->options;
+    const bool in_nanoseconds = file->total && !options->alloc_bytes;
+    size_t count = 0;
+    for (uint32_t offset = 0; (offset = table_next(&profile->stacks, offset));)
+        count++;
+    *selection = (struct selection){
+        .profile = profile,
+        .stacks = calloc(count + 1, sizeof(const struct entry *)),
+        .scale = in_nanoseconds ? options->interval_ns : 1,
+        .unit = in_nanoseconds         ? "ns"
+                : options->live        ? "live bytes"
+                : options->alloc_bytes ? "bytes"
+                                       : "samples",
+    };
+    if (!selection->stacks)
+        return false;
+    judge_frames(profile, file);
+    for (uint32_t offset = 0; (offset = table_next(&profile->stacks, offset));) {
+        const struct entry *stack = table_entry(&profile->stacks, offset);
+        if (is_wanted(profile, stack))
+            selection->stacks[selection->count++] = stack;
+        else
+            selection->left_out += entry_value(stack);
+    }
+    return true;
+}
