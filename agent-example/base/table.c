@@ -106,12 +106,12 @@ static uint32_t search(const struct table *table, const struct key *key, _Atomic
 {
     _Atomic uint32_t *roots = (void *)table_entry(table, 0);
     *link = &roots[key->hash >> (64 - ROOT_BITS)];
-    for (uint64_t turns = key->hash << ROOT_BITS;; turns <<= 2) {
+    for (uint64_t turns = key->hash << ROOT_BITS;; turns <<= TABLE_CHILD_BITS) {
         /* Pairs with the release in table_intern(), so that the entry is seen whole. */
         const uint32_t offset = atomic_load_explicit(*link, memory_order_acquire);
         if (!offset || has_key(table_entry(table, offset), key))
             return offset;
-        *link = &table_entry(table, offset)->children[turns >> 62];
+        *link = &table_entry(table, offset)->children[turns >> (64 - TABLE_CHILD_BITS)];
     }
 }
 
@@ -168,6 +168,12 @@ uint32_t table_next(const struct table *table, uint32_t offset)
     const bool chunk_has_ended =
         room_in_chunk(offset) < sizeof(struct entry) || table_entry(table, offset)->key_size == 0;
     return chunk_has_ended ? offset + room_in_chunk(offset) : offset;
+}
+
+void table_zero_values(const struct table *table)
+{
+    for (uint32_t offset = 0; (offset = table_next(table, offset));)
+        entry_set(table_entry(table, offset), 0);
 }
 
 void table_clear(struct table *table)

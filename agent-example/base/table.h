@@ -14,10 +14,12 @@
 
 #define TABLE_CHUNK_BYTES (UINT32_C(1) << 20)
 #define TABLE_MAX_CHUNKS 2049
+#define TABLE_CHILD_BITS 3
+#define TABLE_CHILDREN (1 << TABLE_CHILD_BITS)
 
 struct entry {
     _Atomic uint64_t value; /* starts at 0 */
-    _Atomic uint32_t children[4];
+    _Atomic uint32_t children[TABLE_CHILDREN];
     uint32_t hash; /* its low half */
     uint32_t key_size;
     unsigned char key[]; /* aligned to 8 bytes */
@@ -58,6 +60,7 @@ size_t table_bytes(const struct table *table);
 
 /* These need a table that no one is adding to. 0 starts the walk and ends it. */
 uint32_t table_next(const struct table *table, uint32_t offset);
+void table_zero_values(const struct table *table);
 void table_clear(struct table *table);
 
 static inline uint64_t entry_value(const struct entry *entry)

@@ -4,39 +4,66 @@
 #include <errno.h>
 #include <inttypes.h>
 
-/* Frames that differ in more than their labels, as a live and an unloaded one do, read alike. */
-static bool merge_by_labels(const struct selection *selection, struct table *merged)
+/* Leaves as each label's value the number of frames that have it. */
+static void count_frames_by_label(const struct profile *profile)
 {
-    struct profile *profile = selection->profile;
-    for (size_t i = 0; i < selection->count; i++) {
-        const struct entry *stack = selection->stacks[i];
-        for (size_t depth = 0; depth < stack_depth(stack); depth++)
-            profile->stack[depth] = profile_frame(profile, stack_frames(stack)[depth])->label;
-        const uint32_t offset = table_intern_bytes(merged, profile->stack, stack->key_size);
-        if (!offset) {
-            errno = ENOMEM;
-            return false;
-        }
-        entry_add(table_entry(merged, offset), entry_value(stack));
+    table_zero_values(&profile->strings);
+    for (uint32_t offset = 0; (offset = table_next(&profile->frames, offset));)
+        entry_add(table_entry(&profile->strings, profile_frame(profile, offset)->label), 1);
+}
+
+/*
+ * Into the profile's `stack`. False if another stack may read alike: frames can differ in more than
+ * their labels, as a live and an unloaded one do.
+ */
+static bool take_labels(struct profile *profile, const struct entry *stack)
+{
+    bool is_unique = true;
+    for (size_t depth = 0; depth < stack_depth(stack); depth++) {
+        profile->stack[depth] = profile_frame(profile, stack_frames(stack)[depth])->label;
+        is_unique &= entry_value(table_entry(&profile->strings, profile->stack[depth])) == 1;
     }
-    return true;
+    return is_unique;
+}
+
+static void write_line(const struct selection *selection, const uint32_t *labels,
+                       const struct entry *stack, FILE *out)
+{
+    for (size_t depth = 0; depth < stack_depth(stack); depth++) {
+        if (depth > 0)
+            fputc_unlocked(';', out);
+        const struct entry *label = table_entry(&selection->profile->strings, labels[depth]);
+        fwrite_unlocked(label->key, 1, label->key_size - 1, out);
+    }
+    fprintf(out, " %" PRIu64 "\n", entry_value(stack) * selection->scale);
+}
+
+static bool merge(struct table *merged, const uint32_t *labels, const struct entry *stack)
+{
+    const uint32_t offset = table_intern_bytes(merged, labels, stack->key_size);
+    if (offset)
+        entry_add(table_entry(merged, offset), entry_value(stack));
+    return offset != 0;
 }
 
 bool write_collapsed(const struct selection *selection, FILE *out)
 {
-    const struct profile *profile = selection->profile;
+    struct profile *profile = selection->profile;
     struct table merged;
-    const bool ok = table_create(&merged, (size_t)2 << 30) && merge_by_labels(selection, &merged);
+    bool ok = table_create(&merged, (size_t)2 << 30);
+    count_frames_by_label(profile);
+    for (size_t i = 0; ok && i < selection->count; i++) {
+        if (take_labels(profile, selection->stacks[i]))
+            write_line(selection, profile->stack, selection->stacks[i], out);
+        else
+            ok = merge(&merged, profile->stack, selection->stacks[i]);
+    }
     for (uint32_t offset = 0; ok && (offset = table_next(&merged, offset));) {
         const struct entry *stack = table_entry(&merged, offset);
-        for (size_t depth = 0; depth < stack_depth(stack); depth++) {
-            if (depth > 0)
-                fputc_unlocked(';', out);
-            const struct entry *label = table_entry(&profile->strings, stack_frames(stack)[depth]);
-            fwrite_unlocked(label->key, 1, label->key_size - 1, out);
-        }
-        fprintf(out, " %" PRIu64 "\n", entry_value(stack) * selection->scale);
+        write_line(selection, stack_frames(stack), stack, out);
     }
     table_destroy(&merged);
+    if (!ok)
+        errno = ENOMEM;
     return ok;
 }

@@ -45,8 +45,7 @@ static struct entry *frame_entry(const struct profile *profile, const struct ent
 static size_t mark_used_frames(const struct selection *selection)
 {
     const struct profile *profile = selection->profile;
-    for (uint32_t offset = 0; (offset = table_next(&profile->frames, offset));)
-        entry_set(table_entry(&profile->frames, offset), 0);
+    table_zero_values(&profile->frames);
     size_t count = 0;
     for (size_t i = 0; i < selection->count; i++) {
         for (size_t depth = 0; depth < stack_depth(selection->stacks[i]); depth++) {

@@ -145,12 +145,6 @@ static void write_header(struct writer *writer)
          .period = (int64_t)(options->alloc_bytes ? options->alloc_bytes : options->interval_ns));
 }
 
-static void reset_values(const struct table *table)
-{
-    for (uint32_t offset = 0; (offset = table_next(table, offset));)
-        entry_set(table_entry(table, offset), 0);
-}
-
 bool write_pprof(const struct selection *selection, FILE *out)
 {
     struct writer *writer = calloc(1, sizeof *writer);
@@ -165,8 +159,8 @@ bool write_pprof(const struct selection *selection, FILE *out)
     writer->buffer.append = append;
     writer->file = file;
     writer->profile = selection->profile;
-    reset_values(&selection->profile->strings);
-    reset_values(&selection->profile->frames);
+    table_zero_values(&selection->profile->strings);
+    table_zero_values(&selection->profile->frames);
     write_header(writer);
     for (size_t i = 0; i < selection->count; i++)
         write_sample(writer, selection->stacks[i]);

@@ -2,10 +2,13 @@
 #include "bench.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -31,8 +34,8 @@ static void show_output(void)
     free(path);
 }
 
-/* Runs a command of Bench.java, with an agent unless that is NULL. Returns its wall time in ms. */
-static double run_java(const char *agent, const char *command, const char *argument)
+/* Starts a command of Bench.java, with an agent unless that is NULL. */
+static pid_t start_java(const char *agent, const char *command, const char *argument)
 {
     char *agent_option, *output = scratch_file(OUTPUT), *classes = scratch_file(CLASS_LIST);
     require(asprintf(&agent_option, "-agentpath:%s", agent ? agent : "") > 0, "allocating memory");
@@ -55,19 +58,35 @@ static double run_java(const char *agent, const char *command, const char *argum
     posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
 
     pid_t child;
-    int status = 1;
-    double start = now_ns();
-    if (posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0)
-        waitpid(child, &status, 0);
-    double elapsed = now_ns() - start;
-    if (status != 0)
-        show_output();
-    require(status == 0, "running java");
+    require(posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0,
+            "starting java");
     posix_spawn_file_actions_destroy(&actions);
     free(agent_option);
     free(output);
     free(classes);
-    return elapsed / 1e6;
+    return child;
+}
+
+/* Returns the CPU time of all its threads, in seconds. */
+static double await_java(pid_t child)
+{
+    int status = 1;
+    struct rusage usage = {0};
+    wait4(child, &status, 0, &usage);
+    if (status != 0)
+        show_output();
+    require(status == 0, "running java");
+    struct timeval used;
+    timeradd(&usage.ru_utime, &usage.ru_stime, &used);
+    return (double)used.tv_sec + (double)used.tv_usec / 1e6;
+}
+
+/* Returns its wall time in ms. */
+static double run_java(const char *agent, const char *command, const char *argument)
+{
+    const double start = now_ns();
+    await_java(start_java(agent, command, argument));
+    return (now_ns() - start) / 1e6;
 }
 
 static void enter_scratch(void)
@@ -129,12 +148,26 @@ static void report_overhead(const char *name, struct program program, int full_r
            compare(time_with_agent, time_alone, &program, settings.quick ? 1 : full_rounds).ratio);
 }
 
+/* The two share one core, so that the machine's noise, which is more than 1%, falls on both. */
+static double steady_ratio(void *agent)
+{
+    cpu_set_t all, one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    require(!sched_getaffinity(0, sizeof all, &all) && !sched_setaffinity(0, sizeof one, &one),
+            "choosing a core");
+    const char *sorts = settings.quick ? "20" : "600";
+    const pid_t with = start_java(agent, "steady", sorts),
+                without = start_java(NULL, "steady", sorts);
+    sched_setaffinity(0, sizeof all, &all);
+    return await_java(with) / await_java(without);
+}
+
 static void compare_with_no_agent(const char *agent, const char *linking_name,
                                   const char *steady_name)
 {
     report_overhead(linking_name, (struct program){agent, "link", "10000"}, 21);
-    report_overhead(steady_name, (struct program){agent, "steady", settings.quick ? "20" : "1000"},
-                    11);
+    report(steady_name, median_of(steady_ratio, (void *)agent, settings.quick ? 1 : 9));
 }
 
 static double time_with_stacks(const char *count)

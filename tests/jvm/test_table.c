@@ -65,7 +65,7 @@ TEST(a_full_table_still_counts_known_keys)
 static uint64_t steps_below(const struct table *table, uint32_t offset, uint64_t depth)
 {
     uint64_t steps = offset ? depth : 0;
-    for (size_t i = 0; offset && i < 4; i++)
+    for (size_t i = 0; offset && i < TABLE_CHILDREN; i++)
         steps += steps_below(table, table_entry(table, offset)->children[i], depth + 1);
     return steps;
 }
@@ -80,7 +80,7 @@ TEST(a_search_among_two_million_keys_is_short)
     uint64_t steps = 0;
     for (size_t root = 0; root < 1 << 16; root++)
         steps += steps_below(&table, ((const uint32_t *)table_entry(&table, 0))[root], 1);
-    assert_in_range(steps, keys, 4 * keys);
+    assert_in_range(steps, keys, 7 * keys / 2);
     table_destroy(&table);
 }
 
