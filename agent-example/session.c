@@ -14,7 +14,7 @@
 #define DISCONNECT_MS 5000
 
 /* Under ulimit -v the JVM plans for nearly all of it. A block takes about 400 bytes. */
-#define ADDRESS_SPACE_PER_BLOCK (400 * 64)
+#define ADDRESS_SPACE_PER_BLOCK ((rlim_t)400 * 64)
 
 static const struct file_options as_at_the_start;
 

@@ -138,7 +138,8 @@ static void say_live_loaders(const struct loader_list *list)
     for (size_t i = 0; i < list->count && i < LOADERS_SHOWN; i++) {
         const struct loader *loader = &list->loaders[i];
         say("  %s: %.0f s old, %" PRIu64 " %s, in %.1f%% of this file", loader->mark,
-            seconds_of(loader->age_ns), loader->classes, loader->classes == 1 ? "class" : "classes", 100 * loader->share);
+            seconds_of(loader->age_ns), loader->classes, loader->classes == 1 ? "class" : "classes",
+            100 * loader->share);
     }
     if (list->count > LOADERS_SHOWN)
         say("  and %zu more, which report= lists", list->count - LOADERS_SHOWN);

@@ -47,7 +47,8 @@ int cpu_signal_take(signal_handler *handler)
     if (!signal || sigaction(signal, &action, NULL) != 0)
         return fail("cannot sample CPU time: no real-time signal is free");
     installed = handler;
-    return taken = signal;
+    taken = signal;
+    return signal;
 }
 
 bool cpu_signal_unblock(void)

@@ -38,10 +38,10 @@ void profile_destroy(struct profile *profile)
 
 void profile_clear(struct profile *profile)
 {
-    for (struct table **table = (struct table *[])TABLES_OF(profile); *table; table++)
-        table_clear(*table);
     profile->weight = 0;
     profile->start_ns = clock_ns(CLOCK_REALTIME);
+    for (struct table **table = (struct table *[])TABLES_OF(profile); *table; table++)
+        table_clear(*table);
 }
 
 size_t profile_bytes(const struct profile *profile)
