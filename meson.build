@@ -35,6 +35,8 @@ signal_safe_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete']
 
 public_include = include_directories('include')
 threads_dep = dependency('threads')
+embed = get_option('embed')
+library_type = embed ? 'static_library' : 'library'
 sanitized = get_option('b_sanitize') != 'none'
 
 tools_option = get_option('tools').disable_auto_if(meson.is_subproject())

@@ -6,11 +6,13 @@
  *   sampling/recorder.c                       stores them, and flushes without pausing the samplers
  *   sampling/live_objects.c                   keeps some over a flush, with pins
  *   writing/profile.c                         IDs -> names
- *   session.c                                 sets up the registry and the rest
+ *   sampling/connection.c                     makes the registry, or joins the shared one
+ *   session.c                                 sets up the rest
  *
  * This file has the entry points, and runs one command at a time.
  */
 #include "advice.h"
+#include "base/linux.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 #include "sampling/garbage.h"
@@ -20,9 +22,14 @@
 #include <stdlib.h>
 
 static pthread_mutex_t command_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t session_ended = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t session_ended;
 static struct session *session;
 static uintptr_t sessions_ended;
+
+__attribute__((constructor)) static void set_up(void)
+{
+    init_monotonic_condition(&session_ended);
+}
 
 static void forget_session(void)
 {
@@ -54,7 +61,7 @@ static JavaVM *await_timeout(uintptr_t number)
         const uint64_t deadline_ns = session->start_ns + session->options.timeout_ns;
         const struct timespec deadline = timespec_of(deadline_ns);
         if (now_ns() < deadline_ns)
-            pthread_cond_clockwait(&session_ended, &command_lock, CLOCK_MONOTONIC, &deadline);
+            pthread_cond_timedwait(&session_ended, &command_lock, &deadline);
         else
             vm = session->vm;
     }

@@ -7,6 +7,17 @@ if not build_agent
   subdir_done()
 endif
 
+if embed
+  protobuf_dep = declare_dependency(
+    dependencies: protobuf_dep.partial_dependency(compile_args: true),
+    link_args: protobuf_dep.get_variable('libdir') / 'libprotobuf-c.a',
+  )
+  zlib_dep = declare_dependency(
+    dependencies: zlib_dep.partial_dependency(compile_args: true),
+    link_args: zlib_dep.get_variable('libdir') / 'libz.a',
+  )
+endif
+
 # The page goes into the agent as a C string. Escaping `?` keeps trigraphs out of it.
 page = import('fs').read('writing/flamegraph.html')
 foreach pair : [['\\', '\\\\'], ['"', '\\"'], ['?', '\\?'], ['\n', '\\n']]
@@ -45,6 +56,7 @@ agent_lib = shared_library(
   'base/table.c',
   'sampling/alloc_sampler.c',
   'sampling/census.c',
+  'sampling/connection.c',
   'sampling/cpu_sampler.c',
   'sampling/cpu_signal.c',
   'sampling/garbage.c',
@@ -76,9 +88,24 @@ agent_lib = shared_library(
     threads_dep,
     dependency('dl'),
     cc.find_library('m'),
+    cc.find_library('rt'),
   ],
   gnu_symbol_visibility: 'hidden',
   link_args: [signal_safe_link_args, '-Wl,--exclude-libs=ALL'],
   install: true,
-  install_rpath: '$ORIGIN',
+  install_rpath: embed ? '' : '$ORIGIN',
+)
+
+# With a copy of the libraries of its own, as a real profiler would have.
+leaf_profiler = shared_library(
+  'leaf-profiler',
+  'leaf_profiler.c',
+  objects: [
+    methodid_hotspot_lib.extract_all_objects(recursive: false),
+    methodid_lib.extract_all_objects(recursive: false),
+  ],
+  include_directories: public_include,
+  dependencies: [core_deps, jni_dep],
+  gnu_symbol_visibility: 'hidden',
+  link_args: [signal_safe_link_args, '-Wl,-Bsymbolic'],
 )

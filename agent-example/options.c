@@ -66,6 +66,7 @@ static const struct option {
     {"timeout", "=60s", AMOUNT, FIELD(timeout_ns), "stop after this long", MEASURE_SECONDS,
      10 * NS_PER_MS, 365 * DAY, "10ms to 365d"},
     {"reclaim", "", FLAG, FIELD(reclaim), .help = "free unloaded classes' names once written"},
+    {"shared", "", FLAG, FIELD(shared), .help = "use the registry that other agents can share"},
     {"heldlimit", "=64m", AMOUNT, FIELD(held_limit),
      "with reclaim, give up the oldest unwritten names past this", MEASURE_BYTES, 1, 1024 * GIB,
      "1 to 1024g"},
@@ -259,6 +260,8 @@ static bool complete_start(const struct parser *parser)
         return fail("interval= is for event=cpu; allocations are sampled by alloc=");
     if (options->held_limit && !options->reclaim && !options->provoke_stale)
         return fail("heldlimit= needs reclaim");
+    if (options->shared && (options->held_limit || options->provoke_stale))
+        return fail("heldlimit= and provoke would hold for other agents too: leave out shared");
     if (options->verbose && options->file.quiet)
         return fail("give only one of verbose and quiet");
     fill_in_defaults(options);

@@ -56,7 +56,7 @@ struct options {
     uint64_t held_limit;
     uint64_t memory_limit;
     uint64_t max_depth, cut_depth; /* a stack deeper than the first is cut to the second */
-    bool live, reclaim, provoke_stale, lines, signatures, normalize, threads, verbose;
+    bool live, shared, reclaim, provoke_stale, lines, signatures, normalize, threads, verbose;
     bool marks_loaders;
     bool tells_loaders_apart; /* also for pprof's labels */
 };

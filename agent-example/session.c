@@ -3,51 +3,14 @@
 #include "advice.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
+#include "sampling/connection.h"
 #include "sampling/garbage.h"
-#include "sampling/walker.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-
-#define DISCONNECT_MS 5000
-
-/* Under ulimit -v the JVM plans for nearly all of it. A block takes about 400 bytes. */
-#define ADDRESS_SPACE_PER_BLOCK ((rlim_t)400 * 64)
 
 static const struct file_options as_at_the_start;
-
-static bool check(mid_status status, const char *action)
-{
-    return status == MID_OK || fail("cannot %s: %s", action, mid_status_text(status));
-}
-
-static uint32_t blocks_allowed(void)
-{
-    struct rlimit address_space;
-    getrlimit(RLIMIT_AS, &address_space);
-    const rlim_t blocks = address_space.rlim_cur / ADDRESS_SPACE_PER_BLOCK;
-    return blocks < MID_MAX_BLOCKS ? (uint32_t)blocks : 0;
-}
-
-static bool open_registry(struct recorder *recorder, const struct options *options)
-{
-    const mid_registry_options registry = {
-        .size = sizeof registry,
-        .flags =
-            (options->reclaim ? MID_RECLAIM : 0) | (options->provoke_stale ? MID_PROVOKE_STALE : 0),
-        .held_bytes_limit = options->held_limit,
-        .max_blocks = blocks_allowed(),
-    };
-    const mid_agent_options agent = {
-        .size = sizeof agent,
-        .name = "methodid-agent",
-        .on_unload = mid_hold_if_captured,
-    };
-    return check(mid_registry_create(&registry, &recorder->registry), "create the registry") &&
-           check(mid_agent_attach(recorder->registry, &agent, &recorder->agent), "attach to it");
-}
 
 static bool create_tables(struct session *session)
 {
@@ -85,8 +48,7 @@ struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *op
     session->options = *options;
     session->at_launch = !jni;
     pthread_mutex_init(&session->lock, NULL);
-    if (create_tables(session) && open_registry(&session->recorder, options) &&
-        prepare_sampler(session, vm, &callbacks))
+    if (create_tables(session) && prepare_sampler(session, vm, &callbacks))
         return session;
     session_destroy(session, jni);
     return NULL;
@@ -94,7 +56,7 @@ struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *op
 
 static void prepare_flush(struct session *session, JNIEnv *jni)
 {
-    if (!session->sampler || !session->start_ns)
+    if (!session->sampler)
         return;
     /* Read first: the sweep finds gone all that a collection before this had found dead. */
     session->recorder.live.offers_before_ns = garbage_collected_at_ns();
@@ -112,6 +74,8 @@ static bool changes_the_series(const struct options *options, const struct file_
 
 bool session_dump(struct session *session, JNIEnv *jni, const struct file_options *given)
 {
+    if (!session->start_ns)
+        return fail("the JVM is still starting, so there is nothing to dump");
     if (changes_the_series(&session->options, given))
         return fail("during loop=, a dump with its own format or filter needs its own file=");
     pthread_mutex_lock(&session->lock);
@@ -172,7 +136,7 @@ bool session_start(struct session *session, JNIEnv *jni)
     if (session->start_ns || !session->sampler)
         return true;
     advise_on_jvm(options, session->jvmti, jni, session->at_launch);
-    if (!walker_connect(&session->recorder, session->vm) ||
+    if (!connection_open(&session->recorder, session->vm) ||
         (options->live && !garbage_start(session->vm, jni)))
         return false;
     session->start_ns = now_ns();
@@ -200,6 +164,8 @@ static bool stop_sampling(struct session *session)
 
 bool session_stop(struct session *session, JNIEnv *jni, const struct file_options *given)
 {
+    if (!session->start_ns)
+        return true; /* with no sample yet, and no registry */
     if (!loop_stop(&session->loop))
         return fail("cannot stop: the JVM is exiting, which writes the profile");
     pthread_mutex_lock(&session->lock);
@@ -212,6 +178,8 @@ bool session_stop(struct session *session, JNIEnv *jni, const struct file_option
 /* The loop is not waited for: it may be waiting for a collector that has stopped. */
 void session_exit(struct session *session, JNIEnv *jni)
 {
+    if (!session->start_ns)
+        return;
     pthread_mutex_lock(&session->lock);
     session->jvm_is_dying = true;
     prepare_flush(session, jni);
@@ -232,11 +200,7 @@ void session_destroy(struct session *session, JNIEnv *jni)
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);
     struct recorder *recorder = &session->recorder;
-    if (recorder->call_trace_events)
-        (*recorder->call_trace_events)->DisposeEnvironment(recorder->call_trace_events);
-    if (check(mid_hotspot_disconnect(recorder->hotspot, DISCONNECT_MS), "free the registry") &&
-        check(mid_jvmti_disconnect(recorder->binding, DISCONNECT_MS), "free the registry"))
-        mid_registry_destroy(recorder->registry);
+    connection_close(recorder);
     profile_destroy(&session->profile);
     recorder_destroy(recorder, jni);
     pthread_mutex_destroy(&session->lock);

@@ -13,6 +13,7 @@ CORE = ["base", "read", "runtime", "reclaim", "diagnostics", "api"]
 MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
     "jvmti": ["base", "jvmti"],
     "hotspot": ["base", "jvmti", "hotspot"],
+    "embed": ["embed"],
 }
 SIGNAL_SAFE = """read/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c

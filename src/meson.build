@@ -1,7 +1,23 @@
 ck_dep = dependency('ck')
-# liburcu is LGPL, so it is always linked dynamically.
-urcu_dep = dependency('liburcu', static: false)
-core_deps = [ck_dep, urcu_dep, threads_dep]
+ck_objects = []
+if embed
+  # The only part of ck that is not in its headers goes into our own archive.
+  ck_objects = custom_target(
+    'ck-epoch',
+    input: ck_dep.get_variable('libdir') / 'libck.a',
+    output: 'ck_epoch.o',
+    command: [find_program('ar'), 'p', '@INPUT@', 'ck_epoch.o'],
+    capture: true,
+  )
+  ck_dep = ck_dep.partial_dependency(compile_args: true)
+  urcu_dep = declare_dependency(include_directories: 'embed')
+else
+  # liburcu is LGPL, so it is always linked dynamically.
+  urcu_dep = dependency('liburcu', static: false)
+endif
+urcu_headers_dep = urcu_dep.partial_dependency(compile_args: true, includes: true)
+dl_dep = dependency('dl')
+core_deps = [ck_dep, urcu_dep, threads_dep, dl_dep]
 
 core_include = [public_include, include_directories('.')]
 
@@ -16,8 +32,10 @@ core_sources = files(
   'api/collector_calls.c',
   'api/diagnostic_calls.c',
   'api/enter.c',
+  'api/fork.c',
   'api/registry.c',
   'api/runtime_calls.c',
+  'api/sharing.c',
   'api/signal_safe.c',
   'api/status.c',
   'base/accounts.c',
@@ -69,9 +87,11 @@ core_sources = files(
   'runtime/unloads.c',
 )
 
-methodid_lib = library(
+methodid_lib = build_target(
   'methodid',
   core_sources,
+  ck_objects,
+  target_type: library_type,
   c_args: core_args,
   dependencies: core_deps,
   include_directories: core_include,
@@ -96,6 +116,7 @@ if build_tests
   tiny_slices_lib = static_library(
     'tiny-slices',
     core_sources,
+    ck_objects,
     c_args: tiny_slices_args,
     dependencies: core_deps,
     include_directories: core_include,

@@ -12,7 +12,7 @@ ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unlo
     capture_churn_vs_quiet collect_pause_us collect_pause_single_us drop_lines_growth
     first_sight_vs_repeat first_sight_ns repeat_sight_ns adopt_ns_per_method reserve_kib""".split()
 if with_jvm:
-    ratios += ["jvmti_vs_names", "capture_vs_walk", "agent_linking", "agent_steady"]
+    ratios += ["jvmti_vs_names", "capture_vs_walk", "in_place_vs_capture", "agent_linking", "agent_steady"]
     if platform.machine() == "x86_64":
         ratios += ["sample_vs_asgct", "stream_sample_vs_asgct"]
 

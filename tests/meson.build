@@ -13,17 +13,34 @@ support_dep = declare_dependency(
   dependencies: [methodid_dep, cmocka_dep, threads_dep],
 )
 
+other_copy = shared_library(
+  'other-copy',
+  core_sources,
+  ck_objects,
+  c_args: ['-w', '-DCACHE_LINE=256'],
+  dependencies: core_deps,
+  include_directories: core_include,
+  gnu_symbol_visibility: 'hidden',
+  link_args: '-Wl,-Bsymbolic',
+  override_options: ['optimization=0'],
+)
+other_copy_dep = declare_dependency(
+  sources: 'support/other_copy.c',
+  compile_args: '-DOTHER_COPY="@0@"'.format(other_copy.full_path()),
+  dependencies: [support_dep, dl_dep],
+)
+
 foreach folder : ['core', 'diagnostics', 'property', 'races', 'signal_safety']
   subdir(folder)
 endforeach
 if host_machine.cpu_family() == 'x86_64'
   subdir('hotspot')
 endif
-if not sanitized and not meson.is_cross_build()
+if not sanitized and not embed and not meson.is_cross_build()
   subdir('abi')
   subdir('consumers')
   test('layers', find_program('python3'), args: [files('check_layers.py'), meson.project_source_root()], suite: 'abi')
 endif
-if build_agent
+if build_agent and not meson.is_cross_build()
   subdir('jvm')
 endif

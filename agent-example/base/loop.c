@@ -1,9 +1,9 @@
 #include "base/loop.h"
 
+#include "base/linux.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 
-#include <errno.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -41,11 +41,12 @@ bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 static bool stopped_before(struct loop *loop, uint64_t deadline_ns)
 {
     const struct timespec deadline = timespec_of(deadline_ns);
-    while (sem_clockwait(&loop->stop, CLOCK_MONOTONIC, &deadline) != 0) {
-        if (errno != EINTR)
-            return false;
-    }
-    return true;
+    pthread_mutex_lock(&loop->lock);
+    while (!loop->is_stopping && pthread_cond_timedwait(&loop->woken, &loop->lock, &deadline) == 0)
+        continue;
+    const bool stopped = loop->is_stopping;
+    pthread_mutex_unlock(&loop->lock);
+    return stopped;
 }
 
 /* Periods that have been overrun are skipped. */
@@ -75,7 +76,8 @@ static void *run_tasks(void *argument)
 
 bool loop_start(struct loop *loop)
 {
-    sem_init(&loop->stop, 0, 0);
+    pthread_mutex_init(&loop->lock, NULL);
+    init_monotonic_condition(&loop->woken);
     loop->running = thread_start(&loop->thread, run_tasks, loop);
     return loop->running;
 }
@@ -84,13 +86,16 @@ bool loop_stop(struct loop *loop)
 {
     if (!loop->running)
         return true;
-    sem_post(&loop->stop);
+    pthread_mutex_lock(&loop->lock);
+    loop->is_stopping = true;
+    pthread_cond_signal(&loop->woken);
+    pthread_mutex_unlock(&loop->lock);
     while (loop->running && !are_abandoned) {
         const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + JOIN_SLICE_NS);
         loop->running = pthread_timedjoin_np(loop->thread, NULL, &deadline) != 0;
     }
     if (!loop->running)
-        sem_destroy(&loop->stop);
+        pthread_cond_destroy(&loop->woken);
     return !loop->running;
 }
 

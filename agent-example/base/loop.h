@@ -3,7 +3,6 @@
 #define AGENT_LOOP_H
 
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -18,8 +17,10 @@ struct loop {
     void *context;
 
     pthread_t thread;
-    sem_t stop;
     bool running;
+    pthread_mutex_t lock; /* for the next two */
+    pthread_cond_t woken;
+    bool is_stopping;
 };
 
 /* A thread with a small stack, which takes no signal of the JVM's. Says what is wrong. */

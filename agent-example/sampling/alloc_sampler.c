@@ -1,6 +1,7 @@
 /* Samples allocations: a walk in each SampledObjectAlloc event. */
 #include "sampling/sampler.h"
 
+#include "base/linux.h"
 #include "base/message.h"
 #include "loaders.h"
 #include "sampling/walker.h"
@@ -8,7 +9,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* async-profiler's mark on an allocated type. */
 #define TYPE_SUFFIX "_[i]"
@@ -94,7 +94,7 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
     /* A late event may find the recorder of a later session, which samples CPU time. */
     if (recorder->options->alloc_bytes) {
         if (recorder->options->threads) {
-            sample.tid = gettid();
+            sample.tid = current_tid();
             jvm_thread_name(jvmti, jni, thread, thread_name);
         }
         name_type(recorder, jvmti, jni, type, type_name);

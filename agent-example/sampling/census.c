@@ -1,5 +1,6 @@
 #include "sampling/census.h"
 
+#include "base/linux.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 #include "sampling/timers.h"
@@ -9,7 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A thread that has run for this long without its first tick has the signal blocked. */
 #define SILENCE_NS (100 * NS_PER_MS)
@@ -125,7 +125,7 @@ uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni)
     uint32_t serial = 0;
     struct sample start = {.thread_name = "", .leaf = "[starting_threads]"};
     pthread_mutex_lock(&lock);
-    struct thread *thread = is_open ? find_or_add(gettid(), ROLE_OTHER) : NULL;
+    struct thread *thread = is_open ? find_or_add(current_tid(), ROLE_OTHER) : NULL;
     if (thread) {
         timer_stop(thread);
         start.weight = timer_take_due(thread, read_clock(thread));
@@ -144,7 +144,7 @@ uint32_t census_leave_java(void)
 {
     uint32_t serial = 0;
     pthread_mutex_lock(&lock);
-    struct thread *thread = threads_find(gettid());
+    struct thread *thread = threads_find(current_tid());
     if (thread) {
         timer_stop(thread);
         if (role_of(thread) != ROLE_OTHER)

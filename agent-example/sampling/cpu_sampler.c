@@ -1,6 +1,7 @@
 /* Samples CPU time: a timer for each Java thread, and a walk in the handler of its signal. */
 #include "sampling/sampler.h"
 
+#include "base/linux.h"
 #include "base/message.h"
 #include "sampling/census.h"
 #include "sampling/cpu_signal.h"
@@ -10,7 +11,6 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <unistd.h>
 
 #define SCRATCH_COUNT 64
 
@@ -59,7 +59,7 @@ static void on_tick(struct recorder *recorder, struct thread *thread, const sigi
     if (!sample.weight)
         return;
     if (recorder->options->threads) {
-        sample.tid = gettid();
+        sample.tid = current_tid();
         sample.thread_serial = thread->serial;
         prctl(PR_GET_NAME, name);
         atomic_store_explicit(&thread->was_sampled, true, memory_order_relaxed);
@@ -89,7 +89,7 @@ static void learn_own_name(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *j
     if (!recorder->options->threads || !serial)
         return;
     jvm_thread_name(jvmti, jni, thread, name);
-    thread_names_learn(&recorder->thread_names, gettid(), serial, name);
+    thread_names_learn(&recorder->thread_names, current_tid(), serial, name);
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)

@@ -35,12 +35,13 @@ static enum loss walk_virtual_thread(struct recorder *recorder, jvmtiEnv *jvmti,
         scratch->ids[i] = *(const uintptr_t *)scratch->frames[i].method;
         scratch->locations[i] = location_of(scratch->frames[i].location);
     }
+    sample->ids = scratch->ids;
     sample->depth = (size_t)depth;
     sample->callers_are_in_heap = false;
     if (mid_read_begin(recorder->registry, recorder->agent, section) != MID_OK)
         return LOSS_BUSY;
-    mid_hotspot_capture(recorder->hotspot, section, scratch->ids, sample->depth,
-                        sizeof *scratch->ids, scratch->ids);
+    const mid_frames frames = frames_of_sample(sample);
+    mid_hotspot_capture(recorder->hotspot, section, &frames);
     return LOSS_NONE;
 }
 

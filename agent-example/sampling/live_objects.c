@@ -10,8 +10,8 @@ struct live_object {
     jweak reference;
     uint64_t weight, sampled_at_ns;
     uint32_t size;
-    uint32_t pinned_frames; /* from the leaf on */
-    unsigned char packed[];
+    bool is_pinned;
+    _Alignas(mid_id) unsigned char packed[];
 };
 
 bool live_objects_add(struct live_objects *live, const struct sample *sample)
@@ -53,6 +53,12 @@ static void keep_added(struct live_objects *live)
     }
 }
 
+static mid_frames frames_of(const struct live_object *object)
+{
+    const struct sample sample = sample_unpack(object->packed, 0);
+    return frames_of_sample(&sample);
+}
+
 static void drop(struct live_objects *live, JNIEnv *jni, struct live_object **link)
 {
     struct live_object *object = *link;
@@ -71,9 +77,9 @@ void live_objects_sweep(struct live_objects *live, JNIEnv *jni, mid_registry *re
             link = &object->next;
             continue;
         }
-        const mid_id *ids = sample_unpack(object->packed, 0).ids;
-        for (size_t i = 0; i < object->pinned_frames; i++)
-            mid_unpin(registry, agent, ids[i]);
+        const mid_frames frames = frames_of(object);
+        if (object->is_pinned)
+            mid_unpin_frames(registry, agent, &frames);
         drop(live, jni, link);
     }
 }
@@ -82,13 +88,12 @@ mid_status live_objects_pin(struct live_objects *live, mid_registry *registry, m
 {
     keep_added(live);
     for (struct live_object *object = live->kept; object; object = object->next) {
-        const struct sample sample = sample_unpack(object->packed, 0);
-        for (; object->pinned_frames < sample.depth; object->pinned_frames++) {
-            /* An ID that is 0 or stale stays so: no one has a pin on it for our unpin to take. */
-            const mid_status status = mid_pin(registry, agent, sample.ids[object->pinned_frames]);
-            if (status != MID_OK && status != MID_E_INVALID && status != MID_E_STALE)
-                return status;
-        }
+        const mid_frames frames = frames_of(object);
+        const mid_status status =
+            object->is_pinned ? MID_OK : mid_pin_frames(registry, agent, &frames);
+        if (status != MID_OK)
+            return status;
+        object->is_pinned = true;
     }
     return MID_OK;
 }

@@ -37,6 +37,14 @@ static inline uint32_t location_of(jlocation location)
     return location < 0 ? NO_LOCATION : (uint32_t)location;
 }
 
+static inline mid_frames frames_of_sample(const struct sample *sample)
+{
+    return (mid_frames){.size = sizeof(mid_frames),
+                        .words = (void *)sample->ids,
+                        .count = sample->depth,
+                        .stride = sizeof *sample->ids};
+}
+
 /* Signal-safe. Leaves the weight and the object out. The parts point into the other two. */
 void sample_pack(const struct sample *sample, struct sample_header *header,
                  struct iovec parts[SAMPLE_PARTS]);

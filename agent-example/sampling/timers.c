@@ -1,12 +1,12 @@
 #include "sampling/timers.h"
 
+#include "base/linux.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 
 #include <errno.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
 /* The most that one first tick takes from the pool: a few of the kernel's ticks. */
 #define POOL_SHARE_NS (16 * NS_PER_MS)
@@ -73,7 +73,7 @@ void timer_start(struct thread *thread)
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_signo = signal_number,
         .sigev_value.sival_int = (int)thread->index,
-        ._sigev_un._tid = thread->tid,
+        .sigev_notify_thread_id = thread->tid,
     };
     if (!timers_left || timer_create(cpu_clock_of(thread->tid), &event, &thread->timer) != 0) {
         const bool thread_has_ended = timers_left && errno == EINVAL;
@@ -104,7 +104,7 @@ struct thread *timer_owner(const siginfo_t *info)
 {
     struct thread *thread =
         info->si_code == SI_TIMER ? threads_at((uint32_t)info->si_value.sival_int) : NULL;
-    return thread && atomic_load_explicit(&thread->timed_tid, memory_order_acquire) == gettid()
+    return thread && atomic_load_explicit(&thread->timed_tid, memory_order_acquire) == current_tid()
                ? thread
                : NULL;
 }

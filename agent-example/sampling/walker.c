@@ -1,43 +1,6 @@
 #include "sampling/walker.h"
 
-#include "base/message.h"
-
 #include <stdlib.h>
-
-static bool connect_jvmti(struct recorder *recorder, JavaVM *vm)
-{
-    const struct options *options = recorder->options;
-    const mid_jvmti_options binding = {
-        .size = sizeof binding,
-        .flags =
-            (options->lines ? MID_JVMTI_LINES : 0) | (options->alloc_bytes ? MID_JVMTI_LAZY : 0),
-    };
-    const mid_status status =
-        mid_jvmti_connect(vm, recorder->registry, &binding, &recorder->binding);
-    if (status != MID_OK)
-        return fail("cannot connect to the JVM: %s", mid_status_text(status));
-    return options->alloc_bytes || call_trace_start(vm, recorder);
-}
-
-bool walker_connect(struct recorder *recorder, JavaVM *vm)
-{
-    const struct options *options = recorder->options;
-    if (options->walker == WALKER_JVMTI)
-        return connect_jvmti(recorder, vm);
-    const mid_hotspot_options binding = {
-        .size = sizeof binding,
-        .flags = MID_HOTSPOT_HANDLE_FAULTS | (options->lines ? MID_HOTSPOT_LINES : 0) |
-                 (options->alloc_bytes ? 0 : MID_HOTSPOT_PRECISE_JIT),
-    };
-    const char *reason;
-    if (mid_hotspot_connect(vm, recorder->registry, &binding, &recorder->hotspot, &reason) ==
-        MID_OK)
-        return true;
-    if (options->walker == WALKER_HOTSPOT)
-        return fail("cannot use walker=hotspot: %s", reason);
-    say("using walker=jvmti, which costs more and loses more stacks: %s", reason);
-    return connect_jvmti(recorder, vm);
-}
 
 struct scratch *scratch_create(const struct options *options)
 {

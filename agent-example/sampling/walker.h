@@ -31,9 +31,6 @@ struct sampled_thread {
     void *ucontext; /* in a signal handler */
 };
 
-/* From VMInit on. Sets the recorder's `hotspot`, or else its `binding`, and says what is wrong. */
-bool walker_connect(struct recorder *recorder, JavaVM *vm);
-
 /*
  * Signal-safe with a ucontext. Completes the sample with the thread's stack and stores it, or
  * counts it as lost and gives false.

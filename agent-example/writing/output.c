@@ -1,5 +1,6 @@
 #include "writing/output.h"
 
+#include "base/linux.h"
 #include "base/message.h"
 #include "writing/file_name.h"
 
@@ -27,9 +28,7 @@ static bool is_open_as(int descriptor, const struct stat *file)
 /* What would make the rename fail, long after the start, though the file itself is writable. */
 static const char *obstacle_to_rename(const char *path, const struct stat *file)
 {
-    struct statx attributes;
-    if (statx(AT_FDCWD, path, 0, 0, &attributes) == 0 &&
-        attributes.stx_attributes & STATX_ATTR_MOUNT_ROOT)
+    if (is_mount_point(path))
         return "it is a mount point; mount its directory instead";
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
@@ -78,7 +77,7 @@ bool output_open(struct output *output, const char *pattern, unsigned number)
     if (!output->stream)
         return cannot_write(output, strerror(errno));
     if (exists)
-        fchmod(fileno(output->stream), existing.st_mode & ACCESSPERMS);
+        fchmod(fileno(output->stream), existing.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
     return true;
 }
 

@@ -7,26 +7,43 @@
 
 #include "pprof.pb-c.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#define ZLIB_CONST
 #include <zlib.h>
 
 #define MAPPING_ID 1
 #define MOST_LABELS 16
+#define GZIP_WINDOW_BITS (MAX_WBITS + 16)
+#define MEMORY_LEVEL 8
 
 struct writer {
     ProtobufCBuffer buffer; /* first, for append() */
-    gzFile file;
+    z_stream zip;
+    FILE *out;
     struct profile *profile;
     int64_t string_count, thread_key, loader_key;
     uint64_t location_count;
     uint64_t locations[MAX_PROFILE_DEPTH];
 };
 
+static void compress_input(struct writer *writer, int flush)
+{
+    unsigned char zipped[4096];
+    do {
+        writer->zip.next_out = zipped;
+        writer->zip.avail_out = sizeof zipped;
+        deflate(&writer->zip, flush);
+        fwrite(zipped, 1, sizeof zipped - writer->zip.avail_out, writer->out);
+    } while (writer->zip.avail_out == 0);
+}
+
 static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 {
-    gzwrite(((struct writer *)buffer)->file, bytes, (unsigned)size);
+    struct writer *writer = (struct writer *)buffer;
+    writer->zip.next_in = bytes;
+    writer->zip.avail_in = (unsigned)size;
+    compress_input(writer, Z_NO_FLUSH);
 }
 
 /* Both take designated fields. */
@@ -148,24 +165,21 @@ static void write_header(struct writer *writer)
 bool write_pprof(const struct selection *selection, FILE *out)
 {
     struct writer *writer = calloc(1, sizeof *writer);
-    const int descriptor = writer ? fcntl(fileno(out), F_DUPFD_CLOEXEC, 0) : -1;
-    gzFile file = descriptor < 0 ? NULL : gzdopen(descriptor, "wb");
-    if (!file) {
-        if (descriptor >= 0)
-            close(descriptor);
+    if (!writer || deflateInit2(&writer->zip, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS,
+                                MEMORY_LEVEL, Z_DEFAULT_STRATEGY) != Z_OK) {
         free(writer);
         return false;
     }
     writer->buffer.append = append;
-    writer->file = file;
+    writer->out = out;
     writer->profile = selection->profile;
     table_zero_values(&selection->profile->strings);
     table_zero_values(&selection->profile->frames);
     write_header(writer);
     for (size_t i = 0; i < selection->count; i++)
         write_sample(writer, selection->stacks[i]);
+    compress_input(writer, Z_FINISH);
+    deflateEnd(&writer->zip);
     free(writer);
-    int error;
-    gzerror(file, &error);
-    return (gzclose(file) | error) == Z_OK;
+    return true;
 }

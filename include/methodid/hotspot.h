@@ -55,10 +55,24 @@ MID_API mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
                                        const char **reason);
 
 /*
+ * A JVM thread, from VMInit on. Gives the JVM's one shared registry and its binding, and makes them
+ * if no other agent has, with any copy of the library. Attach to the registry as usual. When done,
+ * detach and call mid_registry_release() on a JVM thread; the last user's ends the binding too.
+ *
+ * So that no agent depends on which came first, they have what any may need: the registry has
+ * MID_RECLAIM and MID_TAGGED_IDS, and the binding all three flags. `options` is only checked. To
+ * keep every name, attach without an unload callback. Fails as mid_hotspot_connect() does.
+ */
+MID_API mid_status mid_hotspot_share(JavaVM *vm, const mid_hotspot_options *options,
+                                     mid_registry **registry, mid_hotspot **binding,
+                                     const char **reason);
+
+/*
  * Agent_OnUnload or a JVM thread. Waits for the binding's callbacks and for open read sections,
  * up to `timeout_ms` for each, then unloads all that it registered. After MID_E_TIMEOUT the binding
  * takes no new work but still uses the registry: call again. Accepts NULL and a repeat, but not two
- * calls at once. The 128 bytes of `binding` are never freed, so a late call that has it is safe.
+ * calls at once. The 200 bytes or so of `binding` are never freed, so a late call that has it is
+ * safe. MID_E_BUSY for the shared one.
  */
 MID_API mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms);
 
@@ -131,14 +145,12 @@ MID_API mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *s
                                       const void *ucontext, mid_hotspot_stack *stack);
 
 /*
- * Signal-safe, likewise. For a profiler with a walker of its own: as mid_capture(), for Method
- * pointers that are `stride` bytes apart. They must be kept alive, as the frames of the calling
- * thread are. Any other word gives 0 or, if it once was a Method, perhaps an ID with any names.
- * `ids` may be `methods` itself if `stride` is 8.
+ * Signal-safe, likewise. For a profiler with a walker of its own: as mid_capture_frames(), for
+ * Method pointers. They must be kept alive, as the frames of the calling thread are. Any other word
+ * among the methods stays as it is or, if it once was a Method, may get an ID with any names.
  */
 MID_API mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
-                                       const void *methods, size_t count, size_t stride,
-                                       mid_id *ids);
+                                       const mid_frames *frames);
 
 #ifdef __cplusplus
 }

@@ -26,9 +26,10 @@ extern "C" {
 typedef struct mid_jvmti mid_jvmti;
 
 enum mid_jvmti_flags {
-    /* Copy line tables. A class that is or was redefined or retransformed has none, nor has one
-     * that may have been before the connect; classes_without_lines counts both. docs/jvm.md has the
-     * cases, and the exception: some changes that are under way at the connect cannot be seen. */
+    /* Copy line tables, in the order of GetLineNumberTable. A class that is or was redefined or
+     * retransformed has none, nor has one that may have been before the connect;
+     * classes_without_lines counts both. docs/jvm.md has the cases, and the exception: some changes
+     * that are under way at the connect cannot be seen. */
     MID_JVMTI_LINES = 1 << 0,
     /* Register only the methods that mid_jvmti_capture() meets, so that the JVM makes, and leaks,
      * no other jmethodID. Of no use with AsyncGetCallTrace, which needs them made beforehand. */
@@ -57,11 +58,19 @@ MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
                                      const mid_jvmti_options *options, mid_jvmti **binding);
 
 /*
+ * Agent_OnLoad, or a JVM thread from VMInit on. As mid_hotspot_share() in hotspot.h, for the agents
+ * that use this binding. Their registry is another, since the handles are. It has MID_RECLAIM and
+ * MID_TAGGED_IDS, and the binding has lines and registers every method, whatever `options` spares.
+ */
+MID_API mid_status mid_jvmti_share(JavaVM *vm, const mid_jvmti_options *options,
+                                   mid_registry **registry, mid_jvmti **binding);
+
+/*
  * Agent_OnLoad, Agent_OnUnload or a JVM thread. Waits for the binding's running callbacks and
  * captures, then unloads all that it registered; the registry may then be destroyed, once the
  * sections that those captures left open have ended. After MID_E_TIMEOUT (a debugger may have
  * suspended a thread) the binding takes no new work but still uses the registry: call again.
- * Accepts NULL and a repeat, but not two calls at once.
+ * Accepts NULL and a repeat, but not two calls at once. MID_E_BUSY for the shared one.
  *
  * The JVM does not say when its last event has arrived, so the 300 bytes or so of `binding` are
  * never freed. A late call that has it is therefore safe.

@@ -11,14 +11,19 @@
  *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
  *                MID_E_IN_CALLBACK.
  *
- * Locking and waiting calls give MID_E_FORKED in the child of a fork. Any call gives
- * MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed nothing.
- * No pointer passed in is kept, except callbacks, their contexts and cookies. A callback must
- * return: it may not throw, longjmp, or have its thread exit. No call is a cancellation point.
+ * Locking and waiting calls give MID_E_FORKED in the child of a fork, but for MID_FOLLOW_FORK. Any
+ * call gives MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed
+ * nothing. No pointer passed in is kept, except callbacks, their contexts and cookies. A callback
+ * must return: it may not throw, longjmp, or have its thread exit. No call is a cancellation point.
  *
  * Structs can grow. Zero one that you pass in and set its `size`. Beside one that the library
  * fills, or an array, pass the `sizeof` one struct. Only that many bytes are read or written. A
  * field that is set but unknown to this version gives MID_E_UNSUPPORTED.
+ *
+ * A registry, a section or a binding may be handed to another copy of the library in the process,
+ * such as another agent's static one. That passes each call on to the copy that made it, which must
+ * stay loaded. A call that is newer than that copy gives MID_E_UNSUPPORTED. A copy so old that it
+ * lacks mid_registry_acquire() can use only its own.
  */
 #ifndef METHODID_METHODID_H
 #define METHODID_METHODID_H
@@ -34,11 +39,12 @@ extern "C" {
 #define MID_API __attribute__((visibility("default")))
 
 /* Limits. Past one, a call gives MID_E_LIMIT. */
-#define MID_MAX_BLOCK_METHODS 65536u   /* in one call; a class can be given more by later calls */
-#define MID_MAX_BLOCK_BYTES (1u << 30) /* of names, and of line tables, in one call */
-#define MID_MAX_NAME_BYTES 65535u      /* in any string, without its NUL */
-#define MID_MAX_AGENT_NAME_BYTES 63u   /* in an agent's name, without its NUL */
-#define MID_MAX_BLOCKS 16777213u       /* not yet freed; as many classes, as many loaders */
+#define MID_MAX_BLOCK_METHODS 65536u    /* in one call; a class can be given more by later calls */
+#define MID_MAX_BLOCK_BYTES (1u << 30)  /* of names, and of line tables, in one call */
+#define MID_MAX_NAME_BYTES 65535u       /* in any string, without its NUL */
+#define MID_MAX_AGENT_NAME_BYTES 63u    /* in an agent's name, without its NUL */
+#define MID_MAX_REGISTRY_NAME_BYTES 63u /* in a published name, likewise */
+#define MID_MAX_BLOCKS 16777213u        /* not yet freed; as many classes, as many loaders */
 #define MID_MAX_BATCH 2147483647u /* in one capture, mark or resolve; refuses a negative count */
 #define MID_MAX_AGENTS 32u        /* attached at once */
 #define MID_MAX_READERS 65536u    /* for mid_registry_options.readers */
@@ -95,7 +101,29 @@ enum mid_registry_flags {
     MID_PROVOKE_STALE = 1 << 2,
     /* Record the native stack that registers each block, for mid_describe(). Slow. */
     MID_RECORD_STACKS = 1 << 3,
+    /*
+     * The child of a fork() goes on with its own copy of the registry: IDs, agents, holds and all.
+     * No thread starts there, and no callback runs, until its first locking call, which may give
+     * MID_E_SYSTEM; with MID_HOST_COLLECTS, until its first mid_collect(). Other threads' sections
+     * end in the child, their unloads have happened or not, and an unload callback that was running
+     * is called again. A metadata notice is not.
+     *
+     * Fork outside any read section and event callback. The child gets MID_E_FORKED after all if
+     * the fork comes from another callback, or a thread stays inside mid_capture_method() for a
+     * second. The fork takes the registry's mutex after the locks of the pthread_atfork() handlers
+     * that were installed since the library was loaded.
+     */
+    MID_FOLLOW_FORK = 1 << 4,
+    /* Issue only IDs that MID_IS_TAGGED_ID() tells from other words. `generations` is then at most
+     * MID_MAX_TAGGED_GENERATIONS, and only the low 21 bits of `seed` count. */
+    MID_TAGGED_IDS = 1 << 5,
 };
+
+#define MID_MAX_TAGGED_GENERATIONS (1u << 21)
+
+/* True for each ID of such a registry, in any state. False for any address of a process, and for
+ * any number from -2^62 to 2^63 - 1. It cannot tell an ID from a mid_class or a mid_loader. */
+#define MID_IS_TAGGED_ID(word) ((uint64_t)(word) >> 62 == 2)
 
 #define MID_FREED_BYTE 0xDD
 
@@ -111,8 +139,8 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
  * call that made the work, which may be an unload, a mid_capture_method() or a mid_collect() about
  * to run agents' callbacks. Only wake another thread: make no locking or waiting call, a mistake
  * that is not detected. It is not called again until a mid_collect() has begun, nor in the child of
- * a fork.
- * Cancellation is deferred around it with pthread_setcancelstate(), which glibc makes signal-safe.
+ * a fork, but for MID_FOLLOW_FORK. Cancellation is deferred around it with
+ * pthread_setcancelstate(), which glibc and musl make signal-safe.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -152,7 +180,7 @@ MID_API mid_status mid_registry_create(const mid_registry_options *options,
  * Waiting, for callbacks that are running. Detaches every agent, gives the metadata notices still
  * due and frees everything; classes still live get no notice. No other call, not even in a signal
  * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open or the registry is
- * claimed, as it is until its JVM binding is disconnected.
+ * claimed, as it is until its JVM binding is disconnected, or if it is published.
  */
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
@@ -206,7 +234,7 @@ typedef struct mid_stats {
     uint64_t max_blocks;              /* the registry's capacity */
     uint64_t slowed_calls;            /* registrations that slept for the collector's sake */
     uint64_t sighted_methods;         /* registered by mid_capture_method(); a running total */
-    uint64_t failed_sightings;        /* for which it found no memory */
+    uint64_t failed_sightings;        /* for which it found no memory, or met a fork */
 } mid_stats;
 
 /*
@@ -216,6 +244,42 @@ typedef struct mid_stats {
  * or whose class a mid_capture_method() is still adding to.
  */
 MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
+
+/* ---- One registry for a process ---- */
+
+/* Ends what feeds a published registry, and waits for that up to `timeout_ms`. */
+typedef mid_status mid_disconnect_callback(void *binding, uint32_t timeout_ms);
+
+typedef struct mid_publication {
+    size_t size;
+    const char *name; /* copied; those that start with "methodid/" are the JVM bindings' */
+    void *binding;    /* optional: whatever the runtime has for its agents beside the registry */
+    mid_disconnect_callback *disconnect; /* optional; called by the last release */
+} mid_publication;
+
+/*
+ * Any thread; not a signal handler or a callback, as for the next two. Lets every copy of the
+ * library in the process find the registry by name. The caller is its first user: from now on it
+ * calls mid_registry_release() in place of destroying it. The options that it was created with hold
+ * for all, and its callbacks must work until the last release. The libraries that hold their code
+ * stay loaded for good. MID_E_BUSY if the name is taken, or the registry has one.
+ */
+MID_API mid_status mid_registry_publish(mid_registry *registry, const mid_publication *publication);
+
+/*
+ * Makes the caller a user of that registry. `binding` is optional. MID_E_INVALID if there is none,
+ * as in the child of a fork that it did not follow. The library that holds the process's first copy
+ * has the list of names, and stays loaded for good.
+ */
+MID_API mid_status mid_registry_acquire(const char *name, mid_registry **registry, void **binding);
+
+/*
+ * Ends one use. Detach your agents first, and make no call with the registry afterwards, not even
+ * in a late signal. The last release frees the name, disconnects, and destroys the registry. If
+ * either step fails, that is the result: the name stays free, and the caller is still a user.
+ * Accepts NULL.
+ */
+MID_API mid_status mid_registry_release(mid_registry *registry, uint32_t timeout_ms);
 
 /* ---- The runtime's side ---- */
 
@@ -239,7 +303,7 @@ typedef struct mid_method_def {
     mid_handle handle;
     const char *name;
     const char *signature;
-    const mid_line *lines; /* in any order */
+    const mid_line *lines; /* in any order, which is kept */
     uint32_t line_count;
     uint32_t modifiers;
 } mid_method_def;
@@ -389,6 +453,30 @@ MID_API mid_status mid_pin(mid_registry *registry, mid_agent agent, mid_id id);
 /* Locking. MID_E_ARGUMENT if this agent has no pin on the ID. */
 MID_API mid_status mid_unpin(mid_registry *registry, mid_agent agent, mid_id id);
 
+/*
+ * A profiler's own frames, among which methods may be mixed with native symbols, thread IDs and the
+ * like. Each has a word of 64 bits, and perhaps an int32_t that says what that is.
+ */
+typedef struct mid_frames {
+    size_t size;
+    void *words; /* the first frame's */
+    size_t count;
+    size_t stride;                 /* bytes from one frame to the next */
+    const void *kinds;             /* the first frame's; NULL if all are methods */
+    int32_t first_kind, last_kind; /* the methods are the frames with a kind in this range */
+} mid_frames;
+
+/*
+ * Locking. mid_pin() for each method, as for the stacks that a live-heap profile carries over a
+ * flush. It passes over a word that is no ID, or is stale.
+ */
+MID_API mid_status mid_pin_frames(mid_registry *registry, mid_agent agent,
+                                  const mid_frames *frames);
+
+/* Locking. Undoes that. It passes over a word on which this agent has no pin. */
+MID_API mid_status mid_unpin_frames(mid_registry *registry, mid_agent agent,
+                                    const mid_frames *frames);
+
 /* ---- The agent's side: sections and capture ---- */
 
 /* Lives on the caller's stack and is not copied. Its state is in the library, so it never grows. */
@@ -415,7 +503,15 @@ MID_API void mid_read_end(mid_section *section);
 MID_API mid_status mid_capture(const mid_section *section, const void *handles, size_t count,
                                size_t stride, mid_id *ids);
 
-/* Signal-safe. The same for IDs that the runtime handed over: one that is not live becomes 0. */
+/*
+ * Signal-safe. The same in place: each method's handle becomes its ID. Other frames, and handles
+ * that would give 0, stay as they are; MID_TAGGED_IDS tells them apart later. After MID_E_DETACHED
+ * some may have been replaced.
+ */
+MID_API mid_status mid_capture_frames(const mid_section *section, const mid_frames *frames);
+
+/* Signal-safe. As mid_capture(), for IDs that the runtime handed over: one that is not live becomes
+ * 0. */
 MID_API mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count);
 
 /* ---- First sight: registering only the methods that are sampled ---- */
@@ -461,7 +557,8 @@ typedef struct mid_sighting {
  *
  * MID_E_NO_MEMORY, at once and counted, when the reserve has run out, or is too small for the
  * method. If it is the index that cannot grow, a little later, the ID is retired then and counted.
- * MID_E_UNLOADED or MID_E_INVALID if the class is not live. After any failure *id is 0.
+ * MID_E_UNLOADED or MID_E_INVALID if the class is not live. With MID_FOLLOW_FORK, MID_E_BUSY for a
+ * new method during a fork(), also counted. After any failure *id is 0.
  */
 MID_API mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,
                                       mid_id *id);
@@ -490,7 +587,7 @@ typedef struct mid_method_info {
     const char *class_name;
     const char *source_file;
     const char *loader_name;
-    const mid_line *lines;
+    const mid_line *lines; /* in the order in which they were registered */
     size_t line_count;
 } mid_method_info;
 

@@ -8,6 +8,7 @@
 
 mid_status mid_collect(mid_registry *registry)
 {
+    PASS_ON(registry, mid_collect, registry);
     mid_status status = midp_check_may_wait(registry);
     if (status != MID_OK)
         return status;
@@ -22,6 +23,7 @@ mid_status mid_collect(mid_registry *registry)
 
 mid_status mid_synchronize(mid_registry *registry, uint32_t timeout_ms)
 {
+    PASS_ON(registry, mid_synchronize, registry, timeout_ms);
     mid_status status = midp_check_may_wait(registry);
     if (status != MID_OK)
         return status;

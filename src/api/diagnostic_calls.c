@@ -23,6 +23,7 @@ static mid_status enter_up_to_date(mid_registry *registry)
 
 mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size)
 {
+    PASS_ON(registry, mid_registry_stats, registry, stats, stats_size);
     bool has_room = stats && IS_SIZE_OF(mid_stats, stats_size);
     mid_status status = has_room ? enter_up_to_date(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
@@ -34,6 +35,7 @@ mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t s
 
 mid_status mid_memory_usage(mid_registry *registry, mid_memory *memory, size_t memory_size)
 {
+    PASS_ON(registry, mid_memory_usage, registry, memory, memory_size);
     bool has_room = memory && IS_SIZE_OF(mid_memory, memory_size);
     mid_status status = has_room ? enter_up_to_date(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
@@ -44,6 +46,7 @@ mid_status mid_memory_usage(mid_registry *registry, mid_memory *memory, size_t m
 
 mid_status mid_report_write(mid_registry *registry, mid_report_format format, FILE *out)
 {
+    PASS_ON(registry, mid_report_write, registry, format, out);
     if (!out || (format != MID_REPORT_TEXT && format != MID_REPORT_JSON))
         return MID_E_ARGUMENT;
     DEFER_CANCELLATION;
@@ -61,6 +64,8 @@ mid_status mid_report_write(mid_registry *registry, mid_report_format format, FI
 mid_status mid_events_start(mid_registry *registry, mid_event_callback *callback, void *context,
                             uint32_t flags, mid_memory *baseline, size_t baseline_size)
 {
+    PASS_ON(registry, mid_events_start, registry, callback, context, flags, baseline,
+            baseline_size);
     if (!callback || (baseline && !IS_SIZE_OF(mid_memory, baseline_size)))
         return MID_E_ARGUMENT;
     if (flags & ~(uint32_t)MID_EVENTS_WITH_STACKS)
@@ -82,6 +87,7 @@ mid_status mid_events_start(mid_registry *registry, mid_event_callback *callback
 
 mid_status mid_events_stop(mid_registry *registry)
 {
+    PASS_ON(registry, mid_events_stop, registry);
     mid_status status = midp_enter(registry);
     if (status != MID_OK)
         return status;
@@ -92,6 +98,7 @@ mid_status mid_events_stop(mid_registry *registry)
 
 mid_status mid_leak_check(mid_registry *registry, bool *leaked)
 {
+    PASS_ON(registry, mid_leak_check, registry, leaked);
     mid_status status = leaked ? enter_up_to_date(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;

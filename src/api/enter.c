@@ -32,6 +32,11 @@ mid_status midp_enter(mid_registry *registry)
     if (status != MID_OK)
         return status;
     midp_lock(&registry->base.lock);
+    status = midp_threads_start_missing(&registry->reclaim.threads);
+    if (status != MID_OK) {
+        midp_unlock(&registry->base.lock);
+        return status;
+    }
     /* So that no call need tell a newborn's ID from any other. */
     struct budget budget = unlimited_budget(&registry->base.lock);
     midp_adopt(&registry->runtime, &budget);

@@ -12,7 +12,14 @@
 #define DEFAULT_READERS 256
 #define SHARE_OF_ADDRESS_LIMIT 8
 #define SMALLEST_DEFAULT_CAPACITY 1024
-#define KNOWN_FLAGS (MID_RECLAIM | MID_HOST_COLLECTS | MID_PROVOKE_STALE | MID_RECORD_STACKS)
+#define KNOWN_FLAGS                                                                                \
+    (MID_RECLAIM | MID_HOST_COLLECTS | MID_PROVOKE_STALE | MID_RECORD_STACKS | MID_FOLLOW_FORK |   \
+     MID_TAGGED_IDS)
+
+/* From here, a random start and as many uses leave an ID's top two bits at 10. */
+#define FIRST_TAGGED_GENERATION (UINT64_C(1) << 23)
+
+const struct core_calls midp_calls = {{MAKER_MAGIC, sizeof midp_calls}, CORE_CALLS(DEFINE_CALL)};
 
 static mid_status read_options(const mid_registry_options *given, mid_registry_options *options)
 {
@@ -26,14 +33,16 @@ static mid_status read_options(const mid_registry_options *given, mid_registry_o
         return MID_E_UNSUPPORTED;
     if (options->on_work && !(options->flags & MID_HOST_COLLECTS))
         return MID_E_ARGUMENT;
+    const uint32_t most_generations =
+        options->flags & MID_TAGGED_IDS ? MID_MAX_TAGGED_GENERATIONS : MID_MAX_GENERATIONS;
     if (options->readers > MID_MAX_READERS || options->max_blocks > MID_MAX_BLOCKS ||
-        options->generations > MID_MAX_GENERATIONS)
+        options->generations > most_generations)
         return MID_E_LIMIT;
 
     if (options->flags & MID_PROVOKE_STALE)
         options->flags |= MID_RECLAIM;
     options->readers = options->readers ? options->readers : DEFAULT_READERS;
-    options->generations = options->generations ? options->generations : MID_MAX_GENERATIONS;
+    options->generations = options->generations ? options->generations : most_generations;
     return MID_OK;
 }
 
@@ -100,6 +109,9 @@ static mid_status create(mid_registry_options options, mid_registry **registry)
         return MID_E_NO_MEMORY;
     memset(created, 0, sizeof *created);
     options.seed = options.seed ? options.seed : pick_seed(created);
+    if (options.flags & MID_TAGGED_IDS)
+        options.seed = FIRST_TAGGED_GENERATION + options.seed % MID_MAX_TAGGED_GENERATIONS;
+    created->header.maker = &midp_calls.maker;
     mid_status status = start(created, &options);
     if (status == MID_OK)
         *registry = created;
@@ -144,18 +156,29 @@ mid_status mid_registry_create(const mid_registry_options *options, mid_registry
     mid_status status = read_options(options, &ours);
     if (status != MID_OK)
         return status;
-    return ours.max_blocks ? create(ours, registry) : create_with_default_capacity(ours, registry);
+    status =
+        ours.max_blocks ? create(ours, registry) : create_with_default_capacity(ours, registry);
+    if (status != MID_OK || !(ours.flags & MID_FOLLOW_FORK) || midp_follow_forks(*registry))
+        return status;
+    mid_registry_destroy(*registry);
+    *registry = NULL;
+    return MID_E_NO_MEMORY;
 }
 
 mid_status mid_registry_destroy(mid_registry *registry)
 {
+    PASS_ON(registry, mid_registry_destroy, registry);
     if (!registry)
         return MID_OK;
     DEFER_CANCELLATION;
     mid_status status = midp_check_may_wait(registry);
-    if (status == MID_OK)
-        status = midp_reclaim_shut_down(&registry->reclaim);
+    if (status != MID_OK || is_published(registry))
+        return status != MID_OK ? status : MID_E_BUSY;
+    const bool followed_forks = midp_cease_following_forks(registry);
+    status = midp_reclaim_shut_down(&registry->reclaim);
     if (status == MID_OK)
         free_registry(registry);
+    else if (followed_forks)
+        midp_follow_forks(registry);
     return status;
 }

@@ -34,16 +34,19 @@
 #ifndef MIDP_REGISTRY_H
 #define MIDP_REGISTRY_H
 
+#include "api/fork.h"
 #include "diagnostics/atlas.h"
 #include "reclaim/reclaim.h"
 
 /* Only this folder, which has the public entry points, sees it whole. */
 struct mid_registry {
+    struct header header;
     struct view view;
     struct base base;
     struct runtime runtime;
     struct reclaim reclaim;
     struct atlas atlas;
+    struct follower follower;
 };
 
 /* Signal-safe. Refuses NULL, and the child of a fork. */

@@ -19,16 +19,19 @@ static mid_status set_claimed(mid_registry *registry, bool claimed, mid_status i
 
 mid_status mid_registry_claim(mid_registry *registry)
 {
+    PASS_ON(registry, mid_registry_claim, registry);
     return set_claimed(registry, true, MID_E_BUSY);
 }
 
 mid_status mid_registry_unclaim(mid_registry *registry)
 {
+    PASS_ON(registry, mid_registry_unclaim, registry);
     return set_claimed(registry, false, MID_E_ARGUMENT);
 }
 
 mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t bytes)
 {
+    PASS_ON(registry, mid_registry_reserve, registry, methods, bytes);
     if (methods > MID_MAX_BLOCK_METHODS || bytes > MID_MAX_BLOCK_BYTES)
         return MID_E_LIMIT;
     mid_status status = methods > 0 ? midp_enter(registry) : MID_E_ARGUMENT;
@@ -48,6 +51,7 @@ static mid_status leave_at_pace(mid_registry *registry, mid_status status)
 
 mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loader *loader)
 {
+    PASS_ON(registry, mid_loader_register, registry, name, loader);
     mid_status status = loader ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
@@ -57,6 +61,7 @@ mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loa
 mid_status mid_loader_get_info(mid_registry *registry, mid_loader loader, mid_loader_info *info,
                                size_t info_size)
 {
+    PASS_ON(registry, mid_loader_get_info, registry, loader, info, info_size);
     mid_status status =
         info && IS_SIZE_OF(mid_loader_info, info_size) ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
@@ -86,6 +91,7 @@ mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
                               const mid_method_def *methods, size_t count, size_t method_size,
                               mid_id *ids, mid_class *klass)
 {
+    PASS_ON(registry, mid_class_register, registry, def, methods, count, method_size, ids, klass);
     struct block_draft block;
     mid_class_def ours;
     mid_status status =
@@ -120,6 +126,7 @@ mid_status mid_class_add_methods(mid_registry *registry, mid_class klass,
                                  const mid_method_def *methods, size_t count, size_t method_size,
                                  mid_id *ids)
 {
+    PASS_ON(registry, mid_class_add_methods, registry, klass, methods, count, method_size, ids);
     struct method_list list = {methods, count, method_size};
     return add_methods(registry, klass, list, midp_class_add_methods, ids);
 }
@@ -128,12 +135,15 @@ mid_status mid_class_add_absent_methods(mid_registry *registry, mid_class klass,
                                         const mid_method_def *methods, size_t count,
                                         size_t method_size, mid_id *ids)
 {
+    PASS_ON(registry, mid_class_add_absent_methods, registry, klass, methods, count, method_size,
+            ids);
     struct method_list list = {methods, count, method_size};
     return add_methods(registry, klass, list, midp_class_add_absent_methods, ids);
 }
 
 mid_status mid_class_drop_lines(mid_registry *registry, mid_class klass)
 {
+    PASS_ON(registry, mid_class_drop_lines, registry, klass);
     mid_status status = midp_enter(registry);
     if (status != MID_OK)
         return status;
@@ -142,6 +152,7 @@ mid_status mid_class_drop_lines(mid_registry *registry, mid_class klass)
 
 mid_status mid_method_rebind(mid_registry *registry, mid_id id, mid_handle handle)
 {
+    PASS_ON(registry, mid_method_rebind, registry, id, handle);
     mid_status status = handle ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
@@ -150,6 +161,7 @@ mid_status mid_method_rebind(mid_registry *registry, mid_id id, mid_handle handl
 
 mid_status mid_method_retire(mid_registry *registry, mid_id id)
 {
+    PASS_ON(registry, mid_method_retire, registry, id);
     mid_status status = midp_enter(registry);
     if (status != MID_OK)
         return status;
@@ -158,6 +170,7 @@ mid_status mid_method_retire(mid_registry *registry, mid_id id)
 
 mid_status mid_method_find(mid_registry *registry, mid_handle handle, mid_id *id)
 {
+    PASS_ON(registry, mid_method_find, registry, handle, id);
     mid_status status = id ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;

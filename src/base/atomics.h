@@ -6,7 +6,10 @@
 #include <stdint.h>
 #include <urcu/compiler.h>
 
+/* The tests also build a copy with another, and so with other layouts. */
+#ifndef CACHE_LINE
 #define CACHE_LINE 64
+#endif
 
 static inline void count_up(_Atomic uint64_t *counter, uint64_t amount)
 {

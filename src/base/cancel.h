@@ -19,8 +19,8 @@ static inline void cancel_restore(const int *state)
 }
 
 /*
- * Until the end of the enclosing block. POSIX does not list it as signal-safe, but in glibc it is
- * one CAS on the thread's own descriptor, which always exists.
+ * Until the end of the enclosing block. POSIX does not list it as signal-safe, but in glibc and
+ * musl it only changes a word in the thread's own descriptor, which always exists.
  */
 #define DEFER_CANCELLATION                                                                         \
     __attribute__((cleanup(cancel_restore), unused)) const int cancel_state = cancel_defer()

@@ -13,6 +13,12 @@ void midp_doorbell_init(struct doorbell *doorbell, const struct process *process
     sem_init(&doorbell->rings, 0, 0);
 }
 
+void midp_doorbell_recover(struct doorbell *doorbell)
+{
+    atomic_store_explicit(&doorbell->state, DOORBELL_RUNG, memory_order_relaxed);
+    sem_init(&doorbell->rings, 0, 0);
+}
+
 void midp_doorbell_destroy(struct doorbell *doorbell)
 {
     sem_destroy(&doorbell->rings);

@@ -29,7 +29,10 @@ void midp_doorbell_init(struct doorbell *doorbell, const struct process *process
                         const mid_registry_options *options);
 void midp_doorbell_destroy(struct doorbell *doorbell);
 
-/* Signal-safe if on_work is. Without the mutex. Does nothing in the child of a fork. */
+/* In the child of a fork. It is silent until it has been answered there. */
+void midp_doorbell_recover(struct doorbell *doorbell);
+
+/* Signal-safe if on_work is. Without the mutex. Does nothing in a child that is not followed. */
 void midp_doorbell_ring(struct doorbell *doorbell);
 
 /* The rest are for the collector, which answers before each spell of work. */

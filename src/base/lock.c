@@ -41,6 +41,12 @@ void midp_unlock(struct lock *lock)
     midp_free_discards(discards);
 }
 
+void midp_lock_recover(struct lock *lock)
+{
+    atomic_store_explicit(&lock->admissions, read_counter(&lock->arrivals), memory_order_relaxed);
+    role_take(&lock->holder);
+}
+
 /*
  * A mutex is not fair: taken again at once, it would be gone before any waiter had woken. The wait
  * for them is short, since a waiter may have been stopped.

@@ -44,6 +44,9 @@ void midp_lock(struct lock *lock);
 /* Then frees the memory that the accounts have discarded meanwhile. */
 void midp_unlock(struct lock *lock);
 
+/* In the child of a fork, with the mutex. Forgets the threads that waited for it. */
+void midp_lock_recover(struct lock *lock);
+
 /* Ends a slice: releases the mutex until the threads that wait for it now have had it. */
 void midp_pause(struct lock *lock);
 

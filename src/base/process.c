@@ -17,10 +17,15 @@ static void install_fork_watch(void)
     fork_watch_installed = pthread_atfork(NULL, NULL, count_fork) == 0;
 }
 
+void midp_process_adopt(struct process *process)
+{
+    process->forks_at_creation = atomic_load_explicit(&forks, memory_order_relaxed);
+}
+
 bool midp_process_init(struct process *process)
 {
     pthread_once(&fork_watch_once, install_fork_watch);
-    process->forks_at_creation = atomic_load_explicit(&forks, memory_order_relaxed);
+    midp_process_adopt(process);
     return fork_watch_installed;
 }
 

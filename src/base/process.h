@@ -10,6 +10,9 @@ struct process {
 
 bool midp_process_init(struct process *process);
 
+/* Makes it the calling process's. */
+void midp_process_adopt(struct process *process);
+
 /* Signal-safe. In a child, the other threads never release the mutex or end their sections. */
 bool midp_process_is_child(const struct process *process);
 

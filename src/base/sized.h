@@ -14,6 +14,8 @@
 #define FIRST_END_mid_stats agents_without_callback
 #define FIRST_END_mid_method_def modifiers
 #define FIRST_END_mid_class_def cookie
+#define FIRST_END_mid_publication disconnect
+#define FIRST_END_mid_frames last_kind
 #define FIRST_END_mid_sighting modifiers
 #define FIRST_END_mid_agent_options context
 #define FIRST_END_mid_method_info line_count

@@ -2,8 +2,13 @@
 
 #include "base/cancel.h"
 
-#include <execinfo.h>
 #include <stdatomic.h>
+
+#if __has_include(<execinfo.h>)
+#include <execinfo.h>
+#else /* as with musl */
+#define backtrace(frames, count) ((void)(frames), 0)
+#endif
 
 #define EVENT_STACK_FRAMES 32
 
@@ -12,13 +17,13 @@ void midp_stacks_prime(void)
 {
     DEFER_CANCELLATION;
     void *frame;
-    backtrace(&frame, 1);
+    (void)backtrace(&frame, 1);
 }
 
 void midp_stacks_record(struct recorded_stack *stack)
 {
     void *frames[1 + MID_STACK_FRAMES] = {0};
-    backtrace(frames, 1 + MID_STACK_FRAMES);
+    (void)backtrace(frames, 1 + MID_STACK_FRAMES);
     for (int i = 0; i < MID_STACK_FRAMES; i++)
         atomic_store_explicit(&stack->frames[i], frames[1 + i], memory_order_release);
 }

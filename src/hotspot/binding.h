@@ -12,6 +12,7 @@
 #ifndef MIDP_HOTSPOT_BINDING_H
 #define MIDP_HOTSPOT_BINDING_H
 
+#include "base/maker.h"
 #include "hotspot/memo.h"
 #include "hotspot/owners.h"
 #include "hotspot/walk.h"
@@ -48,6 +49,7 @@ struct connection {
 };
 
 struct mid_hotspot {
+    struct header header;
     struct users users;
     struct connection *connection;
     JavaVM *vm;
@@ -59,6 +61,25 @@ struct mid_hotspot {
     _Atomic uint64_t registered_hidden_classes, unloaded_hidden_classes;
     _Atomic uint64_t failures, frames_without_loader, frames_without_id;
 };
+
+/* For base/maker.h. A new one goes at the end. */
+/* clang-format off */
+#define HOTSPOT_CALLS(each) \
+    each(mid_hotspot_capture) \
+    each(mid_hotspot_disconnect) \
+    each(mid_hotspot_get_stats) \
+    each(mid_hotspot_loader_of) \
+    each(mid_hotspot_sample)
+/* clang-format on */
+
+struct hotspot_calls {
+    struct maker maker;
+    HOTSPOT_CALLS(DECLARE_CALL)
+};
+
+extern const struct hotspot_calls midp_hotspot_calls __attribute__((visibility("hidden")));
+
+#define PASS_ON(...) PASS_ON_IF_FOREIGN(midp_hotspot_calls, __VA_ARGS__)
 
 /* survey.c. NULL, or why this JVM cannot be served. */
 const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm);

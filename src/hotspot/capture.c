@@ -1,8 +1,7 @@
 /* Methods -> IDs, and the two entry points. Signal-safe. */
-#include "base/sized.h"
+#include "base/frames.h"
 #include "hotspot/binding.h"
 
-#define CHUNK 64
 #define SMALL_METHOD_BYTES 2048
 
 struct capture {
@@ -61,15 +60,12 @@ static __attribute__((noinline)) mid_id identify(struct capture *capture, uintpt
     return id;
 }
 
-static mid_status capture_chunk(struct capture *capture, const char *methods, size_t count,
-                                size_t stride, mid_id *ids)
+static mid_status capture_chunk(struct capture *capture, const uint64_t *addresses, size_t count,
+                                mid_id *ids)
 {
     const struct memos *memos = capture->binding->connection->memos;
-    uintptr_t addresses[CHUNK];
-    for (size_t i = 0; i < count; i++) {
-        memcpy(&addresses[i], methods + i * stride, sizeof *addresses);
+    for (size_t i = 0; i < count; i++)
         ids[i] = midp_memo_recall(memos, capture->layout, addresses[i], capture->with_lines);
-    }
     mid_status status = mid_mark(capture->section, ids, count);
     for (size_t i = 0; status == MID_OK && i < count; i++) {
         if (!ids[i])
@@ -86,33 +82,43 @@ static mid_status check_usable(const mid_hotspot *binding, const mid_section *se
     return status == MID_OK && users_are_shut_out(&binding->users) ? MID_E_DETACHED : status;
 }
 
-static mid_status capture_all(mid_hotspot *binding, const mid_section *section, const char *methods,
-                              size_t count, size_t stride, mid_id *ids)
+static mid_status capture_methods(mid_hotspot *binding, const mid_section *section,
+                                  const uint64_t *addresses, size_t count, mid_id *ids)
 {
     struct capture capture = {binding, section, .layout = &binding->connection->jvm.layout,
                               .with_lines = binding->flags & MID_HOTSPOT_LINES};
-    mid_status status = MID_OK;
-    for (size_t done = 0; done < count && status == MID_OK; done += CHUNK)
-        status = capture_chunk(&capture, methods + done * stride,
-                               count - done < CHUNK ? count - done : CHUNK, stride, ids + done);
+    const mid_status status = capture_chunk(&capture, addresses, count, ids);
     count_up(&binding->frames_without_loader, capture.frames_without_loader);
     count_up(&binding->frames_without_id, capture.frames_without_id);
     return status;
 }
 
 mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
-                               const void *methods, size_t count, size_t stride, mid_id *ids)
+                               const mid_frames *frames)
 {
-    if (count > MID_MAX_BATCH)
-        return MID_E_LIMIT;
-    if (count > 0 && !ids)
-        return MID_E_ARGUMENT;
-    bool has_methods = count == 0 || (methods && stride >= sizeof(uintptr_t));
-    mid_status status = has_methods ? check_usable(binding, section) : MID_E_ARGUMENT;
+    PASS_ON(binding, mid_hotspot_capture, binding, section, frames);
+    struct frame_cursor cursor;
+    mid_id ids[FRAMES_AT_ONCE];
+    mid_status status = frames_open(frames, &cursor);
     if (status == MID_OK)
-        status = capture_all(binding, section, methods, count, stride, ids);
-    if (status != MID_OK && count > 0)
-        memset(ids, 0, count * sizeof *ids);
+        status = check_usable(binding, section);
+    while (status == MID_OK && frames_gather(&cursor)) {
+        status = capture_methods(binding, section, cursor.words, cursor.count, ids);
+        frames_replace(&cursor, ids);
+    }
+    return status;
+}
+
+static mid_status capture_walked(mid_hotspot *binding, const mid_section *section, mid_id *ids,
+                                 size_t count)
+{
+    uint64_t addresses[FRAMES_AT_ONCE];
+    mid_status status = MID_OK;
+    for (size_t done = 0; done < count && status == MID_OK; done += FRAMES_AT_ONCE) {
+        const size_t chunk = count - done < FRAMES_AT_ONCE ? count - done : FRAMES_AT_ONCE;
+        memcpy(addresses, ids + done, chunk * sizeof *ids);
+        status = capture_methods(binding, section, addresses, chunk, ids + done);
+    }
     return status;
 }
 
@@ -130,13 +136,13 @@ static mid_status sample(mid_hotspot *binding, const mid_section *section, const
                           .locations = stack->locations,
                           .capacity = stack->capacity};
     midp_walk(walk, ucontext);
-    return capture_all(binding, section, (const char *)stack->ids, walk->count, sizeof *stack->ids,
-                       stack->ids);
+    return capture_walked(binding, section, stack->ids, walk->count);
 }
 
 mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
                               const void *ucontext, mid_hotspot_stack *stack)
 {
+    PASS_ON(binding, mid_hotspot_sample, binding, section, ucontext, stack);
     if (!stack || !IS_SIZE_OF(mid_hotspot_stack, stack->size))
         return MID_E_ARGUMENT;
     mid_hotspot_stack ours;

@@ -319,6 +319,7 @@ mid_status midp_hotspot_follow_classes(mid_hotspot *binding, JNIEnv *jni)
 
 mid_status mid_hotspot_loader_of(mid_hotspot *binding, jobject class_loader, mid_loader *loader)
 {
+    PASS_ON(binding, mid_hotspot_loader_of, binding, class_loader, loader);
     if (!binding || !loader)
         return MID_E_ARGUMENT;
     if (!users_enter(&binding->users))

@@ -3,6 +3,7 @@
 #include "base/sized.h"
 #include "hotspot/binding.h"
 #include "hotspot/vm_flags.h"
+#include "jvmti/sharing.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -12,6 +13,9 @@
 /* A deep stack of new methods, and some to spare. */
 #define RESERVED_METHODS 2560
 #define RESERVED_BYTES ((size_t)RESERVED_METHODS * 256)
+
+const struct hotspot_calls midp_hotspot_calls = {{MAKER_MAGIC, sizeof midp_hotspot_calls},
+                                                 HOTSPOT_CALLS(DEFINE_CALL)};
 
 static mid_status read_options(const mid_hotspot_options *given, mid_hotspot_options *options)
 {
@@ -115,8 +119,11 @@ static mid_status connect(JavaVM *vm, mid_registry *registry, uint64_t flags, mi
         free(connection);
         return status;
     }
-    *created =
-        (mid_hotspot){.connection = connection, .vm = vm, .registry = registry, .flags = flags};
+    *created = (mid_hotspot){.header.maker = &midp_hotspot_calls.maker,
+                             .connection = connection,
+                             .vm = vm,
+                             .registry = registry,
+                             .flags = flags};
     midp_owners_init(&connection->owners, registry);
     status = examine_and_start(created, complaint);
     if (status == MID_OK) {
@@ -146,8 +153,11 @@ mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
 
 mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms)
 {
+    PASS_ON(binding, mid_hotspot_disconnect, binding, timeout_ms);
     if (!binding || !binding->registry)
         return MID_OK;
+    if (is_published(binding))
+        return MID_E_BUSY;
     DEFER_CANCELLATION;
     mid_status status = users_close(&binding->users, timeout_ms)
                             ? mid_synchronize(binding->registry, timeout_ms)
@@ -160,6 +170,7 @@ mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms)
 mid_status mid_hotspot_get_stats(const mid_hotspot *binding, mid_hotspot_stats *stats,
                                  size_t stats_size)
 {
+    PASS_ON(binding, mid_hotspot_get_stats, binding, stats, stats_size);
     if (!binding || !stats || !IS_SIZE_OF(mid_hotspot_stats, stats_size))
         return MID_E_ARGUMENT;
     const mid_hotspot_stats ours = {
@@ -173,4 +184,44 @@ mid_status mid_hotspot_get_stats(const mid_hotspot *binding, mid_hotspot_stats *
     };
     sized_copy(stats, stats_size, &ours, sizeof ours);
     return MID_OK;
+}
+
+static mid_status disconnect_shared(void *binding, uint32_t timeout_ms)
+{
+    atomic_store_explicit(&header_of(binding)->is_published, false, memory_order_relaxed);
+    return mid_hotspot_disconnect(binding, timeout_ms);
+}
+
+struct request {
+    JavaVM *vm;
+    const char *complaint;
+};
+
+static mid_status connect_shared(void *context, mid_registry *registry, void **binding)
+{
+    struct request *request = context;
+    mid_hotspot *connected = NULL;
+    const mid_status status =
+        connect(request->vm, registry, KNOWN_FLAGS, &connected, &request->complaint);
+    *binding = connected;
+    return status;
+}
+
+mid_status mid_hotspot_share(JavaVM *vm, const mid_hotspot_options *options,
+                             mid_registry **registry, mid_hotspot **binding, const char **reason)
+{
+    DEFER_CANCELLATION;
+    mid_hotspot_options ours;
+    struct request request = {vm, NULL};
+    const struct sharing sharing = {"methodid/hotspot", connect_shared, disconnect_shared,
+                                    &request};
+    void *shared;
+    mid_status status = vm && registry && binding ? read_options(options, &ours) : MID_E_ARGUMENT;
+    if (status == MID_OK)
+        status = share_binding(&sharing, registry, &shared);
+    if (status == MID_OK)
+        *binding = shared;
+    else if (reason)
+        *reason = request.complaint ? request.complaint : mid_status_text(status);
+    return status;
 }

@@ -1,4 +1,5 @@
 /* Surviving a read of peek.h that faults. */
+#include "base/loaded.h"
 #include "hotspot/x86_64/peek.h"
 
 #include <methodid/hotspot.h>
@@ -6,6 +7,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 extern const struct guarded_read first_read[] __asm__("__start_midp_guarded_reads")
     __attribute__((visibility("hidden")));
@@ -17,7 +19,8 @@ __asm__(".hidden __start_midp_guarded_reads, __stop_midp_guarded_reads");
 /* The JVM faults on purpose, and often. All the reads lie in this range, so those go on at once. */
 static uintptr_t lowest_read, highest_read;
 
-static struct sigaction next_for_segv, next_for_bus;
+typedef void fault_handler(int, siginfo_t *, void *);
+static fault_handler *_Atomic next_for_segv, *_Atomic next_for_bus;
 static bool is_chained;
 
 static uintptr_t address_of(const struct guarded_read *read)
@@ -53,7 +56,8 @@ bool mid_hotspot_handle_fault(void *ucontext)
 static void on_fault(int signal, siginfo_t *info, void *ucontext)
 {
     if (!mid_hotspot_handle_fault(ucontext))
-        (signal == SIGSEGV ? next_for_segv : next_for_bus).sa_sigaction(signal, info, ucontext);
+        atomic_load_explicit(signal == SIGSEGV ? &next_for_segv : &next_for_bus,
+                             memory_order_relaxed)(signal, info, ucontext);
 }
 
 typedef int sigaction_function(int, const struct sigaction *, struct sigaction *);
@@ -70,28 +74,26 @@ static sigaction_function *sigaction_of_libc(void)
     return library ? (sigaction_function *)dlsym(library, "sigaction") : NULL;
 }
 
-static bool chain(sigaction_function *set_action, int signal, struct sigaction *next)
+static bool chain(sigaction_function *set_action, int signal, fault_handler *_Atomic *next)
 {
     /* A JVM always has a handler, unless the host has taken these signals over. */
-    if (set_action(signal, NULL, next) != 0 || !(next->sa_flags & SA_SIGINFO) ||
-        next->sa_handler == SIG_DFL || next->sa_handler == SIG_IGN)
+    struct sigaction found;
+    if (set_action(signal, NULL, &found) != 0 || !(found.sa_flags & SA_SIGINFO) ||
+        found.sa_handler == SIG_DFL || found.sa_handler == SIG_IGN)
         return false;
-    struct sigaction ours = *next;
+    atomic_store_explicit(next, found.sa_sigaction, memory_order_relaxed);
+    struct sigaction ours = found;
     ours.sa_sigaction = on_fault;
-    return set_action(signal, &ours, NULL) == 0;
-}
-
-/* An agent with a static copy may be unloaded, as when its attach fails. The handler stays. */
-static void stay_loaded(void)
-{
-    Dl_info self;
-    if (dladdr((void *)on_fault, &self))
-        dlopen(self.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+    if (set_action(signal, &ours, &found) != 0)
+        return false;
+    /* Another copy of the library may have put its handler there meanwhile. */
+    atomic_store_explicit(next, found.sa_sigaction, memory_order_relaxed);
+    return true;
 }
 
 static void chain_both(void)
 {
-    stay_loaded();
+    keep_loaded((const void *)on_fault);
     sigaction_function *set_action = sigaction_of_libc();
     is_chained = set_action && chain(set_action, SIGSEGV, &next_for_segv) &&
                  chain(set_action, SIGBUS, &next_for_bus);

@@ -28,15 +28,16 @@ if walks_hotspot
   )
 endif
 
-methodid_hotspot_lib = library(
+methodid_hotspot_lib = build_target(
   'methodid-hotspot',
   hotspot_sources,
+  target_type: library_type,
   dependencies: [
     methodid_dep,
     jni_dep,
     threads_dep,
     dependency('dl'),
-    urcu_dep.partial_dependency(compile_args: true),
+    urcu_headers_dep,
   ],
   include_directories: core_include,
   gnu_symbol_visibility: 'hidden',

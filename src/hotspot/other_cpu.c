@@ -11,6 +11,13 @@ mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
     return MID_E_UNSUPPORTED;
 }
 
+mid_status mid_hotspot_share(JavaVM *vm, const mid_hotspot_options *options,
+                             mid_registry **registry, mid_hotspot **binding, const char **reason)
+{
+    (void)registry;
+    return mid_hotspot_connect(vm, NULL, options, binding, reason);
+}
+
 mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms)
 {
     (void)binding, (void)timeout_ms;
@@ -46,8 +53,8 @@ mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
 }
 
 mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
-                               const void *methods, size_t count, size_t stride, mid_id *ids)
+                               const mid_frames *frames)
 {
-    (void)binding, (void)section, (void)methods, (void)count, (void)stride, (void)ids;
+    (void)binding, (void)section, (void)frames;
     return MID_E_ARGUMENT;
 }

@@ -15,6 +15,7 @@
 
 #include "base/atomics.h"
 #include "base/list.h"
+#include "base/maker.h"
 #include "jvmti/environment.h"
 
 #include <methodid/jvmti.h>
@@ -36,6 +37,7 @@ struct subject {
 };
 
 struct mid_jvmti {
+    struct header header;
     jvmtiEnv *jvmti;
     mid_registry *registry;
     uint64_t flags;
@@ -59,6 +61,24 @@ struct mid_jvmti {
     _Atomic uint64_t registered_loaders, unloaded_loaders;
     _Atomic uint64_t redefinitions, failures, classes_without_lines;
 };
+
+/* For base/maker.h. A new one goes at the end. */
+/* clang-format off */
+#define JVMTI_CALLS(each) \
+    each(mid_jvmti_capture) \
+    each(mid_jvmti_disconnect) \
+    each(mid_jvmti_get_stats) \
+    each(mid_jvmti_loader_of)
+/* clang-format on */
+
+struct jvmti_calls {
+    struct maker maker;
+    JVMTI_CALLS(DECLARE_CALL)
+};
+
+extern const struct jvmti_calls midp_jvmti_calls __attribute__((visibility("hidden")));
+
+#define PASS_ON(...) PASS_ON_IF_FOREIGN(midp_jvmti_calls, __VA_ARGS__)
 
 static inline void count_one(_Atomic uint64_t *counter)
 {

@@ -39,6 +39,7 @@ mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent agent, s
                              jvmtiFrameInfo *frames, mid_id *ids, size_t *count,
                              mid_section *section)
 {
+    PASS_ON(binding, mid_jvmti_capture, binding, jni, agent, capacity, frames, ids, count, section);
     if (section)
         *section = (mid_section){0};
     if (!binding || !jni || agent == MID_NO_AGENT || !frames || !ids || !count || !section)

@@ -3,10 +3,14 @@
 
 #include "base/cancel.h"
 #include "base/sized.h"
+#include "jvmti/sharing.h"
 
 #include <stdlib.h>
 
 #define KNOWN_FLAGS (MID_JVMTI_LINES | MID_JVMTI_LAZY | MID_JVMTI_NO_SYMBOLS)
+
+const struct jvmti_calls midp_jvmti_calls = {{MAKER_MAGIC, sizeof midp_jvmti_calls},
+                                             JVMTI_CALLS(DEFINE_CALL)};
 
 static mid_status read_options(const mid_jvmti_options *given, mid_jvmti_options *options)
 {
@@ -58,6 +62,7 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
     if (!created)
         return MID_E_NO_MEMORY;
     *created = (mid_jvmti){
+        .header.maker = &midp_jvmti_calls.maker,
         .registry = registry,
         .flags = ours.flags,
         .records_lock = PTHREAD_MUTEX_INITIALIZER,
@@ -86,8 +91,11 @@ mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry, const mid_jvmti
 
 mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
 {
+    PASS_ON(binding, mid_jvmti_disconnect, binding, timeout_ms);
     if (!binding || !binding->registry)
         return MID_OK;
+    if (is_published(binding))
+        return MID_E_BUSY;
     DEFER_CANCELLATION;
     if (!users_close(&binding->users, timeout_ms))
         return MID_E_TIMEOUT;
@@ -102,6 +110,7 @@ mid_status mid_jvmti_disconnect(mid_jvmti *binding, uint32_t timeout_ms)
 
 mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats, size_t stats_size)
 {
+    PASS_ON(binding, mid_jvmti_get_stats, binding, stats, stats_size);
     if (!binding || !stats || !IS_SIZE_OF(mid_jvmti_stats, stats_size))
         return MID_E_ARGUMENT;
     const mid_jvmti_stats ours = {
@@ -115,4 +124,33 @@ mid_status mid_jvmti_get_stats(const mid_jvmti *binding, mid_jvmti_stats *stats,
     };
     sized_copy(stats, stats_size, &ours, sizeof ours);
     return MID_OK;
+}
+
+static mid_status disconnect_shared(void *binding, uint32_t timeout_ms)
+{
+    atomic_store_explicit(&header_of(binding)->is_published, false, memory_order_relaxed);
+    return mid_jvmti_disconnect(binding, timeout_ms);
+}
+
+static mid_status connect_shared(void *vm, mid_registry *registry, void **binding)
+{
+    const mid_jvmti_options options = {sizeof options, MID_JVMTI_LINES};
+    mid_jvmti *connected = NULL;
+    const mid_status status = mid_jvmti_connect(vm, registry, &options, &connected);
+    *binding = connected;
+    return status;
+}
+
+mid_status mid_jvmti_share(JavaVM *vm, const mid_jvmti_options *options, mid_registry **registry,
+                           mid_jvmti **binding)
+{
+    mid_jvmti_options ours;
+    const struct sharing sharing = {"methodid/jvmti", connect_shared, disconnect_shared, vm};
+    void *shared;
+    mid_status status = vm && registry && binding ? read_options(options, &ours) : MID_E_ARGUMENT;
+    if (status == MID_OK)
+        status = share_binding(&sharing, registry, &shared);
+    if (status == MID_OK)
+        *binding = shared;
+    return status;
 }

@@ -24,15 +24,17 @@ jvmti_sources = files(
   'text.c',
 )
 
-methodid_jvmti_lib = library(
+methodid_jvmti_lib = build_target(
   'methodid-jvmti',
   jvmti_sources,
-  dependencies: [methodid_dep, jni_dep, threads_dep, urcu_dep.partial_dependency(compile_args: true)],
+  target_type: library_type,
+  dependencies: [methodid_dep, jni_dep, threads_dep, urcu_headers_dep],
   include_directories: core_include,
   gnu_symbol_visibility: 'hidden',
   link_args: [
     signal_safe_link_args,
     '-Wl,--version-script=' + meson.current_source_dir() / 'methodid-jvmti.map',
+    '-Wl,-Bsymbolic-functions',
   ],
   link_depends: 'methodid-jvmti.map',
   version: meson.project_version(),

@@ -106,6 +106,7 @@ mid_status midp_jvmti_register_once(mid_jvmti *binding, JNIEnv *jni, const struc
 
 mid_status mid_jvmti_loader_of(mid_jvmti *binding, jobject class_loader, mid_loader *loader)
 {
+    PASS_ON(binding, mid_jvmti_loader_of, binding, class_loader, loader);
     if (!binding || !loader)
         return MID_E_ARGUMENT;
     if (!users_enter(&binding->users))

@@ -1,5 +1,5 @@
 /* Handles -> IDs, and the marks that tell an agent which blocks it has used. Signal-safe. */
-#include "base/sized.h"
+#include "base/frames.h"
 #include "read/view.h"
 
 #include <string.h>
@@ -83,6 +83,7 @@ static inline __attribute__((always_inline)) size_t capture_chunk(const struct v
 mid_status mid_capture(const mid_section *section, const void *handles, size_t count, size_t stride,
                        mid_id *ids)
 {
+    PASS_ON(reader_of(section), mid_capture, section, handles, count, stride, ids);
     uint32_t bit;
     bool has_handles = count == 0 || (handles && stride >= sizeof(mid_handle));
     mid_status status = begin_marking(has_handles ? section : NULL, ids, count, &bit);
@@ -101,6 +102,22 @@ mid_status mid_capture(const mid_section *section, const void *handles, size_t c
     }
     count_up(&view->capture_misses, misses);
     return MID_OK;
+}
+
+mid_status mid_capture_frames(const mid_section *section, const mid_frames *frames)
+{
+    PASS_ON(reader_of(section), mid_capture_frames, section, frames);
+    struct frame_cursor cursor;
+    mid_id ids[FRAMES_AT_ONCE];
+    uint32_t bit;
+    mid_status status = frames_open(frames, &cursor);
+    if (status == MID_OK)
+        status = begin_marking(section, NULL, 0, &bit);
+    while (status == MID_OK && frames_gather(&cursor)) {
+        status = mid_capture(section, cursor.words, cursor.count, sizeof *cursor.words, ids);
+        frames_replace(&cursor, ids);
+    }
+    return status;
 }
 
 static mid_status read_sighting(const mid_sighting *given, mid_sighting *method)
@@ -128,12 +145,14 @@ static mid_status find_or_sight(struct view *view, const mid_sighting *method, m
 
 mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting, mid_id *id)
 {
+    if (id)
+        *id = 0;
+    PASS_ON(reader_of(section), mid_capture_method, section, sighting, id);
     uint32_t bit;
     mid_sighting method;
     mid_status status = begin_marking(section, id, 1, &bit);
     if (status != MID_OK)
         return status;
-    *id = 0;
     status = read_sighting(sighting, &method);
     if (status == MID_OK)
         status = find_or_sight(section->reader->view, &method, id);
@@ -144,6 +163,7 @@ mid_status mid_capture_method(const mid_section *section, const mid_sighting *si
 
 mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
 {
+    PASS_ON(reader_of(section), mid_mark, section, ids, count);
     uint32_t bit;
     mid_status status = begin_marking(section, ids, count, &bit);
     if (status != MID_OK)

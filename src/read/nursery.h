@@ -54,6 +54,8 @@ struct nursery {
     _Atomic mid_id spare_block;
     struct newborn *_Atomic newborns; /* newest first */
     _Atomic uint64_t failures;
+    _Atomic uint32_t under_way; /* a fork pauses first sight, and waits for these */
+    atomic_bool is_paused;
 };
 
 static inline const char *sighted_name(const struct sighted_symbols *symbols)

@@ -13,9 +13,29 @@ void midp_readers_init(struct view *view, struct mid_reader *pool, uint32_t coun
     ck_epoch_init(&readers->epoch);
     ck_epoch_register(&readers->epoch, &readers->ticker, NULL);
     for (uint32_t i = 0; i < count; i++) {
+        pool[i].header.maker = &midp_calls.maker;
         pool[i].view = view;
         ck_epoch_register(&readers->epoch, &pool[i].record, NULL);
     }
+}
+
+static void end_abandoned(ck_epoch_record_t *record)
+{
+    while (ck_pr_load_uint(&record->active) > 0)
+        ck_epoch_end(record, NULL);
+}
+
+void midp_readers_recover(struct readers *readers)
+{
+    for (uint32_t i = 0; i < readers->count; i++) {
+        /* Only those, so that the child need not copy the others' pages. */
+        if (reader_lease(&readers->pool[i]) == LEASE_FREE)
+            continue;
+        end_abandoned(&readers->pool[i].record);
+        atomic_store_explicit(&readers->pool[i].lease, LEASE_FREE, memory_order_relaxed);
+    }
+    end_abandoned(&readers->ticker);
+    atomic_store_explicit(&readers->ticking, false, memory_order_relaxed);
 }
 
 bool midp_readers_any_open(const struct readers *readers, mid_agent agent)
@@ -76,6 +96,11 @@ void mid_read_end(mid_section *section)
     if (!section || !section->reader)
         return;
     struct mid_reader *reader = section->reader;
+    if (IS_FOREIGN(midp_calls, reader)) {
+        if (reader->header.maker->magic == MAKER_MAGIC)
+            CALL_OF_MAKER(midp_calls, reader, mid_read_end)(section);
+        return;
+    }
     section->reader = NULL;
     tsan_release(&reader->view->readers);
     ck_epoch_end(&reader->record, NULL);

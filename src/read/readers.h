@@ -9,9 +9,7 @@
 #ifndef MIDP_READERS_H
 #define MIDP_READERS_H
 
-#include "base/atomics.h"
-
-#include <methodid/methodid.h>
+#include "base/calls.h"
 
 #include <ck_epoch.h>
 
@@ -21,9 +19,10 @@
 struct view;
 
 struct mid_reader {
-    ck_epoch_record_t record;
+    struct header header;
     _Atomic uint64_t lease; /* LEASE_*, or the section's mid_agent */
     struct view *view;
+    ck_epoch_record_t record;
 };
 
 struct readers {
@@ -37,6 +36,9 @@ struct readers {
 
 /* The pool stays the caller's to free. */
 void midp_readers_init(struct view *view, struct mid_reader *pool, uint32_t count);
+
+/* In the child of a fork. Ends every section. */
+void midp_readers_recover(struct readers *readers);
 
 static inline size_t reader_pool_size(uint32_t count)
 {

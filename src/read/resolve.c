@@ -163,6 +163,7 @@ static __attribute__((noinline)) void resolve_by_copying(struct view *view, cons
 mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
                              mid_method_info *infos, size_t info_size)
 {
+    PASS_ON(reader_of(section), mid_resolve_batch, section, ids, count, infos, info_size);
     if (count > MID_MAX_BATCH)
         return MID_E_LIMIT;
     if ((count > 0 && (!ids || !infos)) || !IS_SIZE_OF(mid_method_info, info_size))

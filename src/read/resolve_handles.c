@@ -131,6 +131,7 @@ static inline bool try_vectors(struct view *view, const mid_id *ids, size_t coun
 mid_status mid_resolve_handles(const mid_section *section, const mid_id *ids, size_t count,
                                mid_handle *handles)
 {
+    PASS_ON(reader_of(section), mid_resolve_handles, section, ids, count, handles);
     if (count > MID_MAX_BATCH)
         return MID_E_LIMIT;
     if (!section || !section->reader || (count > 0 && (!ids || !handles)))

@@ -163,8 +163,8 @@ static mid_status register_method(struct view *view, struct class_view *klass,
     return MID_OK;
 }
 
-mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sighting *method,
-                      mid_id *id)
+static mid_status sight_in_class(struct view *view, struct class_view *klass,
+                                 const mid_sighting *method, mid_id *id)
 {
     /* Pairs with sweep_class(): either that waits for this method, or this sees the unload. */
     atomic_fetch_add_explicit(&klass->unadopted, 1, memory_order_seq_cst);
@@ -172,7 +172,19 @@ mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sig
         class_is_live(klass) ? register_method(view, klass, method, id) : MID_E_UNLOADED;
     if (status != MID_OK)
         atomic_fetch_sub_explicit(&klass->unadopted, 1, memory_order_seq_cst);
-    if (status == MID_E_NO_MEMORY)
+    return status;
+}
+
+mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sighting *method,
+                      mid_id *id)
+{
+    /* Pairs with pause_sightings() in api/fork.c. */
+    atomic_fetch_add_explicit(&view->nursery.under_way, 1, memory_order_seq_cst);
+    mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_seq_cst)
+                            ? MID_E_BUSY
+                            : sight_in_class(view, klass, method, id);
+    atomic_fetch_sub_explicit(&view->nursery.under_way, 1, memory_order_release);
+    if (status == MID_E_NO_MEMORY || status == MID_E_BUSY)
         count_up(&view->nursery.failures, 1);
     if (status == MID_OK || status == MID_E_NO_MEMORY)
         midp_doorbell_ring(view->nursery.doorbell);

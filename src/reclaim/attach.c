@@ -69,6 +69,27 @@ mid_status midp_agent_attach(struct collector *collector, const mid_agent_option
     return MID_OK;
 }
 
+static void finish_leaving(struct callbacks *callbacks, struct agent *agent)
+{
+    struct holds *holds = callbacks->holds;
+    struct budget budget = unlimited_budget(callbacks->lock);
+    midp_release_holds(holds, agent, UINT64_MAX);
+    midp_drop_pins(holds, agent);
+    midp_settle_backlog(holds, &budget);
+    holds->agents->leaving &= ~agent_bit(agent->value);
+    midp_condition_wake_all(&callbacks->ended);
+}
+
+void midp_agents_recover(struct callbacks *callbacks)
+{
+    struct agents *agents = callbacks->holds->agents;
+    agents->arriving = 0;
+    while (agents->leaving != 0)
+        finish_leaving(callbacks, lowest_agent(agents, agents->leaving));
+    for (uint32_t left = agents->attached; left != 0; left &= left - 1)
+        midp_release_holds(callbacks->holds, lowest_agent(agents, left), 0);
+}
+
 static void remove_agent(struct callbacks *callbacks, struct agent *agent)
 {
     struct holds *holds = callbacks->holds;
@@ -79,14 +100,8 @@ static void remove_agent(struct callbacks *callbacks, struct agent *agent)
     agents->attached &= ~bit;
     agents->gate_closers &= ~bit;
     holds->runtime->symbols_may_move = gate_is_open(agents);
-
-    struct budget budget = unlimited_budget(callbacks->lock);
     agents->leaving |= bit;
-    midp_release_holds(holds, agent, UINT64_MAX);
-    midp_drop_pins(holds, agent);
-    midp_settle_backlog(holds, &budget);
-    agents->leaving &= ~bit;
-    midp_condition_wake_all(&callbacks->ended);
+    finish_leaving(callbacks, agent);
 }
 
 static bool is_still_there(const struct callbacks *callbacks, mid_agent value)

@@ -11,6 +11,7 @@ void midp_callbacks_init(struct callbacks *callbacks, struct holds *holds, mid_r
     callbacks->on_metadata_free = options->on_metadata_free;
     callbacks->context = options->context;
     CDS_INIT_LIST_HEAD(&callbacks->to_notice);
+    CDS_INIT_LIST_HEAD(&callbacks->noticing);
     CDS_INIT_LIST_HEAD(&callbacks->noticed);
     CDS_INIT_LIST_HEAD(&callbacks->to_announce);
     CDS_INIT_LIST_HEAD(&callbacks->announcing);
@@ -23,6 +24,29 @@ void midp_callbacks_destroy(struct callbacks *callbacks)
 {
     midp_condition_destroy(&callbacks->may_announce);
     midp_condition_destroy(&callbacks->ended);
+}
+
+static void put_back(struct cds_list_head *batch, struct cds_list_head *work)
+{
+    list_append_all(work, batch);
+    list_append_all(batch, work);
+}
+
+void midp_callbacks_recover(struct callbacks *callbacks)
+{
+    const struct klass *last = atomic_load_explicit(&callbacks->last_begun, memory_order_relaxed);
+    for (struct klass *klass = NULL; klass != last;) {
+        klass = first_class(&callbacks->noticing);
+        list_move_to_end(&klass->link, &callbacks->noticed);
+    }
+    atomic_store_explicit(&callbacks->last_begun, NULL, memory_order_relaxed);
+    put_back(&callbacks->noticing, &callbacks->to_notice);
+    put_back(&callbacks->announcing, &callbacks->to_announce);
+    role_leave(&callbacks->noticer);
+    role_leave(&callbacks->announcer);
+    callbacks->called_agent = MID_NO_AGENT;
+    midp_condition_init(&callbacks->may_announce);
+    midp_condition_init(&callbacks->ended);
 }
 
 void midp_queue_notices(struct callbacks *callbacks, struct cds_list_head *classes)
@@ -94,21 +118,24 @@ static void end_batch(struct callbacks *callbacks, struct role *role, struct cds
 
 bool midp_give_notices(struct callbacks *callbacks)
 {
-    CDS_LIST_HEAD(batch);
-    if (!begin_batch(callbacks, &callbacks->noticer, &callbacks->to_notice, &batch))
+    struct cds_list_head *batch = &callbacks->noticing;
+    if (!begin_batch(callbacks, &callbacks->noticer, &callbacks->to_notice, batch))
         return false;
 
     midp_unlock(callbacks->lock);
     struct klass *klass;
-    cds_list_for_each_entry (klass, &batch, link) {
+    cds_list_for_each_entry (klass, batch, link) {
         void *cookie = klass->cookie;
+        /* Before the cookie goes, or the child of a fork could give a notice without it. */
+        atomic_exchange_explicit(&callbacks->last_begun, klass, memory_order_acq_rel);
         /* So that LeakSanitizer reports it if the runtime forgets to free it. */
         klass->cookie = NULL;
         callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
         count_alone(&callbacks->notices_given);
     }
     midp_lock(callbacks->lock);
-    end_batch(callbacks, &callbacks->noticer, &batch, &callbacks->noticed);
+    atomic_store_explicit(&callbacks->last_begun, NULL, memory_order_relaxed);
+    end_batch(callbacks, &callbacks->noticer, batch, &callbacks->noticed);
     return true;
 }
 
@@ -137,7 +164,8 @@ static void ask_about_batch(struct callbacks *callbacks, struct agent *agent)
     cds_list_for_each_entry (block, &callbacks->announcing, link) {
         if (!agent_is_attached(callbacks->holds->runtime->view, agent->value))
             break;
-        if (block->sequence < agent->first_sequence)
+        /* Older than the agent; or it has answered before a fork. */
+        if (block->sequence < read_counter(&agent->answered))
             continue;
         if (ask(callbacks, agent, block) != MID_RELEASE)
             block->holds |= agent_bit(agent->value);

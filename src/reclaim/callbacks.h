@@ -15,6 +15,8 @@ struct callbacks {
     void *context;
 
     struct cds_list_head to_notice;
+    struct cds_list_head noticing;
+    struct klass *_Atomic last_begun; /* of those, for the child of a fork */
     struct cds_list_head noticed;
     struct role noticer;
     uint64_t noticed_bytes; /* a running total */
@@ -36,6 +38,9 @@ struct callbacks {
 void midp_callbacks_init(struct callbacks *callbacks, struct holds *holds, mid_registry *registry,
                          const mid_registry_options *options);
 void midp_callbacks_destroy(struct callbacks *callbacks);
+
+/* In the child of a fork. Takes back the batches whose threads are gone. */
+void midp_callbacks_recover(struct callbacks *callbacks);
 
 /* Both take all of a list that has had its grace period. */
 void midp_queue_notices(struct callbacks *callbacks, struct cds_list_head *classes);

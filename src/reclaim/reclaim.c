@@ -76,3 +76,11 @@ mid_status midp_reclaim_shut_down(struct reclaim *reclaim)
     midp_unlock(runtime->lock);
     return MID_OK;
 }
+
+void midp_reclaim_recover(struct reclaim *reclaim)
+{
+    midp_callbacks_recover(&reclaim->callbacks);
+    role_leave(&reclaim->collector.last_host_thread);
+    midp_agents_recover(&reclaim->callbacks);
+    reclaim->threads.count = 0;
+}

@@ -33,4 +33,7 @@ mid_status midp_reclaim_shut_down(struct reclaim *reclaim);
 
 void midp_reclaim_destroy(struct reclaim *reclaim);
 
+/* In the child of a fork, with the mutex. It starts no thread. */
+void midp_reclaim_recover(struct reclaim *reclaim);
+
 #endif

@@ -56,22 +56,22 @@ static void *run_announcer(void *argument)
     return NULL;
 }
 
-static bool start_thread(struct threads *threads, void *(*run)(void *), const char *name)
+static bool start_thread(struct threads *threads, unsigned number, void *(*run)(void *),
+                         const char *name)
 {
-    pthread_t *thread = &threads->started[threads->count];
-    if (pthread_create(thread, NULL, run, threads) != 0)
+    if (number < threads->count)
+        return true;
+    if (pthread_create(&threads->started[number], NULL, run, threads) != 0)
         return false;
-    pthread_setname_np(*thread, name);
+    pthread_setname_np(threads->started[number], name);
     threads->count++;
     return true;
 }
 
-mid_status midp_threads_start(struct threads *threads, struct collector *collector,
-                              const mid_registry_options *options)
+mid_status midp_threads_start_missing(struct threads *threads)
 {
-    threads->collector = collector;
-    threads->first_nap_ns = options->flags & MID_PROVOKE_STALE ? PROVOKING_NAP_NS : BATCHING_NAP_NS;
-    if (options->flags & MID_HOST_COLLECTS)
+    if (threads->count == CAA_ARRAY_SIZE(threads->started) || threads->stopping ||
+        threads->collector->doorbell->host_collects)
         return MID_OK;
 
     /* The threads inherit the mask, so none of the host's signals is delivered to them. But with a
@@ -82,10 +82,18 @@ mid_status midp_threads_start(struct threads *threads, struct collector *collect
     for (size_t i = 0; i < CAA_ARRAY_SIZE(faults); i++)
         sigdelset(&blocked, faults[i]);
     pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-    bool started = start_thread(threads, run_collector, "mid-collector") &&
-                   start_thread(threads, run_announcer, "mid-announcer");
+    bool started = start_thread(threads, 0, run_collector, "mid-collector") &&
+                   start_thread(threads, 1, run_announcer, "mid-announcer");
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     return started ? MID_OK : MID_E_SYSTEM;
+}
+
+mid_status midp_threads_start(struct threads *threads, struct collector *collector,
+                              const mid_registry_options *options)
+{
+    threads->collector = collector;
+    threads->first_nap_ns = options->flags & MID_PROVOKE_STALE ? PROVOKING_NAP_NS : BATCHING_NAP_NS;
+    return midp_threads_start_missing(threads);
 }
 
 void midp_threads_stop(struct threads *threads)

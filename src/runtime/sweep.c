@@ -97,3 +97,25 @@ bool midp_sweep(struct runtime *runtime, struct budget *budget)
     }
     return true;
 }
+
+void midp_sweep_recover(struct runtime *runtime)
+{
+    struct view *view = runtime->view;
+    const struct sweep under_way = runtime->sweep;
+    /* An unload raises this first, and it is lowered last. */
+    if (warnings_total(&view->warnings) == 0)
+        return;
+    midp_unloads_forget(&runtime->unloads);
+    if (under_way.unloaded)
+        warning_raise(&view->warnings, under_way.unloaded);
+    for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(&view->classes); index++) {
+        struct klass *klass = table_record(&view->classes, index);
+        if (!klass->swept && !unloadable_is_live(&klass->view.base) && klass != under_way.klass)
+            midp_unloads_restore(&runtime->unloads, &klass->view.base);
+    }
+    for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(&view->loaders); index++) {
+        struct loader *loader = table_record(&view->loaders, index);
+        if (!loader->swept && !unloadable_is_live(&loader->view) && loader != under_way.loader)
+            midp_unloads_restore(&runtime->unloads, &loader->view);
+    }
+}

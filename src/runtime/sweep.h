@@ -11,4 +11,7 @@
  */
 bool midp_sweep(struct runtime *runtime, struct budget *budget);
 
+/* In the child of a fork, where an unload may have stopped half-way. Queues each one anew. */
+void midp_sweep_recover(struct runtime *runtime);
+
 #endif

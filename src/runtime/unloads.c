@@ -7,6 +7,19 @@ void midp_unloads_init(struct unloads *unloads, struct view *view, struct doorbe
     __cds_wfcq_init(&unloads->head, &unloads->tail);
 }
 
+void midp_unloads_forget(struct unloads *unloads)
+{
+    unloads->view->warnings = (struct warnings){.total = 0};
+    __cds_wfcq_init(&unloads->head, &unloads->tail);
+}
+
+void midp_unloads_restore(struct unloads *unloads, struct unloadable *unloadable)
+{
+    warning_raise(&unloads->view->warnings, unloadable->value);
+    cds_wfcq_node_init(&unloadable->unload_link);
+    cds_wfcq_enqueue(&unloads->head, &unloads->tail, &unloadable->unload_link);
+}
+
 bool midp_unload_claim(struct unloadable *unloadable, uint64_t value)
 {
     return atomic_compare_exchange_strong_explicit(&unloadable->live_value, &value, 0,

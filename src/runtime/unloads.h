@@ -18,6 +18,10 @@ void midp_unloads_init(struct unloads *unloads, struct view *view, struct doorbe
 mid_status midp_unload_class(struct unloads *unloads, mid_class value);
 mid_status midp_unload_loader(struct unloads *unloads, mid_loader value);
 
+/* In the child of a fork: empties the queue and lowers all warnings; and puts one unload back. */
+void midp_unloads_forget(struct unloads *unloads);
+void midp_unloads_restore(struct unloads *unloads, struct unloadable *unloadable);
+
 /* Ends the life of a class or loader. False if it had ended already. */
 bool midp_unload_claim(struct unloadable *unloadable, uint64_t value);
 

@@ -7,6 +7,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <ucontext.h>
 
 #define DRAWS ((size_t)STACK_DEPTH * 256)
@@ -175,6 +176,30 @@ static double time_capture(void *context)
     return elapsed / (WALKS * STACK_DEPTH);
 }
 
+/* With a native frame after every four methods. The time to fill the frames in is included. */
+static double time_capture_in_place(void *context)
+{
+    struct walk *walk = context;
+    struct frame walked[STACK_DEPTH / 4 * 5], frames[STACK_DEPTH / 4 * 5];
+    const size_t count = sizeof frames / sizeof *frames;
+    for (size_t i = 0; i < count; i++)
+        walked[i] = i % 5 == 4 ? (struct frame){.bci = -10} : walk->frames[i - i / 5];
+    const mid_frames mixed = {sizeof mixed, &frames->method, count, sizeof *frames, &frames->bci,
+                              -9,           INT32_MAX};
+    double start = now_ns();
+    for (int i = 0; i < WALKS; i++) {
+        mid_section section;
+        memcpy(frames, walked, sizeof frames);
+        mid_read_begin(registry, agent, &section);
+        mid_capture_frames(&section, &mixed);
+        mid_read_end(&section);
+    }
+    double elapsed = now_ns() - start;
+    for (size_t i = 0; i < count; i++)
+        require((frames[i].method == walked[i].method) == (i % 5 == 4), "capturing in place");
+    return elapsed / (WALKS * STACK_DEPTH);
+}
+
 static double time_walk_and_capture(void *context)
 {
     struct walk *walk = context;
@@ -238,9 +263,12 @@ JNIEXPORT void JNICALL Java_Bench_timeCapture(JNIEnv *jni, jclass bench, jint ro
     walk.jni = jni;
     getcontext(&walk.context);
     time_walk(&walk);
-    if (!in_streams)
+    if (!in_streams) {
         print("capture_vs_walk", compare(time_capture, time_walk, &walk, rounds), "capture_ns",
               "walk_ns");
+        print("in_place_vs_capture", compare(time_capture_in_place, time_capture, &walk, rounds),
+              "in_place_ns", "array_capture_ns");
+    }
     if (!walk.hotspot && !connect_hotspot(&walk))
         return;
     const struct comparison comparison = compare(time_sample, time_walk_and_capture, &walk, rounds);

@@ -120,7 +120,7 @@ mutants = {
   ],
   'announcement-lost': [
     'reclaim/callbacks.c',
-    ['< agent->first_sequence)', '< agent->first_sequence || block->sequence == 1000)'],
+    ['(&agent->answered))', '(&agent->answered) || block->sequence == 1000)'],
     'forget', 'missed-callback',
   ],
   'unload-does-not-wake': [

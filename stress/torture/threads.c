@@ -2,8 +2,14 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
+
+/* Debian 12's glibc has no name for it. */
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
 
 /* Not a round number, so that it drifts against the naps. */
 #define SIGNAL_INTERVAL_NS 997000
@@ -36,7 +42,7 @@ void interrupt_after(long nanoseconds)
 static void start_timer(void)
 {
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF};
-    event._sigev_un._tid = gettid();
+    event.sigev_notify_thread_id = (pid_t)syscall(SYS_gettid);
     require(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0 ? 0 : errno, "create a timer");
     interrupt_after(SIGNAL_INTERVAL_NS);
 }

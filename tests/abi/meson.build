@@ -34,6 +34,8 @@ foreach name, libraries : {'released': present_libs, 'released-on-grown': grown_
   test(name, program, suite: 'abi', kwargs: cmocka_test)
 endforeach
 
+test('calls', python, args: [files('check_calls.py'), meson.project_source_root()], suite: 'abi')
+
 # abidw reads the types from the debug information.
 if not get_option('debug') or get_option('default_library') != 'both'
   subdir_done()

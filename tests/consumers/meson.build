@@ -9,7 +9,7 @@ test(
 # The test builds these against the installed library. Here they are only made known to the linters.
 static_library(
   'consumers',
-  build_jvmti ? ['runtime.c', 'exception_profiler.c', 'leaf_profiler.c'] : ['runtime.c'],
+  build_jvmti ? ['runtime.c', 'exception_profiler.c'] : ['runtime.c'],
   dependencies: build_jvmti ? methodid_jvmti_dep : methodid_dep,
 )
 

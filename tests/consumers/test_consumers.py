@@ -54,6 +54,7 @@ def bindable_symbols(library):
 
 def setUpModule():
     shutil.copytree(Path(__file__).parent, HERE)
+    shutil.copy(SOURCE / "agent-example/leaf_profiler.c", HERE)
     clone = SCRATCH / "clone"
     run("git", "clone", "--quiet", SOURCE, clone)
     run("meson", "setup", "build", "-Dtests=disabled", "-Dtools=disabled", "-Djvmti=disabled", cwd=clone)
@@ -150,7 +151,7 @@ class Jvm(unittest.TestCase):
 class Guides(unittest.TestCase):
     def test_they_quote_what_is_compiled_here(self):
         guides = {"runtime.c": "runtime-authors", "exception_profiler.c": "agent-authors",
-                  "leaf_profiler.c": "hotspot"}
+                  "leaf_profiler.c": "agent-authors"}
         for source, guide in guides.items():
             text = (HERE / source).read_text()
             marked = text.split("/* methodid: begin */\n")[1].split("/* methodid: end */")[0]

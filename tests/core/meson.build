@@ -1,17 +1,21 @@
 foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'unload']
-  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep], include_directories: core_include)
+  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep, urcu_headers_dep], include_directories: core_include)
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
 
 # Optimizing these would take far longer than running them.
-foreach name : ['reserve', 'sight', 'sighted_id']
+foreach name : ['frames', 'reserve', 'sight', 'sighted_id']
   program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep, override_options: ['optimization=0'])
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
 
+plugin = shared_module('plugin', 'plugin.c', include_directories: public_include)
+program = executable('test_sharing', 'test_sharing.c', c_args: '-DPLUGIN="@0@"'.format(plugin.full_path()), dependencies: [other_copy_dep, urcu_headers_dep], include_directories: core_include)
+test('sharing', program, depends: [other_copy, plugin], suite: 'core', kwargs: cmocka_test)
+
 # Only a static copy of the library has its allocator calls wrapped.
 wrap_args = []
-foreach function : ['malloc', 'calloc', 'realloc', 'aligned_alloc', 'strdup', 'free', 'mmap64', 'mprotect', 'munmap', 'pthread_create']
+foreach function : ['malloc', 'calloc', 'realloc', 'aligned_alloc', 'strdup', 'free', cc.get_define('__GLIBC__', prefix: '#include <limits.h>') == '' ? 'mmap' : 'mmap64', 'mprotect', 'munmap', 'pthread_create']
   wrap_args += '-Wl,--wrap=' + function
 endforeach
 program = executable(

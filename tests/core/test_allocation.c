@@ -48,6 +48,21 @@ static mid_status pin(struct script *script)
     return mid_pin(script->registry, script->agent, script->loaded.ids[0]);
 }
 
+/* In two blocks, so that the second can fail after the first is pinned. */
+static mid_status pin_frames(struct script *script)
+{
+    mid_id ids[] = {script->loaded.ids[0], script->big_ids[0]};
+    return mid_pin_frames(script->registry, script->agent,
+                          &(mid_frames){.size = sizeof(mid_frames), ids, 2, sizeof *ids});
+}
+
+static void assert_pinned_times(struct script *script, mid_id id, int times)
+{
+    for (int i = 0; i < times; i++)
+        assert_ok(mid_unpin(script->registry, script->agent, id));
+    assert_int_equal(mid_unpin(script->registry, script->agent, id), MID_E_ARGUMENT);
+}
+
 static mid_status rebind(struct script *script)
 {
     return mid_method_rebind(script->registry, script->loaded.ids[0], UINT32_MAX);
@@ -95,9 +110,12 @@ static void run_script(int *refusals)
     static struct script script;
     script = (struct script){0};
     mid_status (*const steps[])(struct script *) = {
-        create, add_loader_and_agent, add_class, rebind, add_many, pin};
+        create, add_loader_and_agent, add_class, rebind, add_many, pin_frames};
     for (size_t i = 0; i < COUNT_OF(steps); i++)
         run_step(&script, steps[i], refusals);
+    assert_pinned_times(&script, script.loaded.ids[0], 1);
+    assert_pinned_times(&script, script.big_ids[0], 1);
+    run_step(&script, pin, refusals);
     for (size_t i = 0; i < BIG_CLASS; i++)
         assert_int_equal(capture(script.registry, script.agent, i + 2), script.big_ids[i]);
     assert_int_equal(handle_of(script.registry, script.loaded.ids[0]), UINT32_MAX);

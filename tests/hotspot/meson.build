@@ -2,7 +2,7 @@
 hotspot_dir = meson.project_source_root() / 'src/hotspot'
 hotspot_parts_dep = declare_dependency(
   include_directories: [core_include, include_directories('no_jvm')],
-  dependencies: [threads_dep, dependency('dl'), urcu_dep.partial_dependency(compile_args: true)],
+  dependencies: [threads_dep, dependency('dl'), urcu_headers_dep],
 )
 
 static_copy = shared_module(

@@ -156,15 +156,15 @@ class Service:
         self.process.stdin.close()
         return self.process.wait()
 
-    def attach(self, options):
+    def attach(self, options, library=AGENT):
         """Did the agent accept them?"""
         pid = str(self.process.pid)
         if JDK.version > 8:
-            command = [JDK.tool("jcmd"), pid, "JVMTI.agent_load", AGENT, f'"{options}"']
+            command = [JDK.tool("jcmd"), pid, "JVMTI.agent_load", library, f'"{options}"']
         else:
             tools = Path(JDK.tool("java")).resolve().parents[1] / "lib/tools.jar"
             java = [JDK.tool("java"), "-cp", f"{JAR}:{tools}"]
-            command = [*java, "workloads.Attach", pid, AGENT, options]
+            command = [*java, "workloads.Attach", pid, library, options]
         output = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
         return "return code: 0" in output.stdout
 

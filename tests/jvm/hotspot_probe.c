@@ -152,18 +152,24 @@ static const char *bad_sample(mid_hotspot *ours, mid_section *section)
     EXPECT(MID_E_LIMIT, sample_into(ours, section, &id, too_many));
     EXPECT(MID_OK, sample_into(ours, section, &id, 1));
 
-    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(NULL, section, &id, 1, 8, &id));
-    EXPECT(0, id);
-    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, NULL, &id, 1, 8, &id));
-    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, section, NULL, 1, 8, &id));
-    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, section, &id, 1, 7, &id));
-    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, section, &id, 1, 8, NULL));
-    EXPECT(MID_E_LIMIT, mid_hotspot_capture(ours, section, &id, too_many, 8, &id));
-    EXPECT(MID_OK, mid_hotspot_capture(ours, section, NULL, 0, 0, NULL));
+    const mid_frames frames = {.size = sizeof frames, &id, 1, 8};
+    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(NULL, section, &frames));
+    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, NULL, &frames));
+    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, section, NULL));
+    EXPECT(MID_OK, mid_hotspot_capture(ours, section, &(mid_frames){.size = sizeof frames}));
+
+    mid_registry *shared_registry;
+    mid_hotspot *shared;
+    const mid_hotspot_options later = {sizeof later, 1 << 20};
+    EXPECT(MID_E_ARGUMENT, mid_hotspot_share(real_vm, NULL, NULL, &shared, NULL));
+    EXPECT(MID_E_UNSUPPORTED, mid_hotspot_share(real_vm, &later, &shared_registry, &shared, NULL));
+    EXPECT(MID_OK, mid_hotspot_share(real_vm, NULL, &shared_registry, &shared, NULL));
+    EXPECT(MID_E_BUSY, mid_hotspot_disconnect(shared, 60000));
+    EXPECT(MID_OK, mid_registry_release(shared_registry, 60000));
 
     EXPECT(MID_OK, mid_agent_detach(registry, agent));
     EXPECT(MID_E_DETACHED, sample_into(ours, section, &id, 1));
-    EXPECT(MID_E_DETACHED, mid_hotspot_capture(ours, section, &id, 1, 8, &id));
+    EXPECT(MID_E_DETACHED, mid_hotspot_capture(ours, section, &frames));
     mid_read_end(section);
     EXPECT(MID_OK, mid_hotspot_disconnect(ours, 60000));
     EXPECT(MID_OK, mid_registry_destroy(registry));

@@ -116,17 +116,19 @@ NATIVE(jlong, namedSignals)
     return named_signals;
 }
 
-NATIVE(jint, capture, jlongArray words, jint count, jint stride, jlongArray ids)
+/* With a stride of over 8, each word is followed by its kind, and only kind 0 is a method. */
+NATIVE(jint, capture, jlongArray words, jint count, jint stride)
 {
     jlong *methods = (*jni)->GetLongArrayElements(jni, words, NULL);
-    jlong *results = ids ? (*jni)->GetLongArrayElements(jni, ids, NULL) : methods;
+    const mid_frames frames = {.size = sizeof frames,
+                               .words = methods,
+                               .count = (size_t)count,
+                               .stride = (size_t)stride,
+                               .kinds = stride > 8 ? methods + 1 : NULL};
     mid_section section;
     begin_section(&section);
-    const mid_status status = mid_hotspot_capture(binding, &section, methods, (size_t)count,
-                                                  (size_t)stride, (mid_id *)results);
+    const mid_status status = mid_hotspot_capture(binding, &section, &frames);
     mid_read_end(&section);
-    if (ids)
-        (*jni)->ReleaseLongArrayElements(jni, ids, results, 0);
     (*jni)->ReleaseLongArrayElements(jni, words, methods, 0);
     return status;
 }

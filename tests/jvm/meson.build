@@ -67,6 +67,7 @@ endforeach
 
 fixtures = [
   agent_lib,
+  leaf_profiler,
   shared_library('probe', 'probe.c', dependencies: [methodid_jvmti_dep, threads_dep]),
   shared_library('neighbour', 'neighbour.c', dependencies: [jni_dep, threads_dep]),
   shared_library('faulty-agent', 'faulty_agent.c', dependencies: jni_dep),
@@ -86,7 +87,7 @@ foreach name, sources : {
   )
 endforeach
 
-suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits']
+suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing']
 if walks_hotspot
   suites += ['hotspot', 'walker']
   fixtures += [
@@ -102,7 +103,7 @@ if walks_hotspot
       'spoiler',
       'spoiler.c',
       include_directories: core_include,
-      dependencies: [jni_dep, threads_dep, dependency('dl'), urcu_dep.partial_dependency(compile_args: true)],
+      dependencies: [jni_dep, threads_dep, dependency('dl'), urcu_headers_dep],
     ),
   ]
 endif

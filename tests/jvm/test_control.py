@@ -26,6 +26,7 @@ BAD_OPTIONS = {
     "loop=12:00:00": "bad loop",
     "jstackdepth=0": "bad jstackdepth '0'",
     "jstackdepth=10/20": "bad jstackdepth '10/20'",
+    "shared,provoke": "leave out shared",
     "cpu,live": "live does not go with event=cpu",
     "collapsed,flamegraph": "only one of",
     "quiet,verbose": "only one of",

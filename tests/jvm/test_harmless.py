@@ -137,7 +137,7 @@ class Starting(JvmTest):
         with zipfile.ZipFile(self.directory / "waits.jar", "w") as jar:
             jar.writestr("META-INF/MANIFEST.MF", "Premain-Class: workloads.Service\n")
         service = Service(self, "-javaagent:waits.jar", agent("file=out,interval=1ms"))
-        self.assertTrue(service.attach("dump"))
+        self.assertFalse(service.attach("dump"))
         service.work("go on")
         service.work("work in main")
         self.assertEqual(service.finish(), 0)

@@ -2,7 +2,7 @@ races = {'host_wake': []}
 # These single-step the library, which would take a sanitizer's runtime by surprise.
 if host_machine.cpu_family() == 'x86_64' and not sanitized
   stepper = files('../support/stepper.c')
-  races += {'first_sight': stepper, 'header_reuse': stepper, 'warning_lowered': stepper}
+  races += {'first_sight': stepper, 'fork': stepper, 'header_reuse': stepper, 'warning_lowered': stepper}
 endif
 
 foreach name, helpers : races

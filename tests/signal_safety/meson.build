@@ -2,7 +2,7 @@
 if sanitized or host_machine.cpu_family() != 'x86_64' or get_option('optimization') not in ['2', '3']
   subdir_done()
 endif
-if get_option('default_library') == 'static'
+if get_option('default_library') == 'static' or embed
   subdir_done()
 endif
 

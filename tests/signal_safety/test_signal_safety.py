@@ -41,7 +41,8 @@ def signal_safe_functions(header):
 
 def is_known_indirect_call(library, symbol):
     # The host's on_work, and ck's dispatch of deferred calls, of which none is ever queued.
-    return symbol.startswith("midp_doorbell_ring") or library.startswith("libck.")
+    # An entry point also passes its call on to the same one of another copy of the library.
+    return symbol.startswith(("midp_doorbell_ring", "mid_")) or library.startswith("libck.")
 
 
 def hazards(path, function):

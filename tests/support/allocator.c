@@ -86,14 +86,20 @@ WRAP(void, free, unsigned char *memory)
     __real_free(memory);
 }
 
-/* mmap(), as glibc names it under _FILE_OFFSET_BITS=64. */
-WRAP(void *, mmap64, void *hint, size_t size, int protection, int flags, int fd, off_t offset)
-{
-    if (should_fail())
-        return MAP_FAILED;
-    allocator.mappings++;
-    return __real_mmap64(hint, size, protection, flags, fd, offset);
-}
+#define WRAP_MMAP(name)                                                                            \
+    WRAP(void *, name, void *hint, size_t size, int protection, int flags, int fd, off_t offset)   \
+    {                                                                                              \
+        if (should_fail())                                                                         \
+            return MAP_FAILED;                                                                     \
+        allocator.mappings++;                                                                      \
+        return __real_##name(hint, size, protection, flags, fd, offset);                           \
+    }
+
+#ifdef __GLIBC__
+WRAP_MMAP(mmap64) /* its name under _FILE_OFFSET_BITS=64 */
+#else
+WRAP_MMAP(mmap)
+#endif
 
 WRAP(int, mprotect, void *start, size_t size, int protection)
 {

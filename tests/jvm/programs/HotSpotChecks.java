@@ -54,10 +54,10 @@ public final class HotSpotChecks {
         int compared = 0;
         for (Class<?> type : loadedClasses()) {
             for (long method : methodsOf(type)) {
-                long[] word = {methodBehind(method)}, id = {0};
+                long[] word = {methodBehind(method)};
                 // This outruns the collector, which refills the reserve.
-                while (capture(word, 1, 8, id) == OK && id[0] == 0) Thread.yield();
-                expect(describeByJvmti(method), describe(id[0]));
+                while (capture(word, 1, 8) == OK && word[0] == methodBehind(method)) Thread.yield();
+                expect(describeByJvmti(method), describe(word[0]));
                 compared++;
             }
         }
@@ -127,11 +127,11 @@ public final class HotSpotChecks {
         for (int i = 0; i < expected.length; i++) {
             expected[i] = sampled[i % sampled.length];
             packed[i] = spread[3 * i] = handleOf(expected[i]);
+            spread[3 * i + 1] = i % 7 == 0 ? -10 : 0;
         }
-        long[] ids = new long[expected.length];
-        expect(OK, capture(spread, ids.length, 24, ids));
-        expect(Arrays.toString(expected), Arrays.toString(ids));
-        expect(OK, capture(packed, packed.length, 8, null));
+        expect(OK, capture(spread, expected.length, 24));
+        for (int i = 0; i < expected.length; i++) expect(i % 7 == 0 ? packed[i] : expected[i], spread[3 * i]);
+        expect(OK, capture(packed, packed.length, 8));
         expect(Arrays.toString(expected), Arrays.toString(packed));
     }
 
@@ -151,9 +151,9 @@ public final class HotSpotChecks {
         long id = new HotSpotSample(1).ids[0], method = handleOf(id), unreadable = unreadablePage();
         long[] words = {0, 1, -1, -8, 1L << 55, method + 1, unreadable, pageOfEmptyFile(),
             pageFullOf(0), pageFullOf(-1), pageFullOf(unreadable), pageFullOf(method), method};
-        long[] expected = new long[words.length];
+        long[] expected = words.clone();
         expected[words.length - 1] = id;
-        expect(OK, capture(words, words.length, 8, null));
+        expect(OK, capture(words, words.length, 8));
         expect(Arrays.toString(expected), Arrays.toString(words));
         expect(words.length - 1L, counter(FRAMES_WITHOUT_ID));
         try {
@@ -208,8 +208,9 @@ public final class HotSpotChecks {
         expect(false, jvmtiBindingWorks());
         expect(OK, disconnect(60_000));
         expect(UNLOADED, stateOf(id));
-        expect(DETACHED, capture(word, 1, 8, null));
-        expect(0L, word[0]);
+        long method = word[0];
+        expect(DETACHED, capture(word, 1, 8));
+        expect(method, word[0]);
         expect(0L, liveCount());
         expect(true, jvmtiBindingWorks());
     }

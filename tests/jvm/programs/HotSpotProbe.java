@@ -34,8 +34,7 @@ final class HotSpotProbe {
     static native void sampleBySignals(boolean on);
     static native long namedSignals();
 
-    /** In place if `ids` is null. */
-    static native int capture(long[] words, int count, int stride, long[] ids);
+    static native int capture(long[] words, int count, int stride);
     static native long unreadablePage();
     static native long pageOfEmptyFile();
 

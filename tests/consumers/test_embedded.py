@@ -1,0 +1,57 @@
+"""The embedding build needs only the C library, and its agent works when copied alone.
+
+Usage: test_embedded.py BUILD_DIR NEWEST_GLIBC, the second being `musl`, `any` or a version
+"""
+
+import gzip
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+BUILD, LIBC = Path(sys.argv[1]).resolve(), sys.argv[2]
+AGENT = BUILD / "agent-example/libmethodid-agent.so"
+ARCHIVES = sorted(BUILD.glob("src/**/libmethodid*.a"))
+
+
+def run(*command, **options):
+    outcome = subprocess.run(command, capture_output=True, text=True, **options)
+    assert outcome.returncode == 0, outcome.stdout + outcome.stderr
+    return outcome.stdout
+
+
+class Embedded(unittest.TestCase):
+    def test_the_agent_needs_only_the_c_library_and_exports_only_its_entry_points(self):
+        dynamic = run("readelf", "-d", AGENT)
+        needed = set(re.findall(r"NEEDED.*\[(?:lib)?([a-z]+)", dynamic))
+        self.assertLessEqual(needed, {"c", "m", "dl", "rt", "pthread", "ld"})
+        self.assertIn("c", needed)
+        exported = re.findall(r" T (?!_init|_fini)(\w+)", run("nm", "-D", AGENT))
+        self.assertEqual(exported, ["Agent_OnAttach", "Agent_OnLoad"])
+
+    def test_the_archives_hold_ck_and_nothing_of_liburcu(self):
+        self.assertEqual(len(ARCHIVES), 3)
+        symbols = run("nm", *ARCHIVES)
+        self.assertIn(" T ck_epoch_register", symbols)
+        self.assertNotRegex(symbols, r" U _*(cds|urcu|rcu)_")
+        headers = run("ninja", "-C", BUILD, "-t", "deps").split()
+        self.assertEqual({Path(path).resolve().parents[1].name for path in headers if "/urcu" in path}, {"embed"})
+
+    @unittest.skipUnless(LIBC[0].isdigit(), "is not built against an old glibc")
+    def test_it_needs_no_newer_glibc(self):
+        minors = [int(minor) for minor in re.findall(r"@GLIBC_2\.(\d+)", run("nm", "-D", AGENT))]
+        self.assertLessEqual(max(minors), int(LIBC.split(".")[1]))
+
+    @unittest.skipIf(LIBC == "musl", "needs a JVM built on musl")
+    def test_it_profiles_from_a_folder_of_its_own(self):
+        with tempfile.TemporaryDirectory() as alone:
+            copy = shutil.copy(AGENT, alone)
+            run("timeout", "-s", "KILL", "120", shutil.which("java"), f"-agentpath:{copy}=file=out.pb.gz,interval=1ms",
+                Path(__file__).with_name("Throwing.java").resolve(), cwd=alone, env={})
+            self.assertIn(b"com/sun/tools/javac/", gzip.decompress(Path(alone, "out.pb.gz").read_bytes()))
+
+
+unittest.main(argv=sys.argv[:1])
