@@ -9,7 +9,9 @@ if embed
     command: [find_program('ar'), 'p', '@INPUT@', 'ck_epoch.o'],
     capture: true,
   )
-  ck_dep = ck_dep.partial_dependency(compile_args: true)
+  # Not a partial dependency, which methodid.pc would require.
+  add_project_arguments('-I' + ck_dep.get_variable('includedir'), language: 'c')
+  ck_dep = declare_dependency()
   urcu_dep = declare_dependency(include_directories: 'embed')
 else
   # liburcu is LGPL, so it is always linked dynamically.

@@ -4,6 +4,7 @@ Usage: test_embedded.py BUILD_DIR NEWEST_GLIBC, the second being `musl`, `any` o
 """
 
 import gzip
+import os
 import re
 import shutil
 import subprocess
@@ -40,6 +41,11 @@ class Embedded(unittest.TestCase):
         headers = run("ninja", "-C", BUILD, "-t", "deps").split()
         self.assertEqual({Path(path).resolve().parents[1].name for path in headers if "/urcu" in path}, {"embed"})
 
+    def test_pkg_config_asks_for_no_other_library(self):
+        flags = run("pkg-config", "--static", "--libs", "methodid-hotspot", "methodid-jvmti",
+                    env={**os.environ, "PKG_CONFIG_PATH": BUILD / "meson-private"})
+        self.assertEqual(set(re.findall(r" -l(\S+)", flags)) - {"dl"}, {"methodid", "methodid-hotspot", "methodid-jvmti"})
+
     @unittest.skipUnless(LIBC[0].isdigit(), "is not built against an old glibc")
     def test_it_needs_no_newer_glibc(self):
         minors = [int(minor) for minor in re.findall(r"@GLIBC_2\.(\d+)", run("nm", "-D", AGENT))]
@@ -49,7 +55,8 @@ class Embedded(unittest.TestCase):
     def test_it_profiles_from_a_folder_of_its_own(self):
         with tempfile.TemporaryDirectory() as alone:
             copy = shutil.copy(AGENT, alone)
-            run("timeout", "-s", "KILL", "120", shutil.which("java"), f"-agentpath:{copy}=file=out.pb.gz,interval=1ms",
+            run("timeout", "-s", "KILL", "120", shutil.which("javac"), "-d", alone,
+                f"-J-agentpath:{copy}=file=out.pb.gz,interval=1ms",
                 Path(__file__).with_name("Throwing.java").resolve(), cwd=alone, env={})
             self.assertIn(b"com/sun/tools/javac/", gzip.decompress(Path(alone, "out.pb.gz").read_bytes()))
 
