@@ -99,7 +99,8 @@ enum mid_registry_flags {
     /* For an agent's own tests: reclaim at the first legal moment instead of in batches, and
      * overwrite what is freed with MID_FREED_BYTE. Implies MID_RECLAIM. */
     MID_PROVOKE_STALE = 1 << 2,
-    /* Record the native stack that registers each block, for mid_describe(). Slow. */
+    /* Record the native stack that registers each block, for mid_describe(). Slow. On musl every
+     * native stack is empty. */
     MID_RECORD_STACKS = 1 << 3,
     /*
      * The child of a fork() goes on with its own copy of the registry: IDs, agents, holds and all.

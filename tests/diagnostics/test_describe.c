@@ -166,8 +166,8 @@ TEST(the_registering_stack_is_given_only_in_detail_mode)
         int matches = 0;
         for (uint32_t i = 0; i < description.frame_count; i++)
             matches += description.frames[i] == caller;
-        assert_int_equal(matches, detail);
-        assert_int_equal(strstr(description.text, "registered from 0x") != NULL, detail);
+        assert_int_equal(matches, detail && HAS_NATIVE_STACKS);
+        assert_int_equal(strstr(description.text, "registered from 0x") != NULL, matches);
         destroy(registry);
     }
 }

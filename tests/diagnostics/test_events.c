@@ -121,7 +121,7 @@ TEST(events_and_their_stacks_are_switched_at_run_time)
         assert_ok(mid_events_start(registry, see_event, &seen, flags, NULL, 0));
         mid_class klass = churn(registry, MID_NO_AGENT, 10).klass;
         assert_int_equal(seen.registered_class, klass);
-        assert_int_equal(seen.with_stacks, flags ? seen.events : 0);
+        assert_int_equal(seen.with_stacks, flags && HAS_NATIVE_STACKS ? seen.events : 0);
         assert_int_equal(seen.refusals, seen.events);
 
         assert_ok(mid_events_stop(registry));

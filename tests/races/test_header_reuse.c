@@ -80,7 +80,8 @@ static void check_sightings(void)
     mid_read_end(&only_reader);
     look_at(&new);
     assert_int_not_equal(old.alone.start, new.alone.start);
-    assert_memory_not_equal(old.alone.frames, new.alone.frames, sizeof old.alone.frames);
+    if (HAS_NATIVE_STACKS)
+        assert_memory_not_equal(old.alone.frames, new.alone.frames, sizeof old.alone.frames);
     for (const mid_description *seen = sightings; seen < sightings + sighting_count; seen++) {
         const mid_description *right = seen->id == old.id ? &old.alone : &new.alone;
         assert_int_equal(seen->id, right->id);

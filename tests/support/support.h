@@ -64,6 +64,12 @@ void collect(mid_registry *registry);
 mid_stats stats_of(mid_registry *registry);
 mid_memory memory_of(mid_registry *registry);
 
+#if __has_include(<execinfo.h>)
+#define HAS_NATIVE_STACKS true
+#else
+#define HAS_NATIVE_STACKS false
+#endif
+
 #define CLASS_METHODS 4
 
 /* A class "C<handle>", with methods "m<handle>" for consecutive handles, and the handle as cookie.
