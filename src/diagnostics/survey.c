@@ -71,7 +71,8 @@ static void blame_announced(struct census *census, struct cds_list_head *list, o
             continue;
         }
         blame(census, CAUSE_GATE_CLOSED, gate_closers, 1, bytes);
-        blame(census, CAUSE_HELD, block->holds, 1, bytes);
+        if (list == &census->reclaim->holds.held)
+            blame(census, CAUSE_HELD, block->holds, 1, bytes);
         blame(census, CAUSE_PINNED, pinners(block), 1, bytes);
     }
 }

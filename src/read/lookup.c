@@ -29,7 +29,7 @@ bool midp_is_same_method(const struct view *view, mid_id id, const mid_sighting 
            strcmp(info.name, method->name) == 0 && strcmp(info.signature, method->signature) == 0 &&
            is_same_or_inherited(method->class_name, info.class_name,
                                 unloadable_name(&klass->base)) &&
-           is_same_or_inherited(method->source_file, info.source_file, klass->source_file) &&
+           is_same_or_inherited(method->source_file, info.source_file, class_source_file(klass)) &&
            has_lines_of(&info, method);
 }
 

@@ -12,17 +12,16 @@
 /* A loader, or what a class has in common with one: all that an unload touches. */
 struct unloadable {
     struct table_slot slot;
-    uint32_t names_size;
+    uint16_t name_length, source_file_length;
     _Atomic uint64_t live_value; /* `value` until the unload, then 0 */
     uint64_t value;
-    char *names; /* one allocation, or NULL */
+    char *names; /* those two with their NULs, or NULL if both are empty */
     struct cds_wfcq_node unload_link;
 };
 
 struct class_view {
     struct unloadable base;
     struct unloadable *_Atomic loader; /* atomic, because a stale unload may read it */
-    const char *source_file;           /* in base.names */
     _Atomic uint64_t line_drops;
     _Atomic uint32_t open_block; /* the index of the shared block that first sight used last */
     _Atomic uint32_t unadopted;  /* its methods that are being sighted, or are newborn */
@@ -57,7 +56,8 @@ struct block_view {
     _Atomic uintptr_t piece_starts[PIECES];
     _Atomic uint32_t piece_sizes[PIECES];
     _Atomic unsigned char state;
-    bool is_shared;             /* filled by first sight, as nursery.h describes */
+    bool is_shared; /* filled by first sight, as nursery.h describes */
+    bool has_wide_symbols;
     _Atomic unsigned char fill; /* of a shared block */
     union {
         _Atomic uint64_t lines_outlast; /* this many of its class's line_drops, but no more */
@@ -74,6 +74,18 @@ static inline bool unloadable_is_live(const struct unloadable *unloadable)
 static inline const char *unloadable_name(const struct unloadable *unloadable)
 {
     return unloadable->names ? unloadable->names : "";
+}
+
+static inline size_t unloadable_names_size(const struct unloadable *unloadable)
+{
+    return unloadable->names
+               ? unloadable->name_length + unloadable->source_file_length + 2 * sizeof("")
+               : 0;
+}
+
+static inline const char *class_source_file(const struct class_view *klass)
+{
+    return klass->base.names ? klass->base.names + klass->base.name_length + 1 : "";
 }
 
 static inline struct unloadable *class_loader(const struct class_view *klass)

@@ -8,15 +8,12 @@
 static inline void read_method_symbols(const struct block_view *block, uint32_t offset,
                                        mid_method_info *info)
 {
-    const struct symbol *symbols = block_piece(block, PIECE_SYMBOLS);
+    const char *symbols = block_piece(block, PIECE_SYMBOLS);
     if (symbols) {
-        struct symbol symbol = symbols[offset];
-        info->name = (const char *)symbols + symbol.name_at;
-        info->signature = info->name + symbol.name_length + 1;
-        uint16_t high_modifiers = 0;
-        if (caa_unlikely(symbol.has_high_modifiers))
-            memcpy(&high_modifiers, info->name - sizeof high_modifiers, sizeof high_modifiers);
-        info->modifiers = (uint32_t)high_modifiers << 16 | symbol.low_modifiers;
+        const struct wide_symbol symbol = symbol_at(symbols, block->has_wide_symbols, offset);
+        info->name = symbols + symbol.name_at;
+        info->signature = symbols + symbol.signature_at;
+        info->modifiers = symbol.modifiers;
     } else {
         info->name = info->signature = "";
         info->modifiers = 0;
@@ -40,7 +37,7 @@ static inline void read_class(const struct class_view *klass, mid_method_info *i
     const struct unloadable *loader = class_loader(klass);
     info->klass = klass->base.value;
     info->class_name = unloadable_name(&klass->base);
-    info->source_file = klass->source_file;
+    info->source_file = class_source_file(klass);
     info->loader = loader ? loader->value : MID_NO_LOADER;
     info->loader_name = loader ? unloadable_name(loader) : "";
 }
@@ -131,7 +128,7 @@ static inline void prefetch_ahead(const struct lookup *lookup, const mid_id *ids
         const struct block_view *block = table_record(&lookup->blocks, value_index(id));
         __builtin_prefetch(&block->klass->base.names);
         __builtin_prefetch((void *)((uintptr_t)block_piece(block, PIECE_SYMBOLS) +
-                                    value_low(id) * sizeof(struct symbol)));
+                                    value_low(id) * sizeof(struct narrow_symbol)));
     }
 }
 

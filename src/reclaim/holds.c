@@ -33,7 +33,7 @@ static uint32_t unreleased(struct holds *holds, const struct block *block, uint3
 /* A pin may have outlasted the holds that were evicted, and then nothing is lost. */
 static bool is_lost_to_eviction(struct holds *holds, const struct block *block)
 {
-    return unreleased(holds, block, block->evicted_holds) != 0;
+    return unreleased(holds, block, block->holds) != 0;
 }
 
 void midp_settle_unheld(struct holds *holds, struct block *block)
@@ -80,6 +80,7 @@ static struct block *next_held(const struct holds *holds, const struct block *bl
     return block->link.next == &holds->held ? NULL : first_block(&block->link);
 }
 
+/* The holds that are left in the block count as evicted. */
 static void end_last_hold(struct holds *holds, struct block *block)
 {
     struct agents *agents = holds->agents;
@@ -88,7 +89,6 @@ static void end_last_hold(struct holds *holds, struct block *block)
         if (agent->cursor == block)
             agent->cursor = next_held(holds, block);
     }
-    block->holds = 0;
     holds->held_blocks--;
     holds->held_block_bytes -= bytes_with_stack(holds, block);
     midp_class_unhold(holds->runtime, class_of(block));
@@ -121,13 +121,6 @@ bool midp_holds_have_backlog(struct holds *holds)
     return may_reclaim(holds) && (!cds_list_empty(&holds->kept) || is_over_the_limit(holds));
 }
 
-static void evict_oldest(struct holds *holds)
-{
-    struct block *block = first_block(&holds->held);
-    block->evicted_holds = block->holds;
-    end_last_hold(holds, block);
-}
-
 void midp_settle_backlog(struct holds *holds, struct budget *budget)
 {
     /* Asked again at each step, since the gate can close between slices. */
@@ -135,7 +128,7 @@ void midp_settle_backlog(struct holds *holds, struct budget *budget)
         if (!cds_list_empty(&holds->kept))
             midp_settle_unheld(holds, first_block(&holds->kept));
         else
-            evict_oldest(holds);
+            end_last_hold(holds, first_block(&holds->held));
         midp_spend(budget, 1);
     }
 }

@@ -8,7 +8,8 @@ mid_status midp_block_plan(struct method_list methods, struct block_draft *draft
 {
     *draft = (struct block_draft){.methods = methods};
     draft->sizes[PIECE_HANDLES] = methods.count * sizeof(handle_slot);
-    return midp_symbols_measure(methods, &draft->sizes[PIECE_SYMBOLS], &draft->sizes[PIECE_LINES]);
+    return midp_symbols_measure(methods, &draft->sizes[PIECE_SYMBOLS], &draft->has_wide_symbols,
+                                &draft->sizes[PIECE_LINES]);
 }
 
 static void *allocate_piece(struct runtime *runtime, enum piece piece, size_t size)
@@ -82,6 +83,7 @@ static void fill_view(struct view *view, const struct block_draft *draft, mid_id
     }
     atomic_store_explicit(&block->marks, 0, memory_order_relaxed);
     block->is_shared = state == BLOCK_SPARE;
+    block->has_wide_symbols = draft->has_wide_symbols;
     atomic_store_explicit(&block->state, state, memory_order_release);
     if (view->stacks.base) {
         struct recorded_stack *stack =
@@ -102,7 +104,7 @@ static struct block *set_up(struct runtime *runtime, const struct block_draft *d
     fill_view(runtime->view, draft, first_id, state);
     block->live_count = 0;
     block->adopted = 0;
-    block->evicted_holds = 0;
+    block->holds = 0;
     directory_entry(runtime->view->directory, first_id)->handles_origin =
         (uintptr_t)draft->pieces[PIECE_HANDLES] / sizeof(handle_slot) - first_id;
     return block;
@@ -114,7 +116,7 @@ static void fill_pieces(const struct block_draft *draft)
     for (size_t i = 0; i < draft->methods.count; i++)
         atomic_init(&handles[i], method_at(draft->methods, i).handle);
     if (draft->pieces[PIECE_SYMBOLS])
-        midp_symbols_copy(draft->methods, draft->pieces[PIECE_SYMBOLS]);
+        midp_symbols_copy(draft->methods, draft->has_wide_symbols, draft->pieces[PIECE_SYMBOLS]);
     if (draft->pieces[PIECE_LINES])
         midp_lines_copy(draft->methods, draft->pieces[PIECE_LINES]);
 }

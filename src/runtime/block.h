@@ -9,18 +9,17 @@ struct block {
     struct block_view view;
     union {
         uint32_t live_count;
+        uint64_t sequence; /* from its clearing on: the order in which blocks were cleared */
         uint32_t next_free;
     };
-
     unsigned char adopted; /* of a shared block's methods */
 
     /* These are kept here for reclaim/, and start as 0. */
-    bool only_pinned;       /* announced, and held by nobody, but pinned */
-    uint32_t holds;         /* a bit for each agent; the announcer's own until it settles them */
-    uint32_t evicted_holds; /* those that the limit on held bytes ended */
+    bool only_pinned; /* announced, and held by nobody, but pinned */
+    uint32_t holds;   /* a bit for each agent; the announcer's own until it settles them. Once it is
+                         no longer held, those that the limit on held bytes ended */
     struct pin_set *pins;
 
-    uint64_t sequence;         /* the order in which blocks were cleared */
     struct cds_list_head link; /* in its class while it is live */
 };
 
@@ -70,6 +69,7 @@ struct block_draft {
     struct method_list methods;
     void *pieces[PIECES];
     size_t sizes[PIECES];
+    bool has_wide_symbols;
 };
 
 /* Checks and measures the methods. Needs no mutex. */

@@ -12,7 +12,7 @@ static mid_status prepare_names(struct runtime *runtime, struct table_pool *pool
         return MID_E_LIMIT;
     uint32_t index;
     mid_status status = midp_pool_prepare(runtime->accounts, pool, &index);
-    *draft = (struct names_draft){.second = ""};
+    *draft = (struct names_draft){.first_length = first_length, .second_length = second_length};
     if (status != MID_OK || first_length + second_length == 0)
         return status;
 
@@ -20,9 +20,7 @@ static mid_status prepare_names(struct runtime *runtime, struct table_pool *pool
     draft->names = midp_allocate(runtime->accounts, MID_TAG_SYMBOLS, draft->size);
     if (!draft->names)
         return MID_E_NO_MEMORY;
-    char *after_first = midp_copy_name(draft->names, first);
-    midp_copy_name(after_first, second);
-    draft->second = after_first;
+    midp_copy_name(midp_copy_name(draft->names, first), second);
     return MID_OK;
 }
 
@@ -32,7 +30,8 @@ static void *take_unloadable(struct table_pool *pool, uint32_t low, const struct
     struct unloadable *unloadable = table_record(pool->table, value_index(value));
     unloadable->value = value;
     unloadable->names = draft->names;
-    unloadable->names_size = (uint32_t)draft->size;
+    unloadable->name_length = (uint16_t)draft->first_length;
+    unloadable->source_file_length = (uint16_t)draft->second_length;
     cds_wfcq_node_init(&unloadable->unload_link);
     /* Pairs with the CAS in an unload, which goes on to use the link. */
     atomic_store_explicit(&unloadable->live_value, value, memory_order_release);
@@ -42,14 +41,15 @@ static void *take_unloadable(struct table_pool *pool, uint32_t low, const struct
 static void give_back_unloadable(struct runtime *runtime, struct table_pool *pool,
                                  struct unloadable *unloadable)
 {
-    midp_free(runtime->accounts, MID_TAG_SYMBOLS, unloadable->names, unloadable->names_size);
+    midp_free(runtime->accounts, MID_TAG_SYMBOLS, unloadable->names,
+              unloadable_names_size(unloadable));
     unloadable->names = NULL;
     midp_pool_give_back(pool, value_index(unloadable->value));
 }
 
 static size_t loader_bytes(const struct loader *loader)
 {
-    return sizeof *loader + loader->view.names_size;
+    return sizeof *loader + unloadable_names_size(&loader->view);
 }
 
 mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader)
@@ -126,7 +126,7 @@ struct klass *midp_class_publish(struct runtime *runtime, const struct class_dra
     struct klass *klass = take_unloadable(&runtime->classes, VALUE_LOW_CLASS, &draft->names);
     /* Pairs with class_loader(), in a stale unload that holds no mutex. */
     atomic_store_explicit(&klass->view.loader, (struct unloadable *)loader, memory_order_release);
-    klass->view.source_file = draft->names.second;
+    klass->held_blocks = 0;
     klass->references = 1;
     klass->cookie = draft->cookie;
     klass->swept = false;
@@ -195,7 +195,6 @@ void midp_class_put(struct runtime *runtime, struct klass *klass)
     runtime->counts.freed_bytes += class_bytes(klass);
     ACCOUNT_STEP(runtime->accounts, class_reclaim, MID_EVENT_CLASS_RECLAIM, class_value(klass),
                  klass, class_bytes(klass));
-    klass->view.source_file = NULL;
     give_back_unloadable(runtime, &runtime->classes, &klass->view.base);
     struct loader *loader = loader_of(klass);
     if (loader)

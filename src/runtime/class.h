@@ -16,10 +16,12 @@ struct loader {
 
 struct klass {
     struct class_view view;
-    uint32_t next_free;
-    uint32_t references; /* one until the runtime has had its notice, and one for each block */
-    uint32_t held_blocks;
-    bool swept;
+    union {
+        uint32_t held_blocks;
+        uint32_t next_free;
+    };
+    uint32_t references : 31; /* one until the runtime has had its notice, and one for each block */
+    uint32_t swept : 1;
     void *cookie;
     struct cds_list_head blocks; /* the live ones */
     struct cds_list_head link;   /* in its loader, then with the collector */
@@ -42,14 +44,13 @@ static inline mid_class class_value(const struct klass *klass)
 
 static inline size_t class_bytes(const struct klass *klass)
 {
-    return sizeof *klass + klass->view.base.names_size;
+    return sizeof *klass + unloadable_names_size(&klass->view.base);
 }
 
 /* The names of a class or loader, allocated but not yet in use. */
 struct names_draft {
     char *names;
-    size_t size;
-    const char *second;
+    size_t size, first_length, second_length;
 };
 
 struct class_draft {

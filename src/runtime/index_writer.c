@@ -53,14 +53,15 @@ static size_t first_unused(const struct index_table *table, uint64_t entry)
 
 /*
  * The newest methods, which tend to be the hottest, get the longest probes. So a table is kept
- * between a quarter and half full while that is cheap, and between half and three quarters after.
+ * between a quarter and half full while that is cheap, and between three and four fifths after.
  */
 static size_t capacity_for(size_t entries, size_t *most_entries)
 {
-    size_t dense = 2 * entries + SMALLEST_CAPACITY;
-    bool sparse = 2 * dense <= LARGEST_SPARSE_CAPACITY;
-    *most_entries = sparse ? dense : dense / 4 * 3;
-    return sparse ? 2 * dense : dense;
+    *most_entries = 2 * entries + SMALLEST_CAPACITY;
+    if (2 * *most_entries <= LARGEST_SPARSE_CAPACITY)
+        return 2 * *most_entries;
+    *most_entries = entries / 3 * 4;
+    return entries / 3 * 5;
 }
 
 /* Sizes the shard by what is live, and drops its deleted entries: so churn cannot degrade it. */

@@ -13,19 +13,47 @@ char *midp_copy_name(char *to, const char *name)
     return stpcpy(to, name ? name : "") + 1;
 }
 
-static mid_status check_method(const mid_method_def *method, size_t *text_length)
+/* A quarter of the JDK's methods repeat a signature of their class, mostly a recent one. */
+#define RECENT_SIGNATURES 16
+
+struct signature {
+    const char *text;
+    uint32_t length, at;
+};
+
+struct recent_signatures {
+    size_t count;
+    struct signature ring[RECENT_SIGNATURES];
+};
+
+/* Where an equal one is; or else where this one is to be. */
+static uint32_t place_signature(struct recent_signatures *recent, struct signature signature)
 {
-    if (method->handle == 0 || (method->line_count > 0 && !method->lines))
-        return MID_E_ARGUMENT;
-    size_t name_length, signature_length;
-    if (!midp_measure_name(method->name, &name_length) ||
-        !midp_measure_name(method->signature, &signature_length))
-        return MID_E_LIMIT;
-    *text_length = name_length + signature_length;
-    return MID_OK;
+    for (size_t i = 0; i < recent->count && i < RECENT_SIGNATURES; i++) {
+        const struct signature *earlier = &recent->ring[i];
+        if (earlier->length == signature.length &&
+            memcmp(earlier->text, signature.text, signature.length) == 0)
+            return earlier->at;
+    }
+    recent->ring[recent->count++ % RECENT_SIGNATURES] = signature;
+    return signature.at;
 }
 
-mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size,
+/* Lays a method's strings out at *end, and moves that on. */
+static struct wide_symbol place_method(struct recent_signatures *recent,
+                                       const mid_method_def *method, size_t name_length,
+                                       size_t signature_length, size_t *end)
+{
+    const struct signature signature = {method->signature ? method->signature : "",
+                                        (uint32_t)signature_length,
+                                        (uint32_t)(*end + name_length + 1)};
+    const struct wide_symbol symbol = {(uint32_t)*end, place_signature(recent, signature),
+                                       method->modifiers};
+    *end = signature.at + (symbol.signature_at == signature.at ? signature_length + 1 : 0);
+    return symbol;
+}
+
+mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size, bool *is_wide,
                                 size_t *lines_size)
 {
     if (methods.count > MID_MAX_BLOCK_METHODS)
@@ -33,46 +61,56 @@ mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size
     if (methods.count > 0 && !methods.first)
         return MID_E_ARGUMENT;
 
-    size_t text_bytes = 0, line_bytes = 0;
-    bool any_modifiers = false;
+    struct recent_signatures recent;
+    recent.count = 0;
+    size_t text_bytes = 0, stored_bytes = 0, line_bytes = 0;
+    uint32_t all_modifiers = 0;
     for (size_t i = 0; i < methods.count; i++) {
         mid_method_def method;
-        size_t text_length;
+        size_t name_length, signature_length;
         mid_status status =
             SIZED_READ(mid_method_def, &method, callers_method(methods, i), methods.stride);
-        if (status == MID_OK)
-            status = check_method(&method, &text_length);
         if (status != MID_OK)
             return status;
-        text_bytes += text_length + (method.modifiers > UINT16_MAX ? sizeof(uint16_t) : 0);
+        if (method.handle == 0 || (method.line_count > 0 && !method.lines))
+            return MID_E_ARGUMENT;
+        if (!midp_measure_name(method.name, &name_length) ||
+            !midp_measure_name(method.signature, &signature_length))
+            return MID_E_LIMIT;
+        place_method(&recent, &method, name_length, signature_length, &stored_bytes);
+        text_bytes += name_length + signature_length;
         line_bytes += method.line_count * sizeof(mid_line);
-        any_modifiers |= method.modifiers != 0;
+        all_modifiers |= method.modifiers;
         if (text_bytes > MID_MAX_BLOCK_BYTES || line_bytes > MID_MAX_BLOCK_BYTES)
             return MID_E_LIMIT;
     }
-    size_t fixed_bytes = methods.count * (sizeof(struct symbol) + 2 * sizeof(""));
-    *symbols_size = text_bytes > 0 || any_modifiers ? fixed_bytes + text_bytes : 0;
+    *is_wide = all_modifiers > UINT16_MAX ||
+               methods.count * sizeof(struct narrow_symbol) + stored_bytes > UINT16_MAX;
+    *symbols_size =
+        text_bytes > 0 || all_modifiers ? methods.count * symbol_size(*is_wide) + stored_bytes : 0;
     *lines_size = line_bytes > 0 ? lines_header_size(methods.count) + line_bytes : 0;
     return MID_OK;
 }
 
-void midp_symbols_copy(struct method_list methods, void *symbols)
+void midp_symbols_copy(struct method_list methods, bool is_wide, void *symbols)
 {
-    struct symbol *entries = symbols;
-    char *name = (char *)&entries[methods.count];
+    struct recent_signatures recent;
+    recent.count = 0;
+    size_t end = methods.count * symbol_size(is_wide);
     for (size_t i = 0; i < methods.count; i++) {
         const mid_method_def method = method_at(methods, i);
-        uint16_t high_modifiers = method.modifiers >> 16;
-        if (high_modifiers)
-            name = mempcpy(name, &high_modifiers, sizeof high_modifiers);
-        char *signature = midp_copy_name(name, method.name);
-        entries[i] = (struct symbol){
-            .name_at = (uint32_t)(name - (char *)symbols),
-            .name_length = (uint16_t)(signature - name - 1),
-            .has_high_modifiers = high_modifiers != 0,
-            .low_modifiers = (uint16_t)method.modifiers,
-        };
-        name = midp_copy_name(signature, method.signature);
+        char *name = (char *)symbols + end, *after_name = midp_copy_name(name, method.name);
+        const struct wide_symbol symbol =
+            place_method(&recent, &method, (size_t)(after_name - name) - 1,
+                         method.signature ? strlen(method.signature) : 0, &end);
+        if (symbol.signature_at > symbol.name_at)
+            midp_copy_name(after_name, method.signature);
+        if (is_wide)
+            ((struct wide_symbol *)symbols)[i] = symbol;
+        else
+            ((struct narrow_symbol *)symbols)[i] =
+                (struct narrow_symbol){(uint16_t)symbol.name_at, (uint16_t)symbol.signature_at,
+                                       (uint16_t)symbol.modifiers};
     }
 }
 

@@ -26,10 +26,10 @@ static inline mid_method_def method_at(struct method_list methods, size_t i)
 }
 
 /* Checks the list and all that it holds. A size is 0 if no method has anything of that kind. */
-mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size,
+mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size, bool *is_wide,
                                 size_t *lines_size);
 
-void midp_symbols_copy(struct method_list methods, void *symbols);
+void midp_symbols_copy(struct method_list methods, bool is_wide, void *symbols);
 void midp_lines_copy(struct method_list methods, void *lines);
 
 /* The length of a string that may be NULL. False if it is past MID_MAX_NAME_BYTES. */

@@ -85,6 +85,47 @@ TEST(awkward_names_come_back_byte_for_byte)
     test_free(longest);
 }
 
+#define MIXED_METHODS 60
+
+/* Returns the bytes that the symbols take. Each signature but the empty one comes again soon. */
+static size_t register_and_check_mixed(size_t first_name_length, uint32_t modifiers)
+{
+    char *first_name = repeated('n', first_name_length);
+    char signatures[MIXED_METHODS][8];
+    mid_method_def methods[MIXED_METHODS];
+    for (size_t i = 0; i < MIXED_METHODS; i++) {
+        snprintf(signatures[i], sizeof *signatures, "(%02zu)V", i / 2);
+        methods[i] = (mid_method_def){i + 1, i ? "m" : first_name, i < 2 ? NULL : signatures[i],
+                                      .modifiers = modifiers - (uint32_t)i};
+    }
+    mid_registry *registry = create_stepped(0);
+    mid_id ids[MIXED_METHODS];
+    assert_ok(mid_class_register(registry, &(mid_class_def){.size = sizeof(mid_class_def)}, methods,
+                                 MIXED_METHODS, sizeof *methods, ids, &(mid_class){0}));
+    mid_section section = begin(registry, MID_NO_AGENT);
+    for (size_t i = 0; i < MIXED_METHODS; i++) {
+        mid_method_info info;
+        assert_ok(mid_resolve(&section, ids[i], &info, sizeof info));
+        assert_string_equal(info.name, methods[i].name);
+        assert_string_equal(info.signature, i < 2 ? "" : signatures[i]);
+        assert_int_equal(info.modifiers, methods[i].modifiers);
+    }
+    mid_read_end(&section);
+    const size_t bytes = memory_of(registry).by_tag[MID_TAG_SYMBOLS];
+    destroy(registry);
+    test_free(first_name);
+    return bytes;
+}
+
+TEST(a_repeated_signature_is_stored_once_and_symbols_are_right_on_both_sides_of_16_bits)
+{
+    const size_t small = register_and_check_mixed(1, UINT16_MAX);
+    assert_int_equal(small, MIXED_METHODS * (6 + sizeof "m") + 1 + 29 * sizeof "(00)V");
+    assert_true(register_and_check_mixed(1, UINT16_MAX + 1) > small);
+    for (size_t bytes = UINT16_MAX - 2; bytes < UINT16_MAX + 8; bytes++)
+        register_and_check_mixed(bytes - small + 1, 99);
+}
+
 static void assert_refused(mid_registry *registry, const mid_class_def *def,
                            const mid_method_def *methods, size_t count, mid_status expected)
 {
@@ -247,6 +288,8 @@ TEST(threads_that_race_to_add_a_method_get_one_id)
 RUN_TESTS(cmocka_unit_test(resolve_gives_copies_of_all_that_was_registered),
           cmocka_unit_test(symbols_that_are_left_out_take_no_memory),
           cmocka_unit_test(awkward_names_come_back_byte_for_byte),
+          cmocka_unit_test(
+              a_repeated_signature_is_stored_once_and_symbols_are_right_on_both_sides_of_16_bits),
           cmocka_unit_test(a_refused_class_changes_nothing),
           cmocka_unit_test(a_block_holds_the_stated_number_of_methods),
           cmocka_unit_test(the_limit_on_blocks_lifts_when_one_is_freed),
