@@ -8,7 +8,8 @@ import sys
 
 bench, with_jvm = sys.argv[1], sys.argv[2] == "true"
 ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unload
-    unload_traces_ratio register_growth reader_scaling events_vs_off resolve_churn_vs_quiet
+    hash_vs_resolve_10k hash_vs_single_10k hash_vs_single_1m hash_vs_unload_total
+    register_growth reader_scaling events_vs_off resolve_churn_vs_quiet
     capture_churn_vs_quiet collect_pause_us collect_pause_single_us drop_lines_growth
     first_sight_vs_repeat first_sight_ns repeat_sight_ns adopt_ns_per_method reserve_kib""".split()
 if with_jvm:
@@ -20,7 +21,7 @@ output = subprocess.run([bench, "--quick", "--json"], stdout=subprocess.PIPE, ch
 values = {row["name"]: row["value"] for row in json.loads(output)}
 for name in ratios:
     assert 0 < values[name] < math.inf, name
-assert 51 < values["bytes_per_live_method"] < 150, values
+assert 51 < values["bytes_per_live_method"] < values["bytes_per_unlike_method"] < 150, values
 assert values["bytes_per_dead_method"] < 1, values
 assert 70 < values["bytes_per_sampled_method"] < 180, values
 assert values["bytes_per_sampled_method"] < values["bytes_per_lone_method"] < 700, values

@@ -4,7 +4,7 @@
 
 #include "measure.h"
 
-#define CLASS_METHODS 16
+#define CLASS_METHODS 9 /* the JDK's average */
 
 struct settings {
     bool quick;
@@ -34,7 +34,7 @@ void bench_events(void);
 void bench_in_jvm(void);
 void bench_agent(void);
 
-/* ---- classes.c: classes of 16 methods, each with 51 bytes of name and signature ---- */
+/* ---- classes.c: classes whose methods each have 51 bytes of name and signature ---- */
 
 mid_registry *create_registry(uint32_t flags);
 mid_agent attach_agent(mid_registry *registry);
@@ -45,9 +45,12 @@ mid_class register_class(mid_registry *registry, size_t class_number, mid_id *id
 mid_class register_class_in(mid_registry *registry, mid_loader loader, size_t class_number,
                             mid_id *ids);
 
-/* A class of at most 16. */
+/* A class of at most CLASS_METHODS. */
 mid_class register_methods(mid_registry *registry, mid_loader loader, size_t first_method,
                            size_t count, mid_id *ids);
+
+/* Two of a class's methods repeat a signature, as in the JDK, unless this is set. */
+extern bool signatures_all_differ;
 
 /* ---- sightings.c ---- */
 

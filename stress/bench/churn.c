@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#define METHODS 1000000
+#define METHODS ((size_t)1000000 / CLASS_METHODS * CLASS_METHODS)
 #define CLASSES (METHODS / CLASS_METHODS)
 #define STREAM_LENGTH ((size_t)1 << 20)
 #define UNLOADS_A_SECOND 2000

@@ -7,9 +7,9 @@
 #define WARM_UP_CLASSES (2000000 / CLASS_METHODS)
 #define COLLECT_EVERY 64
 
-static double live_bytes(void *unused)
+static double live_bytes(void *all_differ)
 {
-    (void)unused;
+    signatures_all_differ = *(bool *)all_differ;
     double before = resident_bytes();
     mid_registry *registry = create_registry(MID_RECLAIM);
     for (size_t i = 0; i < LIVE_METHODS / CLASS_METHODS; i++)
@@ -64,7 +64,8 @@ static double reserve_bytes(void)
 
 void bench_memory(void)
 {
-    report("bytes_per_live_method", in_fresh_process(live_bytes, NULL));
+    report("bytes_per_live_method", in_fresh_process(live_bytes, &(bool){false}));
+    report("bytes_per_unlike_method", in_fresh_process(live_bytes, &(bool){true}));
     report("bytes_per_dead_method", in_fresh_process(dead_bytes, NULL));
     report("bytes_per_sampled_method", in_fresh_process(sampled_bytes, &(size_t){1000}));
     report("bytes_per_lone_method", in_fresh_process(sampled_bytes, &(size_t){1}));

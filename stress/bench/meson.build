@@ -39,7 +39,7 @@ bench = executable(
   'methodid-bench',
   bench_sources,
   c_args: bench_args,
-  dependencies: [methodid_dep, threads_dep, dependency('liburcu-memb'), dependency('liburcu-cds')],
+  dependencies: [methodid_dep, threads_dep],
 )
 
 if build_tests and not sanitized

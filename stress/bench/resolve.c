@@ -8,26 +8,28 @@
 struct streams {
     mid_registry *registry;
     mid_agent agent;
+    struct hash *table;
     size_t length;
     int passes;
     uint64_t *ours, *raw, *hash;
     mid_handle last_handle;
 };
 
-static struct streams make_streams(size_t methods, size_t length, int passes, bool with_hash)
+static struct streams make_streams(size_t classes, size_t length, int passes)
 {
-    struct streams streams = {
-        .registry = create_registry(MID_RECLAIM), .length = length, .passes = passes};
+    const size_t methods = classes * CLASS_METHODS;
+    struct streams streams = {.registry = create_registry(MID_RECLAIM),
+                              .table = hash_create(methods),
+                              .length = length,
+                              .passes = passes};
     streams.agent = attach_agent(streams.registry);
     mid_id *ids = allocate(methods, sizeof *ids);
     mid_handle *slots = raw_create(methods);
-    if (with_hash)
-        hash_create(methods);
-    for (size_t i = 0; i < methods / CLASS_METHODS; i++) {
+    for (size_t i = 0; i < classes; i++)
         register_class(streams.registry, i, &ids[i * CLASS_METHODS]);
-        if (with_hash)
-            hash_add_class(i);
-    }
+    /* Apart, so that its nodes lie close together. */
+    for (size_t i = 0; i < classes; i++)
+        hash_add_class(streams.table, i);
     streams.ours = allocate(length, sizeof(uint64_t));
     streams.raw = allocate(length, sizeof(uint64_t));
     streams.hash = allocate(length, sizeof(uint64_t));
@@ -76,10 +78,29 @@ static inline void resolve_raw(const struct streams *streams, size_t at, mid_han
 
 static inline void resolve_hash(const struct streams *streams, size_t at, mid_handle *handles)
 {
-    hash_resolve(&streams->hash[at], STACK_DEPTH, handles);
+    hash_resolve(streams->table, &streams->hash[at], STACK_DEPTH, handles);
 }
 
-static inline void resolve_singly(const struct streams *streams, size_t at, mid_handle *handles)
+static inline void resolve_hash_singly(const struct streams *streams, size_t at,
+                                       mid_handle *handles)
+{
+    for (size_t i = 0; i < STACK_DEPTH; i++)
+        hash_resolve(streams->table, &streams->hash[at + i], 1, &handles[i]);
+}
+
+static inline void resolve_ours_singly(const struct streams *streams, size_t at,
+                                       mid_handle *handles)
+{
+    for (size_t i = 0; i < STACK_DEPTH; i++) {
+        mid_section section;
+        mid_read_begin(streams->registry, streams->agent, &section);
+        mid_resolve_handles(&section, &streams->ours[at + i], 1, &handles[i]);
+        mid_read_end(&section);
+    }
+}
+
+static inline void resolve_names_singly(const struct streams *streams, size_t at,
+                                        mid_handle *handles)
 {
     for (size_t i = 0; i < STACK_DEPTH; i++) {
         mid_section section;
@@ -106,9 +127,19 @@ static double time_hash(void *streams)
     return time_stacks(streams, resolve_hash);
 }
 
+static double time_hash_singly(void *streams)
+{
+    return time_stacks(streams, resolve_hash_singly);
+}
+
+static double time_ours_singly(void *streams)
+{
+    return time_stacks(streams, resolve_ours_singly);
+}
+
 static double time_single(void *streams)
 {
-    return time_stacks(streams, resolve_singly);
+    return time_stacks(streams, resolve_names_singly);
 }
 
 static void *run_reader(void *streams)
@@ -140,17 +171,25 @@ static double time_two_readers(void *streams)
 
 void bench_resolve(void)
 {
-    struct streams small = make_streams(10000, (size_t)1 << 15, 16, false);
+    struct streams small = make_streams(10000 / CLASS_METHODS, (size_t)1 << 15, 16);
     report_comparison("resolve_vs_raw_10k", compare(time_ours, time_raw, &small, rounds(401)),
                       "resolve_10k_ns", "raw_10k_ns");
+    report_comparison("hash_vs_resolve_10k", compare(time_hash, time_ours, &small, rounds(41)),
+                      "hash_10k_ns", NULL);
+    report_comparison("hash_vs_single_10k",
+                      compare(time_hash_singly, time_ours_singly, &small, rounds(21)),
+                      "hash_single_10k_ns", "single_10k_ns");
     report("single_resolve_ns", median_of(time_single, &small, rounds(21)));
     small.passes = 1000;
     report("reader_scaling", compare(time_one_reader, time_two_readers, &small, rounds(21)).ratio);
 
-    struct streams large = make_streams(1000000, (size_t)1 << 20, 2, true);
+    struct streams large = make_streams(1000000 / CLASS_METHODS, (size_t)1 << 20, 2);
     report_comparison("resolve_vs_raw_1m", compare(time_ours, time_raw, &large, rounds(101)),
                       "resolve_1m_ns", "raw_1m_ns");
     large.passes = 1;
-    report_comparison("hash_vs_resolve_1m", compare(time_hash, time_ours, &large, rounds(15)),
+    report_comparison("hash_vs_resolve_1m", compare(time_hash, time_ours, &large, rounds(11)),
                       "hash_1m_ns", NULL);
+    report_comparison("hash_vs_single_1m",
+                      compare(time_hash_singly, time_ours_singly, &large, rounds(11)),
+                      "hash_single_1m_ns", "single_1m_ns");
 }

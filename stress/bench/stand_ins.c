@@ -1,14 +1,9 @@
-/* Inlines liburcu's read side, so that the hash stand-in is as fast as it can be. */
-#define _LGPL_SOURCE
-
 #include "stand_ins.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <urcu/urcu-memb.h>
 
-#include <urcu/rculfhash.h>
-
+#define LONGEST_CHAIN 5
 #define HUGE_PAGE ((size_t)2 << 20)
 
 /* With the huge pages that the library asks for, or the comparison would flatter it. */
@@ -38,73 +33,60 @@ void raw_resolve(const uint64_t *ids, size_t count, mid_handle *handles)
 }
 
 struct node {
-    struct cds_lfht_node link;
+    struct node *next;
     uint64_t id;
     mid_handle handle;
 };
 
-static struct cds_lfht *table;
-static struct node *nodes; /* by ID, with room for as many again */
-static uint64_t next_id, id_limit;
+struct hash {
+    struct node **buckets;
+    uint64_t mask, next_id;
+};
 
-static unsigned long hash_of(uint64_t id)
+struct hash *hash_create(size_t methods)
 {
-    /* Consecutive counters fill the buckets evenly as they are, and stay near each other. */
-    return id;
-}
-
-static int has_id(struct cds_lfht_node *link, const void *id)
-{
-    return caa_container_of(link, struct node, link)->id == *(const uint64_t *)id;
-}
-
-static struct node *find(uint64_t id)
-{
-    struct cds_lfht_iter iterator;
-    cds_lfht_lookup(table, hash_of(id), has_id, &id, &iterator);
-    return (struct node *)cds_lfht_iter_get_node(&iterator);
-}
-
-void hash_create(size_t methods)
-{
-    unsigned long buckets = 1;
-    while (buckets < methods)
+    size_t buckets = 1024;
+    while (methods > LONGEST_CHAIN * buckets)
         buckets *= 2;
-    urcu_memb_register_thread();
-    table = cds_lfht_new_flavor(buckets, buckets, buckets, 0, &urcu_memb_flavor, NULL);
-    require(table, "creating the hash table");
-    id_limit = 2 * methods;
-    nodes = allocate_huge(id_limit * sizeof *nodes);
+    struct hash *hash = allocate(1, sizeof *hash);
+    *hash = (struct hash){allocate(buckets, sizeof(struct node *)), buckets - 1, 0};
+    return hash;
 }
 
-uint64_t hash_add_class(size_t class_number)
+static struct node **link_to(const struct hash *hash, uint64_t id)
 {
-    uint64_t first_id = next_id;
-    require(first_id + CLASS_METHODS <= id_limit, "finding room in the hash table");
-    urcu_memb_read_lock();
-    for (size_t i = 0; i < CLASS_METHODS; i++, next_id++) {
-        nodes[next_id] = (struct node){
-            .id = next_id, .handle = handle_of_method(class_number * CLASS_METHODS + i)};
-        cds_lfht_add(table, hash_of(next_id), &nodes[next_id].link);
+    struct node **link = &hash->buckets[id & hash->mask];
+    while (*link && (*link)->id != id)
+        link = &(*link)->next;
+    return link;
+}
+
+uint64_t hash_add_class(struct hash *hash, size_t class_number)
+{
+    for (size_t i = 0; i < CLASS_METHODS; i++, hash->next_id++) {
+        struct node **bucket = &hash->buckets[hash->next_id & hash->mask];
+        struct node *node = allocate(1, sizeof *node);
+        *node = (struct node){*bucket, hash->next_id,
+                              handle_of_method(class_number * CLASS_METHODS + i)};
+        *bucket = node;
     }
-    urcu_memb_read_unlock();
-    return first_id;
+    return hash->next_id - CLASS_METHODS;
 }
 
-void hash_remove_class(uint64_t first_id)
+void hash_remove_class(struct hash *hash, uint64_t first_id)
 {
-    urcu_memb_read_lock();
-    for (uint64_t id = first_id; id < first_id + CLASS_METHODS; id++)
-        require(cds_lfht_del(table, &find(id)->link) == 0, "removing from the hash table");
-    urcu_memb_read_unlock();
+    for (uint64_t id = first_id; id < first_id + CLASS_METHODS; id++) {
+        struct node **link = link_to(hash, id), *node = *link;
+        require(node, "removing from the hash table");
+        *link = node->next;
+        free(node);
+    }
 }
 
-void hash_resolve(const uint64_t *ids, size_t count, mid_handle *handles)
+void hash_resolve(const struct hash *hash, const uint64_t *ids, size_t count, mid_handle *handles)
 {
-    urcu_memb_read_lock();
     for (size_t i = 0; i < count; i++) {
-        const struct node *node = find(ids[i]);
+        const struct node *node = *link_to(hash, ids[i]);
         handles[i] = node ? node->handle : 0;
     }
-    urcu_memb_read_unlock();
 }

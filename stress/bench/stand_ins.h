@@ -4,19 +4,19 @@
 
 #include "bench.h"
 
-/* Up to JDK 25: an ID points to a slot that is never freed. Returns the first ID; the rest follow.
- */
+/* Up to JDK 25: an ID points to a slot that is never freed. Returns the first; the rest follow. */
 mid_handle *raw_create(size_t methods);
 void raw_resolve(const uint64_t *ids, size_t count, mid_handle *handles);
 
-/* JDK 26: an ID is a counter, and a key in a concurrent hash table. One for each process. */
-void hash_create(size_t methods);
+/*
+ * JDK 26: an ID is a counter, and its own hash in a table of chains up to five long. It has none of
+ * the locks and fences that HotSpot's needs, and so is the faster.
+ */
+struct hash *hash_create(size_t methods);
 
 /* Returns the class's first ID; the rest follow. */
-uint64_t hash_add_class(size_t class_number);
-
-/* Only unlinks, so that freeing is not counted against it. */
-void hash_remove_class(uint64_t first_id);
-void hash_resolve(const uint64_t *ids, size_t count, mid_handle *handles);
+uint64_t hash_add_class(struct hash *hash, size_t class_number);
+void hash_remove_class(struct hash *hash, uint64_t first_id);
+void hash_resolve(const struct hash *hash, const uint64_t *ids, size_t count, mid_handle *handles);
 
 #endif

@@ -6,13 +6,12 @@
 
 #define CLASSES (1000000 / CLASS_METHODS)
 #define BURST 1000
-#define TRACES 1000000
-#define TRACE_DEPTH 8
 
 /* Each burst takes classes that no earlier one had, in random order. */
 struct population {
     mid_registry *registry;
     mid_agent agent;
+    struct hash *hash;         /* in place of those two */
     uint64_t classes[CLASSES]; /* mid_class values, or the hash stand-in's first IDs */
     size_t unloaded;
 };
@@ -22,11 +21,12 @@ static struct population *populate(mid_registry *registry)
     struct population *population = allocate(1, sizeof *population);
     population->registry = registry;
     population->agent = registry ? attach_agent(registry) : MID_NO_AGENT;
+    population->hash = registry ? NULL : hash_create((size_t)CLASSES * CLASS_METHODS);
     for (size_t i = 0; i < CLASSES; i++) {
         size_t other = random_below(i + 1);
         population->classes[i] = population->classes[other];
         population->classes[other] =
-            registry ? register_class(registry, i, NULL) : hash_add_class(i);
+            registry ? register_class(registry, i, NULL) : hash_add_class(population->hash, i);
     }
     return population;
 }
@@ -41,7 +41,7 @@ static double time_burst(struct population *population)
         if (population->registry)
             check(mid_class_unload(population->registry, burst[i]));
         else
-            hash_remove_class(burst[i]);
+            hash_remove_class(population->hash, burst[i]);
     }
     return (now_ns() - start) / BURST;
 }
@@ -53,7 +53,7 @@ static void refill(struct population *population)
         if (population->registry)
             register_class(population->registry, CLASSES + i, NULL);
         else
-            hash_add_class(CLASSES + i);
+            hash_add_class(population->hash, CLASSES + i);
     }
 }
 
@@ -65,7 +65,7 @@ static double time_hash(void *pair)
     return cost;
 }
 
-static double time_ours(void *pair)
+static double time_pause(void *pair)
 {
     struct population *population = ((struct population **)pair)[1];
     double cost = time_burst(population);
@@ -88,20 +88,11 @@ static double time_collection(struct population *population)
     return cost;
 }
 
-static double time_whole_unload(struct population *population)
+static double time_total(void *pair)
 {
-    double unloading = time_burst(population);
-    return unloading + time_collection(population);
-}
-
-static double time_with_traces(void *pair)
-{
-    return time_whole_unload(((struct population **)pair)[0]);
-}
-
-static double time_without_traces(void *pair)
-{
-    return time_whole_unload(((struct population **)pair)[1]);
+    struct population *population = ((struct population **)pair)[1];
+    double pause = time_burst(population);
+    return pause + time_collection(population);
 }
 
 static double time_collector(void *population)
@@ -110,34 +101,14 @@ static double time_collector(void *population)
     return time_collection(population);
 }
 
-static mid_id *store_traces(const struct population *population)
-{
-    mid_id *traces = allocate((size_t)TRACES * TRACE_DEPTH, sizeof *traces);
-    for (size_t i = 0; i < TRACES; i++) {
-        mid_handle stack[TRACE_DEPTH];
-        for (size_t depth = 0; depth < TRACE_DEPTH; depth++)
-            stack[depth] = handle_of_method(random_below((uint64_t)CLASSES * CLASS_METHODS));
-        mid_section section;
-        check(mid_read_begin(population->registry, population->agent, &section));
-        check(mid_capture(&section, stack, TRACE_DEPTH, sizeof *stack, &traces[i * TRACE_DEPTH]));
-        mid_read_end(&section);
-    }
-    return traces;
-}
-
 void bench_unload(void)
 {
-    hash_create((size_t)CLASSES * CLASS_METHODS);
     struct population *designs[] = {populate(NULL), populate(create_registry(MID_RECLAIM))};
-    report_comparison("hash_vs_unload", compare(time_hash, time_ours, designs, rounds(41)),
+    report_comparison("hash_vs_unload", compare(time_hash, time_pause, designs, rounds(41)),
                       "hash_unload_ns", "unload_ns");
 
-    const uint32_t flags = MID_RECLAIM | MID_HOST_COLLECTS;
-    struct population *agents[] = {populate(create_registry(flags)),
-                                   populate(create_registry(flags))};
-    mid_id *traces = store_traces(agents[0]);
-    report("unload_traces_ratio",
-           compare(time_with_traces, time_without_traces, agents, rounds(41)).ratio);
-    report("collect_ns_per_class", median_of(time_collector, agents[0], rounds(15)));
-    free(traces);
+    designs[1] = populate(create_registry(MID_RECLAIM | MID_HOST_COLLECTS));
+    report_comparison("hash_vs_unload_total", compare(time_hash, time_total, designs, rounds(41)),
+                      NULL, "unload_total_ns");
+    report("collect_ns_per_class", median_of(time_collector, designs[1], rounds(15)));
 }
