@@ -1,5 +1,5 @@
 subdir('torture')
-# The benchmarks need liburcu, and the rest would only repeat the ordinary build's.
+# The rest would only repeat the ordinary build's.
 if embed
   subdir_done()
 endif
@@ -7,4 +7,5 @@ subdir('bench')
 if build_tests and not sanitized
   subdir('mutants')
   subdir('model')
+  test('litmus-sites', find_program('python3'), args: ['-B', files('litmus/check.py'), '--sites-only'], suite: 'model')
 endif
