@@ -28,7 +28,7 @@ struct header {
     atomic_bool is_published; /* and so only its last user's release may end it */
 };
 
-#define DECLARE_CALL(name) __typeof__(name) *name;
+#define DECLARE_CALL(name) __typeof__(name) *(name);
 #define DEFINE_CALL(name) name,
 
 static inline struct header *header_of(const void *object)

@@ -115,7 +115,8 @@ mid_status mid_capture_frames(const mid_section *section, const mid_frames *fram
         status = begin_marking(section, NULL, 0, &bit);
     while (status == MID_OK && frames_gather(&cursor)) {
         status = mid_capture(section, cursor.words, cursor.count, sizeof *cursor.words, ids);
-        frames_replace(&cursor, ids);
+        if (status == MID_OK)
+            frames_replace(&cursor, ids);
     }
     return status;
 }

@@ -188,7 +188,8 @@ void midp_class_unhold(struct runtime *runtime, struct klass *klass)
 
 void midp_class_put(struct runtime *runtime, struct klass *klass)
 {
-    if (--klass->references > 0)
+    klass->references -= 1U;
+    if (klass->references > 0)
         return;
     runtime->counts.unloaded_classes--;
     runtime->counts.freed_classes++;
