@@ -152,6 +152,14 @@ MID_API mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *s
 MID_API mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
                                        const mid_frames *frames);
 
+/*
+ * Signal-safe, likewise. The same for one word, in a section of its own: its ID, or 0. So it also
+ * tells a walker whether a guess is a Method. mid_synchronize() does not wait for the ID to be
+ * stored: release a ticket only once the samplers that were running when you took it have ended.
+ */
+MID_API mid_id mid_hotspot_id_of(mid_hotspot *binding, mid_registry *registry, mid_agent agent,
+                                 const void *method);
+
 #ifdef __cplusplus
 }
 #endif

@@ -186,7 +186,7 @@ MID_API mid_status mid_registry_create(const mid_registry_options *options,
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
 /*
- * Waiting only in where it may be called: it waits for no reader and no other thread's callback.
+ * Ordinary threads, not a callback. It waits for no reader and for no other thread's callback.
  * With MID_HOST_COLLECTS, does the collector's work and runs its callbacks on this thread. While
  * one caller is stalled in an agent's callback, another still gives the metadata notices.
  * MID_OK when nothing is left, and new work will call on_work; MID_E_PENDING when the host should
@@ -610,8 +610,9 @@ MID_API mid_status mid_resolve_handles(const mid_section *section, const mid_id 
 /*
  * Signal-safe. mid_resolve() without a section: the symbols are copied to the caller's buffer, and
  * the handle is always 0. If they do not fit, MID_E_TRUNCATED: strings are cut short, still
- * terminated, and the lines are left out. MID_E_BUSY as mid_read_begin(): *info is then blank,
- * which says nothing about the ID, so call again before you let its names go.
+ * terminated, and the lines are left out; 1 MiB fits any method of a JVM. MID_E_BUSY as
+ * mid_read_begin(): *info is then blank, which says nothing about the ID, so call again before you
+ * let its names go.
  */
 MID_API mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buffer,
                                     size_t buffer_size, mid_method_info *info, size_t info_size);

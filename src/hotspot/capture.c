@@ -1,4 +1,4 @@
-/* Methods -> IDs, and the two entry points. Signal-safe. */
+/* Methods -> IDs, and the entry points that sample. Signal-safe. */
 #include "base/frames.h"
 #include "hotspot/binding.h"
 
@@ -107,6 +107,18 @@ mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
         frames_replace(&cursor, ids);
     }
     return status;
+}
+
+mid_id mid_hotspot_id_of(mid_hotspot *binding, mid_registry *registry, mid_agent agent,
+                         const void *method)
+{
+    uint64_t word = (uintptr_t)method;
+    mid_section section;
+    mid_read_begin(registry, agent, &section);
+    mid_hotspot_capture(binding, &section,
+                        &(mid_frames){.size = sizeof(mid_frames), &word, 1, sizeof word});
+    mid_read_end(&section);
+    return word == (uintptr_t)method ? 0 : word;
 }
 
 static mid_status capture_walked(mid_hotspot *binding, const mid_section *section, mid_id *ids,

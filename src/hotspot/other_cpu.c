@@ -58,3 +58,10 @@ mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
     (void)binding, (void)section, (void)frames;
     return MID_E_ARGUMENT;
 }
+
+mid_id mid_hotspot_id_of(mid_hotspot *binding, mid_registry *registry, mid_agent agent,
+                         const void *method)
+{
+    (void)binding, (void)registry, (void)agent, (void)method;
+    return 0;
+}

@@ -11,7 +11,7 @@ source = Path(sys.argv[1])
 code = "".join(path.read_text() for path in (source / "src").rglob("*.c"))
 recorded = (source / "tests/abi/calls.txt").read_text().split("\n\n")
 # These use only other entry points.
-NOT_PASSED_ON = {"mid_resolve", "mid_debug"}
+NOT_PASSED_ON = {"mid_resolve", "mid_debug", "mid_hotspot_id_of"}
 LIBRARIES = [
     ("base/calls.h", ["methodid.h", "diagnostics.h"], "mid_registry|mid_section"),
     ("jvmti/binding.h", ["jvmti.h"], "mid_jvmti"),

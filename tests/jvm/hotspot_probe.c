@@ -170,6 +170,8 @@ static const char *bad_sample(mid_hotspot *ours, mid_section *section)
     EXPECT(MID_OK, mid_agent_detach(registry, agent));
     EXPECT(MID_E_DETACHED, sample_into(ours, section, &id, 1));
     EXPECT(MID_E_DETACHED, mid_hotspot_capture(ours, section, &frames));
+    EXPECT(0, mid_hotspot_id_of(ours, registry, agent, &id));
+    EXPECT(0, mid_hotspot_id_of(NULL, NULL, agent, &id));
     mid_read_end(section);
     EXPECT(MID_OK, mid_hotspot_disconnect(ours, 60000));
     EXPECT(MID_OK, mid_registry_destroy(registry));

@@ -133,6 +133,11 @@ NATIVE(jint, capture, jlongArray words, jint count, jint stride)
     return status;
 }
 
+NATIVE(jlong, idOf, jlong word)
+{
+    return (jlong)mid_hotspot_id_of(binding, registry, agent, (const void *)word);
+}
+
 NATIVE(jlong, unreadablePage)
 {
     return (jlong)mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

@@ -156,6 +156,8 @@ public final class HotSpotChecks {
         expect(OK, capture(words, words.length, 8));
         expect(Arrays.toString(expected), Arrays.toString(words));
         expect(words.length - 1L, counter(FRAMES_WITHOUT_ID));
+        for (int i = 0; i < words.length - 1; i++) expect(0L, idOf(words[i]));
+        expect(id, idOf(method));
         try {
             throw new AssertionError(((int[]) Answer.garbage).length);
         } catch (NullPointerException byAFaultThatTheJvmStillGets) {

@@ -35,6 +35,8 @@ final class HotSpotProbe {
     static native long namedSignals();
 
     static native int capture(long[] words, int count, int stride);
+
+    static native long idOf(long word);
     static native long unreadablePage();
     static native long pageOfEmptyFile();
 
