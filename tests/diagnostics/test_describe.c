@@ -181,7 +181,8 @@ TEST(a_long_or_strange_name_stays_one_printable_line)
         load_one(registry, name, &(mid_method_def){1, .name = name, .signature = name}, NULL);
     mid_description description =
         assert_described(registry, id, MID_WORD_ID, MID_LIVE, "a\\x0ab\\x1b\\xf0nnn");
-    assert_non_null(strstr(description.text, "nnn...; registered from"));
+    assert_non_null(
+        strstr(description.text, HAS_NATIVE_STACKS ? "nnn...; registered from" : "nnn..."));
     destroy(registry);
 }
 
