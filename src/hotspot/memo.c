@@ -5,7 +5,7 @@
 
 static size_t first_of_pair(uintptr_t address)
 {
-    return (address * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - MEMO_BITS) & ~(size_t)1;
+    return hash_of_method(address, MEMO_BITS) & ~(size_t)1;
 }
 
 static inline bool has_marks(const struct memo *memo, const struct method_marks *marks)

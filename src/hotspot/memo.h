@@ -37,6 +37,11 @@ struct memos {
     struct memo all[1 << MEMO_BITS];
 };
 
+static inline size_t hash_of_method(uintptr_t address, int bits)
+{
+    return (address * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - bits);
+}
+
 /* The ID that a Method had, or 0. It is right only if it is still live. */
 mid_id midp_memo_recall(const struct memos *memos, const struct layout *layout, uintptr_t address,
                         bool with_lines);

@@ -115,7 +115,7 @@ static AVX2 void resolve_warily(struct view *view, const mid_id *ids, size_t cou
 static inline bool try_vectors(struct view *view, const mid_id *ids, size_t count, bool unswept,
                                mid_handle *handles)
 {
-    if (!__builtin_cpu_supports("avx2"))
+    if (count < LANES || !__builtin_cpu_supports("avx2"))
         return false;
     if (unswept)
         resolve_warily(view, ids, count, handles);

@@ -78,13 +78,14 @@ static inline uint64_t peek_few(uintptr_t address, size_t size)
 /* What cannot be read counts as zeros. */
 static inline bool peek_equal(uintptr_t left, uintptr_t right, size_t size)
 {
-    uint64_t difference = 0;
-    size_t at = 0;
-    for (; at + WORD < size && difference == 0; at += WORD)
+    if (size < WORD)
+        return size == 0 || peek_few(left, size) == peek_few(right, size);
+    /* The last word may overlap the one before it. */
+    const size_t last = size - WORD;
+    uint64_t difference = peek(left + last) ^ peek(right + last);
+    for (size_t at = 0; at < last && difference == 0; at += WORD)
         difference = peek(left + at) ^ peek(right + at);
-    if (difference != 0 || size == 0)
-        return difference == 0;
-    return peek_few(left + at, size - at) == peek_few(right + at, size - at);
+    return difference == 0;
 }
 
 static inline uintptr_t *interrupted_pc(void *ucontext)
