@@ -9,6 +9,7 @@
 struct settings {
     bool quick;
     bool json;
+    bool with_jfr;
     const char *other_agent;
     bool *reported; /* shared by the processes, for the commas of the JSON */
 };

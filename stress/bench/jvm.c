@@ -14,7 +14,11 @@
 
 #define CLASS_LIST "classes.txt"
 #define OUTPUT "output.txt"
-#define PROFILE "profile.collapsed"
+#define PROFILE "profile"
+/* No other event, at the agent's interval. */
+#define JFR_SAMPLING                                                                               \
+    "-XX:StartFlightRecording:settings=none,+jdk.ExecutionSample#enabled=true,"                    \
+    "+jdk.ExecutionSample#period=10ms"
 
 static char scratch[] = P_tmpdir "/methodid-bench-XXXXXX";
 
@@ -34,18 +38,17 @@ static void show_output(void)
     free(path);
 }
 
-/* Starts a command of Bench.java, with an agent unless that is NULL. */
+/* Starts a command of Bench.java. `agent` is the JVM's option for a profiler, or NULL. */
 static pid_t start_java(const char *agent, const char *command, const char *argument)
 {
-    char *agent_option, *output = scratch_file(OUTPUT), *classes = scratch_file(CLASS_LIST);
-    require(asprintf(&agent_option, "-agentpath:%s", agent ? agent : "") > 0, "allocating memory");
+    char *output = scratch_file(OUTPUT), *classes = scratch_file(CLASS_LIST);
     const char *arguments[] = {"timeout",
                                "--signal=KILL",
                                "300",
                                BENCH_JAVA,
                                "-cp",
                                BENCH_JAR,
-                               agent ? agent_option : "-Dagent=none",
+                               agent ? agent : "-Dagent=none",
                                "Bench",
                                command,
                                classes,
@@ -61,7 +64,6 @@ static pid_t start_java(const char *agent, const char *command, const char *argu
     require(posix_spawnp(&child, arguments[0], &actions, NULL, (char **)arguments, environ) == 0,
             "starting java");
     posix_spawn_file_actions_destroy(&actions);
-    free(agent_option);
     free(output);
     free(classes);
     return child;
@@ -111,7 +113,7 @@ void bench_in_jvm(void)
     enter_scratch();
     char count[16], line[256], *path = scratch_file(OUTPUT);
     snprintf(count, sizeof count, "%d", rounds(201));
-    run_java(BENCH_PROBE, "probe", count);
+    run_java("-agentpath:" BENCH_PROBE, "probe", count);
     FILE *output = fopen(path, "r");
     require(output, "reading the JVM's output");
     while (fgets(line, sizeof line, output)) {
@@ -163,16 +165,19 @@ static double steady_ratio(void *agent)
     return await_java(with) / await_java(without);
 }
 
-static void compare_with_no_agent(const char *agent, const char *linking_name,
-                                  const char *steady_name)
+static void compare_with_no_agent(const char *option_start, const char *option_end,
+                                  const char *linking_name, const char *steady_name)
 {
+    char *agent;
+    require(asprintf(&agent, "%s%s", option_start, option_end) > 0, "allocating memory");
     report_overhead(linking_name, (struct program){agent, "link", "10000"}, 21);
-    report(steady_name, median_of(steady_ratio, (void *)agent, settings.quick ? 1 : 9));
+    report(steady_name, median_of(steady_ratio, agent, settings.quick ? 1 : 9));
+    free(agent);
 }
 
 static double time_with_stacks(const char *count)
 {
-    static const char agent[] = BENCH_AGENT "=alloc=1,memlimit=2g,file=/dev/null";
+    static const char agent[] = "-agentpath:" BENCH_AGENT "=alloc=1,memlimit=2g,file=/dev/null";
     return run_java(agent, "stacks", count) - run_java(agent, "stacks", "0");
 }
 
@@ -191,17 +196,20 @@ static double time_fewer_stacks(void *unused)
 void bench_agent(void)
 {
     enter_scratch();
-    char *ours;
-    require(asprintf(&ours, BENCH_AGENT "=reclaim,file=%s/" PROFILE, scratch) > 0,
-            "allocating memory");
-    compare_with_no_agent(ours, "agent_linking", "agent_steady");
+    char *profile = scratch_file(PROFILE);
+    compare_with_no_agent("-agentpath:" BENCH_AGENT "=reclaim,file=", profile, "agent_linking",
+                          "agent_steady");
     if (!settings.quick) {
-        report_overhead("jvm_calls_linking", (struct program){BENCH_FLOOR, "link", "10000"}, 21);
+        report_overhead("jvm_calls_linking",
+                        (struct program){"-agentpath:" BENCH_FLOOR, "link", "10000"}, 21);
         report_comparison("stacks_growth", compare(time_many_stacks, time_fewer_stacks, NULL, 5),
                           "stacks_2m_ms", "stacks_200k_ms");
     }
     if (settings.other_agent)
-        compare_with_no_agent(settings.other_agent, "other_agent_linking", "other_agent_steady");
-    free(ours);
+        compare_with_no_agent("-agentpath:", settings.other_agent, "other_agent_linking",
+                              "other_agent_steady");
+    if (settings.with_jfr)
+        compare_with_no_agent(JFR_SAMPLING ",filename=", profile, "jfr_linking", "jfr_steady");
+    free(profile);
     remove_scratch();
 }

@@ -29,13 +29,14 @@ int rounds(int full)
 
 static int usage(FILE *out)
 {
-    fputs(
-        "usage: methodid-bench [--quick] [--json] [--only GROUP] [--agentpath LIBRARY=OPTIONS]\n\n"
-        "  --quick       fewer rounds, in about a minute\n"
-        "  --json        print [{\"name\": ..., \"value\": ...}]\n"
-        "  --agentpath   measure another JVM agent too; what would follow -agentpath:\n"
-        "  --only        one group:",
-        out);
+    fputs("usage: methodid-bench [--quick] [--json] [--only GROUP] [--jfr] [--agentpath "
+          "LIBRARY=OPTIONS]\n\n"
+          "  --quick       fewer rounds, in about a minute\n"
+          "  --json        print [{\"name\": ..., \"value\": ...}]\n"
+          "  --jfr         measure JFR too; needs JDK 17 or later\n"
+          "  --agentpath   measure another JVM agent too; what would follow -agentpath:\n"
+          "  --only        one group:",
+          out);
     for (const struct group *group = groups; group < GROUPS_END; group++)
         fprintf(out, " %s", group->name);
     fputc('\n', out);
@@ -61,9 +62,13 @@ static double run_group(void *group)
 int main(int argc, char **argv)
 {
     static const struct option options[] = {
-        {"quick", no_argument, NULL, 'q'},      {"json", no_argument, NULL, 'j'},
-        {"only", required_argument, NULL, 'o'}, {"agentpath", required_argument, NULL, 'a'},
-        {"help", no_argument, NULL, 'h'},       {0},
+        {"quick", no_argument, NULL, 'q'},
+        {"json", no_argument, NULL, 'j'},
+        {"only", required_argument, NULL, 'o'},
+        {"agentpath", required_argument, NULL, 'a'},
+        {"jfr", no_argument, NULL, 'f'},
+        {"help", no_argument, NULL, 'h'},
+        {0},
     };
     const struct group *only = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
@@ -71,6 +76,8 @@ int main(int argc, char **argv)
             settings.quick = true;
         else if (option == 'j')
             settings.json = true;
+        else if (option == 'f')
+            settings.with_jfr = true;
         else if (option == 'o')
             only = find_group(optarg);
         else if (option == 'a')
