@@ -17,7 +17,12 @@ bench_args = []
 bench_needs = []
 
 if build_agent
-  bench_jar = jar('bench', 'Bench.java')
+  bench_jar = custom_target(
+    input: 'Bench.java',
+    output: 'bench.jar',
+    command: [find_program('python3'), files('../jvm/jdk.py'), '@OUTPUT@', '@INPUT@'],
+    build_by_default: true,
+  )
   bench_probe = shared_module(
     'bench-probe',
     ['probe.c', 'measure.c'],
@@ -28,7 +33,7 @@ if build_agent
   bench_needs = [bench_jar, bench_probe, bench_floor, agent_lib]
   bench_args = [
     '-DBENCH_JAVA="java"',
-    '-DBENCH_JAR="@0@"'.format(meson.current_build_dir() / 'bench.jar'),
+    '-DBENCH_JAR="@0@"'.format(bench_jar.full_path()),
     '-DBENCH_PROBE="@0@"'.format(bench_probe.full_path()),
     '-DBENCH_FLOOR="@0@"'.format(bench_floor.full_path()),
     '-DBENCH_AGENT="@0@"'.format(agent_lib.full_path()),

@@ -29,7 +29,8 @@ def differences(old, new):
         for file, text in ((before, old), (after, new)):
             file.write(text)
             file.flush()
-        result = subprocess.run(["abidiff", before.name, after.name], capture_output=True, text=True)
+        result = subprocess.run(["abidiff", "--suppressions", Path(__file__).with_name("libc.suppr"),
+                                 before.name, after.name], capture_output=True, text=True)
     return result.stdout + result.stderr if result.returncode else ""
 
 
@@ -46,7 +47,9 @@ current = output("abidw", "--headers-dir", Path(headers[0]).parent, "--drop-priv
                  "--type-id-style", "hash", library)
 if update:
     Path(baseline).write_text(current)
-stored = Path(baseline).read_text()
+# abidiff refuses another major version's file, though it reads all that these options write.
+FORMAT = re.compile(r"<abi-corpus version='[^']*'")
+stored = FORMAT.sub(FORMAT.match(current)[0], Path(baseline).read_text())
 changes = differences(stored, current)
 assert not changes, f"{changes}\nCONTRIBUTING.md says which changes are allowed, and how to record them."
 

@@ -20,7 +20,7 @@ TEST(it_follows_max_blocks)
         mid_registry *registry = create_with((mid_registry_options){
             .flags = MID_HOST_COLLECTS | MID_RECORD_STACKS, .max_blocks = blocks});
         uint64_t slack = blocks == 1024 ? 2 * MIB : 24 * MIB;
-        assert_in_range(process_bytes(MAPPED) - before, 1, slack + 512 * (uint64_t)blocks);
+        assert_uint_in_range(process_bytes(MAPPED) - before, 1, slack + 512 * (uint64_t)blocks);
         assert_int_equal(stats_of(registry).max_blocks, blocks);
         destroy(registry);
     }
@@ -58,9 +58,9 @@ TEST(under_a_limit_of_1_gib_it_takes_a_share_and_can_be_filled)
     limit_address_space(1024 * MIB);
     uint64_t before = process_bytes(MAPPED);
     mid_registry *registry = create_with((mid_registry_options){0});
-    assert_in_range(process_bytes(MAPPED) - before, 1, 256 * MIB);
+    assert_uint_in_range(process_bytes(MAPPED) - before, 1, 256 * MIB);
     uint64_t capacity = stats_of(registry).max_blocks;
-    assert_in_range(capacity, 250000, 500000);
+    assert_uint_in_range(capacity, 250000, 500000);
 
     mid_id id = 0;
     for (mid_handle handle = 1; handle <= capacity; handle++)
@@ -82,7 +82,7 @@ TEST(with_little_of_the_limit_left_it_takes_less)
     void *hosts = mmap(NULL, taken, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     assert_ptr_not_equal(hosts, MAP_FAILED);
     mid_registry *registry = create_stepped(0);
-    assert_in_range(stats_of(registry).max_blocks, 1024, 50000);
+    assert_uint_in_range(stats_of(registry).max_blocks, 1024, 50000);
     assert_int_equal(handle_of(registry, load(registry, 10).ids[0]), 10);
     destroy(registry);
     munmap(hosts, taken);

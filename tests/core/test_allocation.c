@@ -181,7 +181,7 @@ static uint64_t run_sightings(long fail_after)
         retired += !is_live;
     }
     assert_int_equal(stats_of(registry).failed_sightings, retired);
-    assert_in_range(retired, 0, allocator.failed);
+    assert_uint_in_range(retired, 0, allocator.failed);
     assert_int_equal(stats_of(registry).total_bytes, allocator.bytes);
     destroy(registry);
     assert_int_equal(allocator.bytes + allocator.mappings, 0);

@@ -48,8 +48,8 @@ TEST(bytes_and_resident_memory_are_flat_after_warm_up)
     assert_int_equal(stats_of(registry).live_methods, 100000);
     assert_true(stats_of(registry).freed_methods > 9800000);
     /* Leaking one byte in every ten methods would fail both. */
-    assert_in_range(bytes, 1, warm_bytes + 750000);
-    assert_in_range(resident, 1, warm_resident + 750000);
+    assert_uint_in_range(bytes, 1, warm_bytes + 750000);
+    assert_uint_in_range(resident, 1, warm_resident + 750000);
     destroy(registry);
 }
 

@@ -226,9 +226,10 @@ TEST(the_limit_covers_the_classes_and_loaders_that_holds_keep)
             collect(registry);
         }
         mid_stats stats = stats_of(registry);
-        assert_in_range(stats.held_bytes, limit - 4 * length - 1000, limit);
-        assert_in_range(memory_of(registry).by_tag[MID_TAG_SYMBOLS], 1, stats.held_bytes);
-        assert_in_range(stats.unloaded_bytes + stats.held_blocks * length, 1, stats.held_bytes);
+        assert_uint_in_range(stats.held_bytes, limit - 4 * length - 1000, limit);
+        assert_uint_in_range(memory_of(registry).by_tag[MID_TAG_SYMBOLS], 1, stats.held_bytes);
+        assert_uint_in_range(stats.unloaded_bytes + stats.held_blocks * length, 1,
+                             stats.held_bytes);
         assert_int_equal(stats.held_blocks + stats.evicted_blocks, 4000);
         destroy(registry);
     }

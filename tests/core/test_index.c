@@ -105,7 +105,7 @@ TEST(half_a_million_methods_in_one_loader_take_linear_work_and_leave_nothing)
     assert_int_equal(stats_of(registry).live_methods, TOTAL);
     /* Rebuilding is the only step that visits old methods. Growth by half writes 3 x 16 bytes each.
      */
-    assert_in_range(rebuilt_bytes, 8 * TOTAL, 50 * TOTAL);
+    assert_uint_in_range(rebuilt_bytes, 8 * TOTAL, 50 * TOTAL);
     assert_short_probes(registry);
 
     assert_ok(mid_loader_unload(registry, loader));

@@ -39,7 +39,7 @@ static void assert_a_rush_stays_small(mid_registry *registry)
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
     assert_int_equal(rush.failures, 0);
-    assert_in_range(memory_of(registry).peak_total, 1, MOST_BYTES);
+    assert_uint_in_range(memory_of(registry).peak_total, 1, MOST_BYTES);
 }
 
 TEST(thirty_two_threads_keep_the_registry_small)
@@ -174,7 +174,7 @@ TEST(nor_for_a_backlog_that_is_only_draining)
         load_one(registry, NULL, &(mid_method_def){handle, .lines = lines, .line_count = 2048},
                  NULL);
     /* Those that make up 1 MiB. */
-    assert_in_range(stats_of(registry).slowed_calls - slowed_before, 0, 64);
+    assert_uint_in_range(stats_of(registry).slowed_calls - slowed_before, 0, 64);
     hurry = true;
     destroy(registry);
 }

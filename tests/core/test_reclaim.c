@@ -28,7 +28,7 @@ TEST(the_counters_follow_a_block_through_its_life)
     assert_int_equal(stats.unloaded_blocks + stats.unloaded_methods + stats.held_blocks, 0);
     assert_int_equal(stats.stale_methods, CLASS_METHODS);
     /* The class is unloaded until its last block is freed. */
-    assert_in_range(stats.stale_bytes, 1, live.live_bytes - 1);
+    assert_uint_in_range(stats.stale_bytes, 1, live.live_bytes - 1);
     assert_int_equal(stats.stale_bytes + stats.unloaded_bytes, live.live_bytes);
 
     collect(registry);
@@ -144,7 +144,7 @@ TEST(endless_churn_levels_off_in_every_tag)
     for (mid_tag tag = 0; tag <= MID_TAG_OTHER; tag++) {
         /* How full each shard of the index is varies by chance. */
         uint64_t slack = tag == MID_TAG_INDEX ? warm.peak_by_tag[tag] / 4 : 0;
-        assert_in_range(end.peak_by_tag[tag], 1, warm.peak_by_tag[tag] + slack);
+        assert_uint_in_range(end.peak_by_tag[tag], 1, warm.peak_by_tag[tag] + slack);
     }
     destroy(registry);
 }

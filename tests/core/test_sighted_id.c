@@ -226,7 +226,7 @@ static void assert_flat(void (*use)(struct scene *, unsigned round))
             warm = memory_of(scene.registry).peak_total;
     }
     assert_true(stats_of(scene.registry).freed_methods > 16000);
-    assert_in_range(memory_of(scene.registry).peak_total, warm, warm + 4096);
+    assert_uint_in_range(memory_of(scene.registry).peak_total, warm, warm + 4096);
     destroy(scene.registry);
 }
 

@@ -65,8 +65,8 @@ static void start_watching(void (*in_pause)(void))
 static void assert_sliced(size_t steps)
 {
     is_watched = false;
-    assert_in_range(watch.pauses, steps / MIDP_SLICE_STEPS, SIZE_MAX);
-    assert_in_range(watch.most_events, 0, MOST_EVENTS_A_STEP * MIDP_SLICE_STEPS);
+    assert_uint_in_range(watch.pauses, steps / MIDP_SLICE_STEPS, SIZE_MAX);
+    assert_uint_in_range(watch.most_events, 0, MOST_EVENTS_A_STEP * MIDP_SLICE_STEPS);
     assert_int_equal(watch.frees_under_the_mutex, 0);
 }
 
@@ -244,7 +244,7 @@ TEST(a_gate_that_closes_in_a_pause_keeps_the_rest_of_the_backlog)
     assert_ok(mid_agent_detach(registry, legacy));
     is_watched = false;
     collect(registry);
-    assert_in_range(stale_when_closed, 1, MIDP_SLICE_STEPS);
+    assert_uint_in_range(stale_when_closed, 1, MIDP_SLICE_STEPS);
     assert_int_equal(stats_of(registry).unloaded_blocks, CLASSES - stale_when_closed);
     destroy(registry);
 }
@@ -307,7 +307,7 @@ TEST(a_thread_that_waits_gets_the_mutex_at_the_first_pause)
     collect(registry);
     is_watched = false;
     pthread_join(visitor, NULL);
-    assert_in_range(live_at_the_visit, CLASSES - MIDP_SLICE_STEPS, CLASSES - 1);
+    assert_uint_in_range(live_at_the_visit, CLASSES - MIDP_SLICE_STEPS, CLASSES - 1);
     destroy(registry);
 }
 

@@ -31,7 +31,7 @@ TEST(waves_of_ever_smaller_classes_need_no_more_than_the_first)
         first_peak = first_peak ? first_peak : memory_of(registry).peak_by_tag[MID_TAG_BLOCKS];
     }
     assert_int_equal(memory_of(registry).peak_by_tag[MID_TAG_BLOCKS], first_peak);
-    assert_in_range(process_bytes(RESIDENT), 1, first_resident + first_resident / 4);
+    assert_uint_in_range(process_bytes(RESIDENT), 1, first_resident + first_resident / 4);
     destroy(registry);
 }
 
@@ -65,7 +65,8 @@ TEST(nor_do_survivors_keep_the_space_around_them_from_other_sizes)
         first_peak = first_peak ? first_peak : memory_of(registry).peak_by_tag[MID_TAG_BLOCKS];
     }
     /* Memory is committed 2 MiB at a time; keeping each wave's own would take 48. */
-    assert_in_range(memory_of(registry).peak_by_tag[MID_TAG_BLOCKS], 1, first_peak + (4 << 20));
+    assert_uint_in_range(memory_of(registry).peak_by_tag[MID_TAG_BLOCKS], 1,
+                         first_peak + (4 << 20));
     for (size_t i = 0; i < survivor_count; i++)
         assert_int_equal(handle_of(registry, survivors[i].id), survivors[i].handle);
     destroy(registry);

@@ -87,7 +87,7 @@ TEST(addresses_are_placed_in_live_cleared_and_freed_blocks)
                                                "into the symbols of live block");
     assert_int_equal(symbols.id, loaded.ids[0]);
     assert_int_equal(symbols.tag, MID_TAG_SYMBOLS);
-    assert_in_range(name, symbols.start, symbols.start + symbols.size - 1);
+    assert_uint_in_range(name, symbols.start, symbols.start + symbols.size - 1);
     assert_non_null(strstr(symbols.text, "class C10"));
     assert_described(registry, symbols.start - 1, MID_WORD_NEAR_BLOCK, MID_LIVE,
                      "1 bytes before the symbols");

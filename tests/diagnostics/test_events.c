@@ -49,7 +49,7 @@ static void assert_replayed(mid_registry *registry, const struct replay *replay)
     for (size_t i = 0; i < COUNT_OF(memory.by_tag); i++)
         tags += memory.by_tag[i];
     for (size_t i = 0; i < COUNT_OF(memory.by_use); i++) {
-        assert_in_range(memory.by_use[i], 0, memory.total);
+        assert_uint_in_range(memory.by_use[i], 0, memory.total);
         uses += memory.by_use[i];
     }
     assert_int_equal(tags, memory.total);

@@ -83,7 +83,7 @@ TEST(a_removed_entry_matches_no_garbage_and_the_table_does_not_grow)
         assert_null(owners_find(&owners, UINTPTR_MAX));
         assert_null(owners_find(&owners, 0));
     }
-    assert_in_range(atomic_load(&owners.table)->mask, 1, 63);
+    assert_uint_in_range(atomic_load(&owners.table)->mask, 1, 63);
     close_table();
 }
 

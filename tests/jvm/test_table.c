@@ -80,7 +80,7 @@ TEST(a_search_among_two_million_keys_is_short)
     uint64_t steps = 0;
     for (size_t root = 0; root < 1 << 16; root++)
         steps += steps_below(&table, ((const uint32_t *)table_entry(&table, 0))[root], 1);
-    assert_in_range(steps, keys, 7 * keys / 2);
+    assert_uint_in_range(steps, keys, 7 * keys / 2);
     table_destroy(&table);
 }
 

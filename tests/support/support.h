@@ -13,6 +13,11 @@
 
 #include <cmocka.h>
 
+/* Its name before cmocka 2. */
+#ifndef assert_uint_in_range
+#define assert_uint_in_range assert_in_range
+#endif
+
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 #define assert_ok(call) assert_int_equal((call), MID_OK)
 

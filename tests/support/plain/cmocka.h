@@ -38,7 +38,7 @@ static inline int is_in_range(uintmax_t value, uintmax_t least, uintmax_t most)
 #define assert_int_not_equal(left, right) assert_true((uintmax_t)(left) != (uintmax_t)(right))
 #define assert_ptr_equal assert_int_equal
 #define assert_ptr_not_equal assert_int_not_equal
-#define assert_in_range(value, least, most) assert_true(is_in_range(value, least, most))
+#define assert_uint_in_range(value, least, most) assert_true(is_in_range(value, least, most))
 #define assert_string_equal(left, right) assert_true(strcmp(left, right) == 0)
 #define assert_string_not_equal(left, right) assert_true(strcmp(left, right) != 0)
 #define assert_memory_equal(left, right, size) assert_true(memcmp(left, right, size) == 0)
