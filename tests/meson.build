@@ -41,6 +41,6 @@ if not sanitized and not embed and not meson.is_cross_build()
   subdir('consumers')
   test('layers', find_program('python3'), args: [files('check_layers.py'), meson.project_source_root()], suite: 'abi')
 endif
-if build_agent and not meson.is_cross_build()
+if build_agent and not (embed and meson.is_cross_build())
   subdir('jvm')
 endif
