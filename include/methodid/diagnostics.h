@@ -54,9 +54,9 @@ typedef enum mid_report_format {
 } mid_report_format;
 
 /*
- * Locking, and in one piece, for a time linear in the classes and unloaded blocks; it writes with
- * the mutex released. Writes the accounting and why unloaded memory is not freed, and flushes
- * `out`, which stays the caller's. MID_E_SYSTEM if a write fails.
+ * Locking. It holds the mutex without a pause, for a time linear in the classes and unloaded
+ * blocks, and releases it before it writes. Writes the accounting and why unloaded memory is not
+ * freed, and flushes `out`, which stays the caller's. MID_E_SYSTEM if a write fails.
  */
 MID_API mid_status mid_report_write(mid_registry *registry, mid_report_format format, FILE *out);
 
@@ -139,8 +139,8 @@ typedef struct mid_event {
 
 /*
  * Gets the events in order, one at a time, with the registry's mutex held: a locking or waiting
- * call gives MID_E_IN_CALLBACK. An unload's events come later, from the thread that clears its
- * blocks. `event` is valid during the call. Ignore a kind that you do not know.
+ * call gives MID_E_IN_CALLBACK. An unload's events come later, from the thread that sweeps it.
+ * `event` is valid during the call. Ignore a kind that you do not know.
  */
 typedef void mid_event_callback(void *context, const mid_event *event);
 
@@ -162,9 +162,9 @@ MID_API mid_status mid_events_stop(mid_registry *registry);
 /* ---- LeakSanitizer ---- */
 
 /*
- * Locking. Clears the handles of all that has been unloaded, then has LeakSanitizer print what has
- * leaked, and sets *leaked. Call it before shutdown begins; the process goes on.
- * MID_E_UNSUPPORTED if the process has no LeakSanitizer.
+ * Locking. Sweeps all that has been unloaded, so that no handle points to it, then has
+ * LeakSanitizer print what has leaked, and sets *leaked. Call it before shutdown begins; the
+ * process goes on. MID_E_UNSUPPORTED if the process has no LeakSanitizer.
  */
 MID_API mid_status mid_leak_check(mid_registry *registry, bool *leaked);
 

@@ -59,7 +59,7 @@ MID_API mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
  * if no other agent has, with any copy of the library. Attach to the registry as usual. When done,
  * detach and call mid_registry_release() on a JVM thread; the last user's ends the binding too.
  *
- * So that no agent depends on which came first, they have what any may need: the registry has
+ * The options are fixed, so that no agent depends on which came first: the registry has
  * MID_RECLAIM and MID_TAGGED_IDS, and the binding all three flags. `options` is only checked. To
  * keep every name, attach without an unload callback. Fails as mid_hotspot_connect() does.
  */
@@ -145,17 +145,19 @@ MID_API mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *s
                                       const void *ucontext, mid_hotspot_stack *stack);
 
 /*
- * Signal-safe, likewise. For a profiler with a walker of its own: as mid_capture_frames(), for
- * Method pointers. They must be kept alive, as the frames of the calling thread are. Any other word
- * among the methods stays as it is or, if it once was a Method, may get an ID with any names.
+ * Signal-safe, as mid_hotspot_sample() is. For a profiler with a walker of its own: as
+ * mid_capture_frames(), for Method pointers. They must be kept alive, as the frames of the calling
+ * thread are. A word that is not a Method stays as it is. A pointer to a Method that has been freed
+ * may get an ID with any names.
  */
 MID_API mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
                                        const mid_frames *frames);
 
 /*
- * Signal-safe, likewise. The same for one word, in a section of its own: its ID, or 0. So it also
- * tells a walker whether a guess is a Method. mid_synchronize() does not wait for the ID to be
- * stored: release a ticket only once the samplers that were running when you took it have ended.
+ * Signal-safe, as mid_hotspot_sample() is. Captures one Method pointer in a section of its own, and
+ * returns its ID, or 0. So it also tells a walker whether a guess is a Method. mid_synchronize()
+ * does not wait for the ID to be stored: release a ticket only once the samplers that were running
+ * when you took it have ended.
  */
 MID_API mid_id mid_hotspot_id_of(mid_hotspot *binding, mid_registry *registry, mid_agent agent,
                                  const void *method);

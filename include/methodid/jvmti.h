@@ -59,8 +59,9 @@ MID_API mid_status mid_jvmti_connect(JavaVM *vm, mid_registry *registry,
 
 /*
  * Agent_OnLoad, or a JVM thread from VMInit on. As mid_hotspot_share() in hotspot.h, for the agents
- * that use this binding. Their registry is another, since the handles are. It has MID_RECLAIM and
- * MID_TAGGED_IDS, and the binding has lines and registers every method, whatever `options` spares.
+ * that use this binding. The two bindings have different handles, so each has its own shared
+ * registry. This one has MID_RECLAIM and MID_TAGGED_IDS. Its binding copies lines and registers
+ * every method, even if `options` asks for less.
  */
 MID_API mid_status mid_jvmti_share(JavaVM *vm, const mid_jvmti_options *options,
                                    mid_registry **registry, mid_jvmti **binding);

@@ -1,7 +1,7 @@
 /*
  * methodid: method IDs that a profiler can save now and resolve after the class is gone.
  *
- * Each function names where it may be called:
+ * docs/design.md has a glossary. Each function names where it may be called:
  *
  *   Signal-safe  Anywhere: any thread, a signal handler, any callback, the child of a fork. It
  *                takes no lock, allocates nothing, uses no TLS, never waits and keeps errno.
@@ -11,19 +11,20 @@
  *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
  *                MID_E_IN_CALLBACK.
  *
- * Locking and waiting calls give MID_E_FORKED in the child of a fork, but for MID_FOLLOW_FORK. Any
- * call gives MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed
- * nothing. No pointer passed in is kept, except callbacks, their contexts and cookies. A callback
- * must return: it may not throw, longjmp, or have its thread exit. No call is a cancellation point.
+ * Locking and waiting calls give MID_E_FORKED in the child of a fork, unless the registry has
+ * MID_FOLLOW_FORK. Any call gives MID_E_ARGUMENT for a NULL pointer that it needs. A call that
+ * fails has changed nothing. No pointer passed in is kept, except callbacks, their contexts and
+ * cookies. A callback must return: it may not throw, longjmp, or have its thread exit. No call is a
+ * cancellation point.
  *
- * Structs can grow. Zero one that you pass in and set its `size`. Beside one that the library
- * fills, or an array, pass the `sizeof` one struct. Only that many bytes are read or written. A
- * field that is set but unknown to this version gives MID_E_UNSUPPORTED.
+ * Structs can grow. Zero one that you pass in and set its `size`. For one that the library fills,
+ * or for an array, pass the size of one struct as an argument. Only that many bytes are read or
+ * written. A field that is set but unknown to this version gives MID_E_UNSUPPORTED.
  *
  * A registry, a section or a binding may be handed to another copy of the library in the process,
- * such as another agent's static one. That passes each call on to the copy that made it, which must
- * stay loaded. A call that is newer than that copy gives MID_E_UNSUPPORTED. A copy so old that it
- * lacks mid_registry_acquire() can use only its own.
+ * such as another agent's static one. Each call is then passed on to the copy that made the object,
+ * which must stay loaded. A call that the maker lacks gives MID_E_UNSUPPORTED. A copy too old to
+ * have mid_registry_acquire() can use only the objects that it made itself.
  */
 #ifndef METHODID_METHODID_H
 #define METHODID_METHODID_H
@@ -109,10 +110,11 @@ enum mid_registry_flags {
      * end in the child, their unloads have happened or not, and an unload callback that was running
      * is called again. A metadata notice is not.
      *
-     * Fork outside any read section and event callback. The child gets MID_E_FORKED after all if
-     * the fork comes from another callback, or a thread stays inside mid_capture_method() for a
-     * second. The fork takes the registry's mutex after the locks of the pthread_atfork() handlers
-     * that were installed since the library was loaded.
+     * Fork outside any read section and event callback. In two cases the registry cannot follow,
+     * and the child gets MID_E_FORKED: the fork comes from an unload or metadata callback, or a
+     * thread stays inside mid_capture_method() for a second. The fork takes the registry's mutex
+     * after the locks of the pthread_atfork() handlers that were installed since the library was
+     * loaded.
      */
     MID_FOLLOW_FORK = 1 << 4,
     /* Issue only IDs that MID_IS_TAGGED_ID() tells from other words. `generations` is then at most
@@ -139,8 +141,8 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
  * call that made the work, which may be an unload, a mid_capture_method() or a mid_collect() about
  * to run agents' callbacks. Only wake another thread: make no locking or waiting call, a mistake
- * that is not detected. It is not called again until a mid_collect() has begun, nor in the child of
- * a fork, but for MID_FOLLOW_FORK. Cancellation is deferred around it with
+ * that is not detected. It is not called again until a mid_collect() has begun. In the child of a
+ * fork it is called only with MID_FOLLOW_FORK. Cancellation is deferred around it with
  * pthread_setcancelstate(), which glibc and musl make signal-safe.
  */
 typedef void mid_wake_callback(void *context);
@@ -178,10 +180,10 @@ MID_API mid_status mid_registry_create(const mid_registry_options *options,
                                        mid_registry **registry);
 
 /*
- * Waiting, for callbacks that are running. Detaches every agent, gives the metadata notices still
- * due and frees everything; classes still live get no notice. No other call, not even in a signal
- * handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open or the registry is
- * claimed, as it is until its JVM binding is disconnected, or if it is published.
+ * Waiting: it waits for the callbacks that are running. Detaches every agent, gives the metadata
+ * notices still due and frees everything; classes still live get no notice. No other call, not even
+ * in a signal handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open, or the
+ * registry is published or claimed. A JVM binding claims it until it is disconnected.
  */
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
@@ -196,9 +198,9 @@ MID_API mid_status mid_collect(mid_registry *registry);
 
 /*
  * Waiting. Returns when every read section open now has ended, and so covers every earlier unload,
- * retire and rebind. Does not need the collector. MID_E_TIMEOUT after `timeout_ms`, as it must
- * inside the caller's own section. A section opened meanwhile may delay it too, as may another
- * thread's synchronize for a moment, so a timeout does not prove that an old section is open.
+ * retire and rebind. Does not need the collector. MID_E_TIMEOUT after `timeout_ms`, which is
+ * certain if the caller has a section open. A timeout does not prove that an old section is open: a
+ * newer one can delay the call too, and so can another thread's mid_synchronize().
  */
 MID_API mid_status mid_synchronize(mid_registry *registry, uint32_t timeout_ms);
 
@@ -208,7 +210,7 @@ typedef uint64_t mid_grace;
 /* Signal-safe, but MID_E_FORKED in a child. Starts a wait for the sections open now. */
 MID_API mid_status mid_synchronize_start(mid_registry *registry, mid_grace *grace);
 
-/* Signal-safe, likewise. MID_OK once the wait is over; MID_E_PENDING until then. */
+/* Signal-safe, but MID_E_FORKED in a child. MID_E_PENDING until the wait is over. */
 MID_API mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace);
 
 /*
@@ -235,14 +237,14 @@ typedef struct mid_stats {
     uint64_t max_blocks;              /* the registry's capacity */
     uint64_t slowed_calls;            /* registrations that slept for the collector's sake */
     uint64_t sighted_methods;         /* registered by mid_capture_method(); a running total */
-    uint64_t failed_sightings;        /* for which it found no memory, or met a fork */
+    uint64_t failed_sightings;        /* its calls that found no memory, or met a fork */
 } mid_stats;
 
 /*
- * Locking. Fills *stats with one consistent view. That includes every earlier unload, so it first
- * does what the collector has not yet done of them, which takes time linear in their methods. It
- * waits for no thread, so it leaves out the unloads from the first one that is still in progress,
- * or whose class a mid_capture_method() is still adding to.
+ * Locking. Fills *stats with one consistent view. So that this includes earlier unloads, it first
+ * sweeps them, in time linear in their methods. It waits for no thread: if an unload is still in
+ * progress, or mid_capture_method() is still adding to its class, that unload and the later ones
+ * are left out.
  */
 MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
 
@@ -259,26 +261,27 @@ typedef struct mid_publication {
 } mid_publication;
 
 /*
- * Any thread; not a signal handler or a callback, as for the next two. Lets every copy of the
- * library in the process find the registry by name. The caller is its first user: from now on it
- * calls mid_registry_release() in place of destroying it. The options that it was created with hold
- * for all, and its callbacks must work until the last release. The libraries that hold their code
- * stay loaded for good. MID_E_BUSY if the name is taken, or the registry has one.
+ * Any thread; not a signal handler or a callback. Lets every copy of the library in the process
+ * find the registry by name. The caller is its first user: from now on it calls
+ * mid_registry_release() in place of destroying it. The options that it was created with hold for
+ * all, and its callbacks must work until the last release. The libraries that hold their code stay
+ * loaded for good. MID_E_BUSY if the name is taken, or the registry has one.
  */
 MID_API mid_status mid_registry_publish(mid_registry *registry, const mid_publication *publication);
 
 /*
- * Makes the caller a user of that registry. `binding` is optional. MID_E_INVALID if there is none,
- * as in the child of a fork that it did not follow. The library that holds the process's first copy
- * has the list of names, and stays loaded for good.
+ * Any thread; not a signal handler or a callback. Makes the caller a user of the registry with that
+ * name. `binding` is optional. MID_E_INVALID if there is none; in the child of a fork, only
+ * registries with MID_FOLLOW_FORK are found. The library that holds the process's first copy has
+ * the list of names, and stays loaded for good.
  */
 MID_API mid_status mid_registry_acquire(const char *name, mid_registry **registry, void **binding);
 
 /*
- * Ends one use. Detach your agents first, and make no call with the registry afterwards, not even
- * in a late signal. The last release frees the name, disconnects, and destroys the registry. If
- * either step fails, that is the result: the name stays free, and the caller is still a user.
- * Accepts NULL.
+ * Any thread; not a signal handler or a callback. Ends one use. Detach your agents first, and make
+ * no call with the registry afterwards, not even in a late signal. The last release frees the name,
+ * disconnects, and destroys the registry. If either step fails, that is the result: the name stays
+ * free, and the caller is still a user. Accepts NULL.
  */
 MID_API mid_status mid_registry_release(mid_registry *registry, uint32_t timeout_ms);
 
@@ -329,9 +332,9 @@ MID_API mid_status mid_loader_register(mid_registry *registry, const char *name,
  * A handle that is already registered names the new method from now on, and its old ID is retired.
  * MID_E_UNLOADED or MID_E_INVALID if the loader is not live.
  *
- * While registrations outrun the collector, each does a share of its work, but runs no unload or
- * metadata callback, and may sleep for up to 2 ms. The thread that last called mid_collect() is
- * spared both. The same goes for registering a loader and for adding methods.
+ * While registrations outrun the collector, each does a share of the collector's work, other than
+ * callbacks, and may sleep for up to 2 ms. The thread that last called mid_collect() does neither.
+ * The same goes for registering a loader and for adding methods.
  */
 MID_API mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
                                       const mid_method_def *methods, size_t count,
@@ -430,8 +433,9 @@ MID_API mid_status mid_agent_attach(mid_registry *registry, const mid_agent_opti
                                     mid_agent *agent);
 
 /*
- * Waiting, for a running callback of this agent only. Afterwards none runs or will run, and its
- * marks, holds and pins are gone. Every later use of `agent` gives MID_E_DETACHED.
+ * Waiting: it waits for a running callback of this agent, but for no other's. Afterwards none runs
+ * or will run, and its marks, holds and pins are gone. Every later use of `agent` gives
+ * MID_E_DETACHED.
  */
 MID_API mid_status mid_agent_detach(mid_registry *registry, mid_agent agent);
 
@@ -550,16 +554,18 @@ typedef struct mid_sighting {
  * Signal-safe if on_work is. Captures a method that the caller keeps alive, as its own stack does,
  * and registers it unless the handle has a live ID that agrees with `sighting` in every field.
  *
- * The ID is an ordinary one. If the handle named another method, that one's ID is retired by the
- * collector or the next locking call, unless `klass` unloads first; until then mid_capture() may
- * give either. Threads that race may each get an ID for one method, and so, rarely, may a repeat
- * before that time. Retiring one of those retires all, and rebinding one retires the others; both
- * give MID_E_PENDING while the call that registers the ID has not returned.
+ * The ID is an ordinary one. The collector, or the next locking call, adopts it. If the handle
+ * named another method, the adoption retires that method's ID, unless `klass` has unloaded; until
+ * then mid_capture() may give either ID.
+ *
+ * One method may get several IDs: from threads that race or, rarely, from a second call before the
+ * adoption. Retiring one of them retires all, and rebinding one retires the others. Both give
+ * MID_E_PENDING while the call that registers the ID has not returned.
  *
  * MID_E_NO_MEMORY, at once and counted, when the reserve has run out, or is too small for the
- * method. If it is the index that cannot grow, a little later, the ID is retired then and counted.
- * MID_E_UNLOADED or MID_E_INVALID if the class is not live. With MID_FOLLOW_FORK, MID_E_BUSY for a
- * new method during a fork(), also counted. After any failure *id is 0.
+ * method. If the adoption finds no memory for the index, it retires the ID, and that is counted
+ * too. MID_E_UNLOADED or MID_E_INVALID if the class is not live. With MID_FOLLOW_FORK, MID_E_BUSY
+ * for a new method during a fork(), also counted. After any failure *id is 0.
  */
 MID_API mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,
                                       mid_id *id);
@@ -574,8 +580,8 @@ typedef enum mid_state {
 } mid_state;
 
 /*
- * The handle is usable until the section ends. So are the strings and lines, and for an agent
- * without an unload callback until it detaches. A string that is absent is "", never NULL.
+ * The handle is usable until the section ends. So are the strings and lines; an agent without an
+ * unload callback may use those until it detaches. A string that is absent is "", never NULL.
  */
 typedef struct mid_method_info {
     mid_state state;
@@ -599,7 +605,8 @@ typedef struct mid_method_info {
 MID_API mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *info,
                                size_t info_size);
 
-/* Signal-safe. The same for `count` words, with `sizeof *infos`: MID_OK whatever their states. */
+/* Signal-safe. mid_resolve() for `count` words; `info_size` is `sizeof *infos`. MID_OK whatever
+ * their states. */
 MID_API mid_status mid_resolve_batch(const mid_section *section, const mid_id *ids, size_t count,
                                      mid_method_info *infos, size_t info_size);
 

@@ -1,9 +1,11 @@
 /*
- * The life of one block, in every interleaving: two racing unloads, the collector and announcer,
- * a registering thread that does slices of the collector's work, an agent that captures, holds and
- * flushes, and a visitor that attaches or pins at any moment.
- * Each statement outside `atomic` is one shared access of the C code that its comment names.
- * Memory is sequentially consistent here.
+ * The life of one block, in every interleaving: two racing unloads, the collector and announcer, a
+ * registering thread that does slices of the collector's work, an agent that captures, holds and
+ * flushes, and a visitor that attaches or pins at any moment. Each statement outside `atomic` is
+ * one shared access of the C code that its comment names. Memory is sequentially consistent here.
+ * It leaves out loaders, the index, rebinding, retiring, the held limit, MID_HOST_COLLECTS, and the
+ * attach and detach of an agent with a callback. No cast has a hold together with the gate or a
+ * pin, and HOLD sweeps in one slice.
  *
  * -DCAST_RACE, _READ, _HOLD, _GATE, _HELP or _REUSE chooses who runs (see init);
  * -DBROKEN=name puts in a fault.

@@ -1,6 +1,7 @@
 /*
  * First sight, in every interleaving: samplers that race for one handle, and the mutex's side.
  * One class has one shared block, which holds an earlier method, and there is one spare block.
+ * No handle is reused.
  * Each statement outside `atomic` is one shared access of the C code that its comment names.
  * Memory is sequentially consistent here. block.pml has shown that two ticks make a grace period,
  * so here one simply waits for the sections that were open.
