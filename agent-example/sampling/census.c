@@ -139,23 +139,6 @@ uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni)
     return serial;
 }
 
-/* The record stays, since a native thread can leave the JVM and live on. */
-uint32_t census_leave_java(void)
-{
-    uint32_t serial = 0;
-    pthread_mutex_lock(&lock);
-    struct thread *thread = threads_find(current_tid());
-    if (thread) {
-        timer_stop(thread);
-        if (role_of(thread) != ROLE_OTHER)
-            timers_add_to_pool(timer_take_due(thread, read_clock(thread)));
-        set_role(thread, ROLE_OTHER, NULL);
-        serial = take_was_sampled(thread) ? thread->serial : 0;
-    }
-    pthread_mutex_unlock(&lock);
-    return serial;
-}
-
 static void record_due(struct recorder *recorder, struct thread *thread, uint64_t cpu_ns,
                        enum loss loss)
 {
@@ -180,17 +163,43 @@ static void record_due(struct recorder *recorder, struct thread *thread, uint64_
         recorder_lose(recorder, loss, &sample);
 }
 
+static bool is_silent(const struct thread *thread, uint64_t cpu_ns)
+{
+    return cpu_ns >
+           atomic_load_explicit(&thread->next_sample_ns, memory_order_relaxed) + SILENCE_NS;
+}
+
+/* The record stays, since a native thread can leave the JVM and live on. */
+uint32_t census_leave_java(struct recorder *recorder)
+{
+    uint32_t serial = 0;
+    pthread_mutex_lock(&lock);
+    struct thread *thread = threads_find(current_tid());
+    if (thread) {
+        timer_stop(thread);
+        const uint64_t cpu_ns = read_clock(thread);
+        /* In the pool, a silent thread's time would go to other threads' stacks. */
+        if (recorder && role_of(thread) == ROLE_UNKNOWN && is_silent(thread, cpu_ns))
+            record_due(recorder, thread, cpu_ns, LOSS_NONE);
+        else if (role_of(thread) != ROLE_OTHER)
+            timers_add_to_pool(timer_take_due(thread, cpu_ns));
+        set_role(thread, ROLE_OTHER, NULL);
+        serial = take_was_sampled(thread) ? thread->serial : 0;
+    }
+    pthread_mutex_unlock(&lock);
+    return serial;
+}
+
 static void visit(struct recorder *recorder, struct thread *thread, bool is_last_round)
 {
     const uint64_t cpu_ns = read_clock(thread);
     const enum role role = role_of(thread);
-    const bool is_silent =
-        cpu_ns > atomic_load_explicit(&thread->next_sample_ns, memory_order_relaxed) + SILENCE_NS;
     if (role != ROLE_OTHER && !timer_is_running(thread))
         record_due(recorder, thread, cpu_ns, LOSS_NO_TIMER);
     else if (role == ROLE_JAVA && is_last_round)
         record_due(recorder, thread, cpu_ns, LOSS_BETWEEN_TICKS);
-    else if (role == ROLE_OTHER || (role == ROLE_UNKNOWN && (is_silent || is_last_round)))
+    else if (role == ROLE_OTHER ||
+             (role == ROLE_UNKNOWN && (is_last_round || is_silent(thread, cpu_ns))))
         record_due(recorder, thread, cpu_ns, LOSS_NONE);
 
     if (role == ROLE_OTHER || !cpu_ns || is_last_round)

@@ -18,8 +18,8 @@ void census_time_older_threads(void);
 /* For the calling thread. Gives its serial number, or 0 if it is not followed. */
 uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni);
 
-/* Likewise. 0 too, unless it has been sampled since its name was last learnt. */
-uint32_t census_leave_java(void);
+/* Likewise. 0 too, unless it has been sampled since its name was last learnt. Takes NULL. */
+uint32_t census_leave_java(struct recorder *recorder);
 
 /* Records the time of the threads that have no timer. One caller at a time. */
 void census_take(struct recorder *recorder);

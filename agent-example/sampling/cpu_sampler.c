@@ -104,8 +104,8 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread
 
 static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-    const uint32_t serial = census_leave_java();
-    struct recorder *recorder = serial ? recorder_enter() : NULL;
+    struct recorder *recorder = recorder_enter();
+    const uint32_t serial = census_leave_java(recorder);
     if (!recorder)
         return;
     learn_own_name(recorder, jvmti, jni, thread, serial);

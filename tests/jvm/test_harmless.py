@@ -52,7 +52,8 @@ class Signals(LimitedTest):
         service.work()
         self.assertEqual(service.finish(), 0)
         self.assertRegex(messages(service.stderr)[0], r"the JVM has signal \d+ blocked")
-        self.assertIn(["[JVM]", "[early]"], [frames for frames, _ in self.stacks("out")])
+        weights = {";".join(frames): weight for frames, weight in self.stacks("out")}
+        self.assertGreater(weights["[JVM];[early]"], weights.get("[between_ticks]", 0))
 
     def test_it_moves_to_another_if_the_application_takes_its_own(self):
         outcome = self.neighbour("interval=1ms", "takeSignal")
