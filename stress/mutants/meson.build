@@ -115,7 +115,7 @@ mutants = {
   ],
   'announced-twice': [
     'reclaim/callbacks.c',
-    ['ask_about_batch(callbacks, &agents->slots[slot]);', 'for (int i = 0; i < 2; i++) ask_about_batch(callbacks, &agents->slots[slot]);'],
+    ['if (ask(callbacks, agent, block) !=', 'if (ask(callbacks, agent, block), ask(callbacks, agent, block) !='],
     'steady', 'wrong-callback',
   ],
   'announcement-lost': [
