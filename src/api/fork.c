@@ -19,6 +19,12 @@ static pthread_mutex_t followers_lock = PTHREAD_MUTEX_INITIALIZER; /* held over 
 static struct cds_list_head followers = CDS_LIST_HEAD_INIT(followers);
 static bool handlers_are_installed;
 
+/* The loops are over followers, since the list's head is not aligned as a registry is. */
+static mid_registry *registry_of(struct follower *follower)
+{
+    return caa_container_of(follower, mid_registry, follower);
+}
+
 static bool pause_sightings(struct nursery *nursery)
 {
     /* Pairs with midp_sight(): either that sees the pause, or this sees it under way. */
@@ -36,9 +42,9 @@ static bool pause_sightings(struct nursery *nursery)
 static void before_fork(void)
 {
     pthread_mutex_lock(&followers_lock);
-    mid_registry *registry;
-    cds_list_for_each_entry (registry, &followers, follower.link) {
-        struct follower *follower = &registry->follower;
+    struct follower *follower;
+    cds_list_for_each_entry (follower, &followers, link) {
+        mid_registry *registry = registry_of(follower);
         follower->is_locked = midp_check_may_wait(registry) == MID_OK;
         if (follower->is_locked)
             midp_lock(&registry->base.lock);
@@ -48,9 +54,10 @@ static void before_fork(void)
 
 static void after_fork_in_parent(void)
 {
-    mid_registry *registry;
-    cds_list_for_each_entry (registry, &followers, follower.link) {
-        if (!registry->follower.is_locked)
+    struct follower *follower;
+    cds_list_for_each_entry (follower, &followers, link) {
+        mid_registry *registry = registry_of(follower);
+        if (!follower->is_locked)
             continue;
         atomic_store_explicit(&registry->view.nursery.is_paused, false, memory_order_relaxed);
         midp_unlock(&registry->base.lock);
@@ -78,10 +85,10 @@ static void after_fork_in_child(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    mid_registry *registry;
-    cds_list_for_each_entry (registry, &followers, follower.link) {
-        if (registry->follower.is_ready)
-            recover(registry);
+    struct follower *follower;
+    cds_list_for_each_entry (follower, &followers, link) {
+        if (follower->is_ready)
+            recover(registry_of(follower));
     }
     pthread_mutex_unlock(&followers_lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
