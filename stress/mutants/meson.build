@@ -86,7 +86,7 @@ mutants = {
   'large-block-half-swept': [
     'runtime/sweep.c',
     ['return end - start;', 'if (block->live_count > 0) midp_block_clear(runtime, block); return end - start;'],
-    'large-loader', 'wrong-count,fault',
+    'large-loader', 'wrong-count,fault,memory-growth',
   ],
   'cursor-left-on-a-freed-block': [
     'reclaim/holds.c',

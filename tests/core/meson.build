@@ -1,11 +1,14 @@
-foreach name : ['agent', 'arguments', 'cancel', 'collector', 'gate', 'hold', 'index', 'method', 'pace', 'read', 'reclaim', 'register', 'unload']
-  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: [support_dep, ck_dep, urcu_headers_dep], include_directories: core_include)
-  test(name, program, suite: 'core', kwargs: cmocka_test)
-endforeach
-
-# Optimizing these would take far longer than running them.
-foreach name : ['frames', 'reserve', 'sight', 'sighted_id']
-  program = executable('test_' + name, 'test_@0@.c'.format(name), dependencies: support_dep, override_options: ['optimization=0'])
+names = ['agent', 'arguments', 'cancel', 'collector', 'frames', 'gate', 'hold', 'method', 'pace', 'read', 'reclaim', 'register', 'reserve', 'sight', 'sighted_id', 'unload']
+# It has one thread, and takes half a minute under TSan.
+names += get_option('b_sanitize') == 'thread' ? [] : ['index']
+foreach name : names
+  program = executable(
+    'test_' + name,
+    'test_@0@.c'.format(name),
+    dependencies: [support_dep, ck_dep, urcu_headers_dep],
+    include_directories: core_include,
+    override_options: ['optimization=0'], # optimizing would take far longer than running
+  )
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
 
