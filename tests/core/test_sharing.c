@@ -150,6 +150,9 @@ static bool child_finds_only_what_followed(mid_registry *left_behind, struct bin
 
 TEST(the_child_of_a_fork_can_replace_a_registry_even_if_a_thread_was_in_the_dynamic_linker)
 {
+#ifdef __SANITIZE_THREAD__
+    skip(); /* TSan's own dlopen() waits for that thread */
+#endif
     struct binding binding = {0};
     mid_registry *follows = create_stepped(MID_FOLLOW_FORK), *stays = create_stepped(0);
     assert_ok(publish(follows, "follows", NULL));
