@@ -6,8 +6,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #define LOADERS_SHOWN 10
+#define COLLECTOR_WAIT_MS 200
 
 /* A gap in the CPU time is worth a line from both of these on. */
 #define LARGE_GAP_SHARE 0.05
@@ -118,10 +120,27 @@ static void say_classes(const mid_jvmti *binding)
             stats.classes_without_lines);
 }
 
+/* The flush has just released its holds, and those names would show as retained for a moment. */
+static bool get_settled_stats(const struct session *session, mid_stats *stats)
+{
+    const struct options *options = &session->options;
+    for (int waited_ms = 0;; waited_ms++) {
+        if (mid_registry_stats(session->recorder.registry, stats, sizeof *stats) != MID_OK)
+            return false;
+        const bool frees =
+            (options->reclaim || options->provoke_stale) && !stats->agents_without_callback;
+        /* With `live` some of the unheld ones are pinned. */
+        const bool has_unheld = !options->live && stats->unloaded_blocks > stats->held_blocks;
+        if (!frees || (!has_unheld && !stats->stale_blocks) || waited_ms == COLLECTOR_WAIT_MS)
+            return true;
+        usleep(1000);
+    }
+}
+
 static void say_memory(const struct session *session)
 {
     mid_stats registry;
-    if (mid_registry_stats(session->recorder.registry, &registry, sizeof registry) != MID_OK)
+    if (!get_settled_stats(session, &registry))
         return;
     say("methods: %" PRIu64 " live, %" PRIu64 " retained, %" PRIu64 " freed", registry.live_methods,
         registry.unloaded_methods + registry.stale_methods, registry.freed_methods);
