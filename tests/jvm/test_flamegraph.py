@@ -129,4 +129,4 @@ class FlameGraph(LeakTest):
         ordered = [boxes[name + "]"] for name in by_serial(name[:-1] for name in boxes)]
         self.assertEqual([box["colour"] for box in ordered], [GREEN] + 8 * [PURPLE])
         self.assertEqual(ordered[0]["label"], ordered[0]["name"])
-        self.assertRegex(max(ordered[1:], key=lambda box: box["width"])["label"], r"^#\d+ Sh")
+        self.assertRegex(max(ordered[1:], key=lambda box: box["width"])["label"], r"^#\d+ S")

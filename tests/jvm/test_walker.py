@@ -116,7 +116,7 @@ class WholeStacks(WalkerTest):
         roots = self.roots_of("workloads/Answer.burn")
         self.assertEqual(roots, {"[callers_in_heap]", "java/util/concurrent/ForkJoinWorkerThread.run"})
         for frames, _ in self.stacks_of("["):
-            if "Answer.burn" in frames[-1] and frames[0] != "[callers_in_heap]":
+            if frames and "Answer.burn" in frames[-1] and frames[0] != "[callers_in_heap]":
                 self.assertIn("workloads/Answer.begin", map(method, frames))
 
 

@@ -20,6 +20,9 @@ public final class Server {
             deploy(new File(arguments[0]), version);
             System.gc();
         }
+        // A thread that has been joined keeps its loader alive a moment longer.
+        Thread.sleep(200);
+        System.gc();
     }
 
     private static void deploy(File classes, int version) throws Exception {
