@@ -150,20 +150,24 @@ static bool child_finds_only_what_followed(mid_registry *left_behind, struct bin
 
 TEST(the_child_of_a_fork_can_replace_a_registry_even_if_a_thread_was_in_the_dynamic_linker)
 {
-#ifdef __SANITIZE_THREAD__
-    skip(); /* TSan's own dlopen() waits for that thread */
-#endif
     struct binding binding = {0};
     mid_registry *follows = create_stepped(MID_FOLLOW_FORK), *stays = create_stepped(0);
     assert_ok(publish(follows, "follows", NULL));
     assert_ok(publish(stays, "stays", &binding));
     const pthread_t walker = start_thread(walk_libraries, NULL);
     assert_eventually(in_dynamic_linker.arrivals == 1);
+#ifdef __SANITIZE_THREAD__
+    /* TSan's own dlopen() in the child would wait for that thread, so it leaves first. */
+    in_dynamic_linker.released = true;
+    pthread_join(walker, NULL);
+#endif
     const pid_t child = fork();
     if (child == 0)
         _exit(!child_finds_only_what_followed(stays, &binding));
+#ifndef __SANITIZE_THREAD__
     in_dynamic_linker.released = true;
     pthread_join(walker, NULL);
+#endif
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
