@@ -17,8 +17,9 @@ public final class Server {
 
     public static void main(String[] arguments) throws Exception {
         for (int version = 1; version <= 9; version++) {
-            deploy(new File(arguments[0]), version);
+            // Before JDK 25 this thread is not sampled until it has a new allocation buffer.
             System.gc();
+            deploy(new File(arguments[0]), version);
         }
         // A thread that has been joined keeps its loader alive a moment longer.
         Thread.sleep(200);
