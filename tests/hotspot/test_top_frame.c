@@ -8,6 +8,7 @@ enum {
     OLD_RETURN = 0x3000,
     INTERPRETER = 0x4000,
     IN_INTRINSIC = 0x4110,
+    BUILDING_FRAME = 0x4210,
     AN_ARGUMENT = 7,
 };
 
@@ -25,6 +26,16 @@ WRAP(struct blob, midp_find_blob, const struct layout *layout, uintptr_t pc)
     return (struct blob){pc, pc == IN_LINKER ? BLOB_LINKER : BLOB_NONE};
 }
 
+static struct walk walk_over(const struct jvm *jvm, struct range stack)
+{
+    static uint64_t methods[4];
+    return (struct walk){.jvm = jvm,
+                         .layout = &jvm->layout,
+                         .stack = stack,
+                         .methods = methods,
+                         .capacity = COUNT_OF(methods)};
+}
+
 struct moment {
     uintptr_t pc, on_top, rax;
     size_t words_below_r13; /* which is the caller's sp */
@@ -39,12 +50,7 @@ static uintptr_t caller_found_at(struct moment moment)
                                    .entry_count = 1};
     uintptr_t stack[32] = {moment.on_top}, *fp = &stack[30], *r13 = &stack[moment.words_below_r13];
     fp[SLOT_LAST_SP] = moment.caller_is_interpreted ? (uintptr_t)r13 : 0;
-    uint64_t methods[4];
-    struct walk walk = {.jvm = &jvm,
-                        .layout = &jvm.layout,
-                        .stack = {(uintptr_t)stack, sizeof stack},
-                        .methods = methods,
-                        .capacity = COUNT_OF(methods)};
+    struct walk walk = walk_over(&jvm, (struct range){(uintptr_t)stack, sizeof stack});
     ucontext_t context = {0};
     greg_t *registers = context.uc_mcontext.gregs;
     registers[REG_RIP] = (greg_t)moment.pc;
@@ -55,7 +61,7 @@ static uintptr_t caller_found_at(struct moment moment)
     if (!midp_walk_from_registers(&walk, &context))
         return 0;
     assert_int_equal(walk.count, 1);
-    return methods[0];
+    return walk.methods[0];
 }
 
 static uintptr_t caller_found(uintptr_t on_top, size_t words_below_r13, uintptr_t rax)
@@ -89,7 +95,34 @@ TEST(nor_is_one_in_the_room_that_an_intrinsic_has_made)
     assert_int_equal(caller_found_at(moment), 0);
 }
 
-RUN_TESTS(cmocka_unit_test(nor_is_one_in_the_room_that_an_intrinsic_has_made),
+/* Whether the top frame is that of the method being entered, with so much of its frame pushed. */
+static bool finds_entered_method(int words_pushed, bool rbx_is_borrowed)
+{
+    static const struct jvm jvm = {.layout = {.interpreter = {INTERPRETER, 0x1000}, .bcp_slot = -8},
+                                   .entries = {{{BUILDING_FRAME - 16, 64}, BUILDING_FRAME}},
+                                   .entry_count = 1};
+    const uintptr_t no_code = 0, method = (uintptr_t)&no_code, other = (uintptr_t)&method;
+    uintptr_t stack[32] = {0}, *fp = &stack[16];
+    fp[SLOT_RETURN] = TRUE_RETURN;
+    fp[SLOT_METHOD] = words_pushed >= -SLOT_METHOD ? (uintptr_t)&method : (uintptr_t)&other;
+    struct walk walk = walk_over(&jvm, (struct range){(uintptr_t)stack, sizeof stack});
+    ucontext_t context = {0};
+    greg_t *registers = context.uc_mcontext.gregs;
+    registers[REG_RIP] = BUILDING_FRAME;
+    registers[REG_RSP] = (greg_t)(fp - words_pushed);
+    registers[REG_RBP] = (greg_t)fp;
+    registers[REG_RBX] = (greg_t)(rbx_is_borrowed ? &other : &method);
+    return midp_walk_from_registers(&walk, &context) && walk.methods[0] == (uintptr_t)&method;
+}
+
+TEST(a_method_being_entered_is_in_rbx_until_it_is_in_its_frame)
+{
+    for (int words_pushed = 0; words_pushed <= 8; words_pushed++)
+        assert_true(finds_entered_method(words_pushed, words_pushed >= -SLOT_METHOD));
+}
+
+RUN_TESTS(cmocka_unit_test(a_method_being_entered_is_in_rbx_until_it_is_in_its_frame),
+          cmocka_unit_test(nor_is_one_in_the_room_that_an_intrinsic_has_made),
           cmocka_unit_test(the_return_address_is_found_in_either_place),
           cmocka_unit_test(a_word_of_the_callers_own_frame_is_not_taken_for_it),
           cmocka_unit_test(of_two_that_fit_neither_is_taken))

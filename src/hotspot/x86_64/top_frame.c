@@ -137,16 +137,20 @@ static void add_entered_method(struct walk *walk, uintptr_t method)
     add_frame(walk, method, peek16(const_method + layout->const_method.code_size) ? 0 : -1);
 }
 
-/* Until the frame is whole, rbx has the method. An intrinsic's entry is left to its caller. */
+/* Until it is pushed, rbx has the method. An intrinsic's entry is left to its caller. */
 static bool try_entering(struct walk *walk, const struct method_entry *entry,
                          const struct registers *at)
 {
     /* An intrinsic pushes too, so the return address may be neither on top nor in rax. */
     if (!entry->frame_from)
         return try_interpreted_caller_in_r13(walk, at);
-    add_entered_method(walk, at->rbx);
-    if (at->pc < entry->frame_from)
+    if (at->pc < entry->frame_from) {
+        add_entered_method(walk, at->rbx);
         return try_caller_in_r13(walk, at);
+    }
+    /* Later a collector's barrier may borrow rbx. */
+    const bool is_pushed = at->sp <= at->fp + (uintptr_t)(SLOT_METHOD * WORD);
+    add_entered_method(walk, is_pushed ? peek_slot(at->fp, SLOT_METHOD) : at->rbx);
     struct frame caller = caller_of_interpreted(at->fp);
     caller.sp = at->sp == at->fp ? at->r13 : caller.sp;
     return try_caller(walk, caller);
