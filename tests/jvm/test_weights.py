@@ -40,7 +40,7 @@ class CpuTime(WeightTest):
         of_jvm = {frames[1]: weight for frames, weight in stacks if frames[0] == "[JVM]"}
         true_share = 1 - facts(outcome)["java"] / process
         self.assertAlmostEqual(sum(of_jvm.values()) / process, true_share, delta=0.1)
-        self.assertRegex(" ".join(of_jvm), r"\[C[12] Comp")
+        self.assertRegex(" ".join(of_jvm), r"\[C[12] Comp(ilerThre|\.\.hread)")  # JDK 26 cuts the middle
         said = re.search(r"profile has ([\d.]+) s of the process's ([\d.]+) s", outcome.stderr)
         self.assertAlmostEqual(float(said[1]) / float(said[2]), 1, delta=0.05)
         self.assertNotIn("missing", outcome.stderr)
