@@ -98,7 +98,8 @@ class Pprof(LeakTest):
     @needs_jdk(11)
     def test_live_bytes(self):
         self.serve("file=out.pprof,live,alloc=64k")
-        top = self.pprof("-top", "-cum", "out.pprof")
+        # Left to itself, pprof picks the unit by the smallest row.
+        top = self.pprof("-top", "-cum", "-unit=MB", "out.pprof")
         self.assertIn("Type: inuse_space", top)
         self.assertRegex(top, r" 9(\.\d+)?MB +[\d.]+% +shop/Shop.<init>")
 
