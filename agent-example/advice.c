@@ -35,7 +35,7 @@ static bool turns_on(const char *arguments, const char *flag)
 /* JVMTI does not give the JVM's arguments. This is where jcmd's attach gets them. */
 static jstring arguments_of_jvm(jvmtiEnv *jvmti, JNIEnv *jni)
 {
-    jobject (*fill)(JNIEnv * jni, jobject properties);
+    jobject (*fill)(JNIEnv *, jobject properties);
     *(void **)&fill = jvm_function(jvmti, "JVM_InitAgentProperties");
     jobject properties = fill ? jvm_new(jni, "java/util/Properties", "()V") : NULL;
     if (properties)

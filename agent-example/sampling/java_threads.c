@@ -7,8 +7,8 @@
 
 static int compare_addresses(const void *left, const void *right)
 {
-    const uintptr_t a = (uintptr_t) * (JNIEnv *const *)left;
-    const uintptr_t b = (uintptr_t) * (JNIEnv *const *)right;
+    const uintptr_t a = (uintptr_t)(*(JNIEnv *const *)left);
+    const uintptr_t b = (uintptr_t)(*(JNIEnv *const *)right);
     return (a > b) - (a < b);
 }
 

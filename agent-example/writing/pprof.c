@@ -47,10 +47,9 @@ static void append(ProtobufCBuffer *buffer, size_t size, const uint8_t *bytes)
 }
 
 /* Both take designated fields. */
-#define MESSAGE(type, ...)                                                                         \
-    {                                                                                              \
-        PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__                         \
-    }
+/* clang-format off */
+#define MESSAGE(type, ...) {PROTOBUF_C_MESSAGE_INIT(&pprof__##type##__descriptor), __VA_ARGS__}
+/* clang-format on */
 #define EMIT(writer, ...)                                                                          \
     pprof__profile__pack_to_buffer(&(Pprof__Profile)MESSAGE(profile, __VA_ARGS__),                 \
                                    &(writer)->buffer)

@@ -6,10 +6,8 @@
 /* Names take more room than the IDs that they come from. */
 #define LEAST_CAPACITY ((size_t)4 << 20)
 #define TABLES_OF(profile)                                                                         \
-    {                                                                                              \
-        &(profile)->strings, &(profile)->frames, &(profile)->stacks, &(profile)->loaders,          \
-            &(profile)->resolved, NULL                                                             \
-    }
+    &(profile)->strings, &(profile)->frames, &(profile)->stacks, &(profile)->loaders,              \
+        &(profile)->resolved, NULL
 
 /* The stack that is being put together in the profile's arrays. */
 struct draft {
@@ -25,14 +23,14 @@ bool profile_create(struct profile *profile, struct recorder *recorder)
     /* While writes fail, the profile keeps every period's stacks, so it needs the limit too. */
     const size_t limit = recorder->options->memory_limit;
     bool created = true;
-    for (struct table **table = (struct table *[])TABLES_OF(profile); created && *table; table++)
+    for (struct table **table = (struct table *[]){TABLES_OF(profile)}; created && *table; table++)
         created = table_create(*table, limit > LEAST_CAPACITY ? limit : LEAST_CAPACITY);
     return created;
 }
 
 void profile_destroy(struct profile *profile)
 {
-    for (struct table **table = (struct table *[])TABLES_OF(profile); *table; table++)
+    for (struct table **table = (struct table *[]){TABLES_OF(profile)}; *table; table++)
         table_destroy(*table);
 }
 
@@ -40,14 +38,14 @@ void profile_clear(struct profile *profile)
 {
     profile->weight = 0;
     profile->start_ns = clock_ns(CLOCK_REALTIME);
-    for (struct table **table = (struct table *[])TABLES_OF(profile); *table; table++)
+    for (struct table **table = (struct table *[]){TABLES_OF(profile)}; *table; table++)
         table_clear(*table);
 }
 
 size_t profile_bytes(const struct profile *profile)
 {
     size_t bytes = 0;
-    for (const struct table **table = (const struct table *[])TABLES_OF(profile); *table; table++)
+    for (const struct table **table = (const struct table *[]){TABLES_OF(profile)}; *table; table++)
         bytes += table_bytes(*table);
     return bytes;
 }

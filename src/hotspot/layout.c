@@ -31,10 +31,9 @@ enum kind {
     SIZE,
 };
 
-#define ROW(kind, member, names)                                                                   \
-    {                                                                                              \
-        offsetof(struct found, member), kind, LACKS names                                          \
-    }
+/* clang-format off */
+#define ROW(kind, member, names) {offsetof(struct found, member), kind, LACKS names}
+/* clang-format on */
 
 /* A row may give several names, the newest first. */
 static const struct row {
@@ -116,11 +115,10 @@ static const struct row {
     ROW(FIELD, layout.flag.count_address, "JVMFlag::numFlags Flag::numFlags"),
 };
 
-#define PART(member, since, pointer, first, second)                                                \
-    {                                                                                              \
-        offsetof(struct layout, member), since, pointer, {first, second},                          \
-            LACKS "the way to " #member                                                            \
-    }
+/* clang-format off */
+#define PART(member, since, pointer, first, second) \
+    {offsetof(struct layout, member), since, pointer, {first, second}, LACKS "the way to " #member}
+/* clang-format on */
 
 /* A part is where its last row says whose JDK has been reached: a pointer, plus distances. */
 static const struct part_row {

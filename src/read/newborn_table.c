@@ -16,7 +16,7 @@ static bool has_handle(const struct view *view, mid_id id, mid_handle handle)
 }
 
 /* The entry's ID if that has the handle, else 0. Most entries are free. */
-static inline __attribute__((always_inline)) mid_id
+__attribute__((always_inline)) static inline mid_id
 id_with_handle(const struct view *view, _Atomic mid_id *entry, mid_handle handle)
 {
     /* Pairs with exchange(): who misses an adopted method here finds it in the index. */

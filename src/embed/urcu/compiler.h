@@ -9,7 +9,7 @@
 
 #define caa_likely(condition) __builtin_expect((condition) ? 1 : 0, 1)
 #define caa_unlikely(condition) __builtin_expect((condition) ? 1 : 0, 0)
-#define caa_container_of(part, type, member) ((type *)((char *)(part)-offsetof(type, member)))
+#define caa_container_of(part, type, member) ((type *)(((char *)(part)) - offsetof(type, member)))
 #define CAA_ARRAY_SIZE(array) (sizeof(array) / sizeof *(array))
 
 #endif

@@ -16,10 +16,9 @@ static inline void ring_join(struct cds_list_head *left, struct cds_list_head *r
     right->prev = left;
 }
 
-#define CDS_LIST_HEAD_INIT(head)                                                                   \
-    {                                                                                              \
-        &(head), &(head)                                                                           \
-    }
+/* clang-format off */
+#define CDS_LIST_HEAD_INIT(head) {&(head), &(head)}
+/* clang-format on */
 #define CDS_INIT_LIST_HEAD(head) ring_join(head, head)
 
 static inline bool cds_list_empty(const struct cds_list_head *head)

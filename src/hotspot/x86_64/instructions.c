@@ -38,7 +38,7 @@
 
 #define SIZE_OF(code) (sizeof(code) - 1)
 #define STARTS_AT(pc, code) (memcmp(&(uint64_t){peek(pc)}, code, SIZE_OF(code)) == 0)
-#define ENDS_AT(pc, code) STARTS_AT((pc)-SIZE_OF(code), code)
+#define ENDS_AT(pc, code) STARTS_AT((uintptr_t)(pc) - (SIZE_OF(code)), code)
 
 bool midp_is_return_barrier(uintptr_t pc)
 {

@@ -12,10 +12,9 @@ struct CMUnitTest {
     void (*run)(void **fixture);
 };
 
-#define cmocka_unit_test(function)                                                                 \
-    {                                                                                              \
-#function, function                                                                        \
-    }
+/* clang-format off */
+#define cmocka_unit_test(function) {#function, function}
+/* clang-format on */
 #define print_message printf
 #define test_malloc malloc
 #define test_calloc calloc
