@@ -2,7 +2,6 @@
 #include "bench.h"
 
 #define LIVE_METHODS 1000000
-#define DEAD_METHODS 50000000
 #define CHURNING_CLASSES (100000 / CLASS_METHODS)
 #define WARM_UP_CLASSES (2000000 / CLASS_METHODS)
 #define COLLECT_EVERY 64
@@ -23,8 +22,9 @@ static double dead_bytes(void *unused)
     mid_registry *registry = create_registry(MID_RECLAIM | MID_HOST_COLLECTS);
     attach_agent(registry);
     static mid_class classes[CHURNING_CLASSES];
+    const size_t dead_methods = settings.quick ? 5000000 : 50000000;
     double warm = resident_bytes();
-    for (size_t i = 0; i < WARM_UP_CLASSES + DEAD_METHODS / CLASS_METHODS; i++) {
+    for (size_t i = 0; i < WARM_UP_CLASSES + dead_methods / CLASS_METHODS; i++) {
         if (i >= CHURNING_CLASSES)
             check(mid_class_unload(registry, classes[i % CHURNING_CLASSES]));
         classes[i % CHURNING_CLASSES] = register_class(registry, i, NULL);
@@ -33,7 +33,7 @@ static double dead_bytes(void *unused)
         if (i == WARM_UP_CLASSES)
             warm = resident_bytes();
     }
-    return (resident_bytes() - warm) / DEAD_METHODS;
+    return (resident_bytes() - warm) / (double)dead_methods;
 }
 
 /* The reserve is there before the count begins, and is as large at its end. */

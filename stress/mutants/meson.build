@@ -335,7 +335,7 @@ foreach name, mutant : mutants + between_slices
     link_with: is_tiny ? tiny_slices_lib : unbroken,
     dependencies: core_deps,
     include_directories: core_include,
-    override_options: ['optimization=0', 'debug=false'],
+    override_options: ['optimization=g', 'debug=false'],
     build_by_default: false,
   )
   mode = mutant[3] == 'stale-while-retained' ? 'retain' : 'reclaim'
@@ -358,7 +358,7 @@ staged_races = static_library(
   [tests_folder / 'races/test_first_sight.c', tests_folder / 'support/stepper.c', tests_folder / 'support/support.c'],
   dependencies: [cmocka_dep, core_deps],
   include_directories: [core_include, include_directories(tests_folder / 'support')],
-  override_options: ['optimization=0', 'debug=false'],
+  override_options: ['optimization=g', 'debug=false'],
   build_by_default: false,
 )
 expect_failure = find_program('expect_failure.sh')

@@ -18,7 +18,7 @@ grown_lib = static_library(
   c_args: ['-w', '-include', grown_header.full_path()],
   dependencies: [core_deps, jni_deps],
   include_directories: core_include,
-  override_options: ['optimization=0'],
+  override_options: ['optimization=g', 'debug=false'],
   build_by_default: false,
 )
 present_libs = [methodid_lib, build_jvmti ? methodid_jvmti_lib : []]

@@ -4,6 +4,7 @@ test(
   args: [files('test_consumers.py'), meson.project_source_root(), build_jvmti.to_string()],
   suite: 'install',
   timeout: 900,
+  priority: 1,
 )
 
 # The test builds these against the installed library. Here they are only made known to the linters.

@@ -99,7 +99,7 @@ class Core(unittest.TestCase):
         (HERE / "meson/subprojects/methodid.wrap").write_text(
             f"[wrap-git]\nurl = {SOURCE.resolve().as_uri()}\nrevision = HEAD\n"
             "[provide]\ndependency_names = methodid\n")
-        run("meson", "setup", "--force-fallback-for=methodid", "meson/build", "meson", env=CLEAN)
+        run("meson", "setup", "--force-fallback-for=methodid", "--buildtype=plain", "meson/build", "meson", env=CLEAN)
         run("ninja", "-C", "meson/build", env=CLEAN)
         self.assertEqual(run("meson/build/runtime"), RUNTIME_OUTPUT)
         self.assertIn("No tests defined", run("meson", "test", "-C", "meson/build"))

@@ -159,6 +159,9 @@ static void forget_rebuilds(void)
 
 TEST(a_large_index_grows_one_shard_at_a_time)
 {
+#ifdef __SANITIZE_THREAD__
+    skip(); /* It has one thread, and would take 20 s. */
+#endif
     registry = create_stepped(0);
     mid_handle handle = 1;
     for (; handle < 80 * CLASSES; handle += CLASSES)
