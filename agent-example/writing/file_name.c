@@ -41,9 +41,10 @@ static bool read_rotation(const char **letter, struct fields *fields)
            rotation <= LONGEST_ROTATION;
 }
 
+/* Moves from the % to the field's last character. */
 static bool expand_field(const char **letter, struct fields *fields, char *text, size_t size)
 {
-    switch (**letter) {
+    switch (*++*letter) {
     case 'n':
         snprintf(text, size, "%u", fields->number);
         return read_rotation(letter, fields);
@@ -67,7 +68,7 @@ static bool expand(const char *pattern, struct fields *fields, char path[PATH_MA
     *path = '\0';
     for (const char *c = pattern; *c; c++) {
         char text[48] = {*c};
-        if (*c == '%' && (c++, !expand_field(&c, fields, text, sizeof text)))
+        if (*c == '%' && !expand_field(&c, fields, text, sizeof text))
             return fail("bad file name '%s': a %% starts one of %%n, %%n{1} to %%n{%d}, %%p, %%t "
                         "and %%%%",
                         pattern, LONGEST_ROTATION);

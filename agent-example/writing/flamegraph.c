@@ -67,7 +67,7 @@ static size_t list_names(const struct profile *profile, struct name *names)
         const enum colour colour = frame->kind == FRAME_LIVE       ? COLOUR_LIVE
                                    : frame->kind == FRAME_UNLOADED ? COLOUR_UNLOADED
                                                                    : COLOUR_OTHER;
-        if (entry_value(entry))
+        if (entry_value(entry)) /* NOLINTNEXTLINE(*ArrayBound): there is room for every frame */
             names[count++] = (struct name){profile_string(profile, frame->label), colour, entry};
     }
     qsort(names, count, sizeof *names, compare_names);

@@ -77,7 +77,7 @@ bool select_stacks(struct profile *profile, const struct file_options *file,
     judge_frames(profile, file);
     for (uint32_t offset = 0; (offset = table_next(&profile->stacks, offset));) {
         const struct entry *stack = table_entry(&profile->stacks, offset);
-        if (is_wanted(profile, stack))
+        if (is_wanted(profile, stack)) /* NOLINTNEXTLINE(*ArrayBound): they were counted above */
             selection->stacks[selection->count++] = stack;
         else
             selection->left_out += entry_value(stack);

@@ -60,8 +60,8 @@ static void set_free_units(struct slab *slab, struct chunk *chunk, uint64_t free
 
 static struct group *group_of(const struct slab *slab, const void *address)
 {
-    size_t offset = (size_t)((const char *)address - slab->region.base);
-    return (struct group *)slab->region.base + offset / sizeof(struct group);
+    size_t index = (size_t)((const char *)address - slab->region.base) / sizeof(struct group);
+    return (struct group *)slab->region.base + index;
 }
 
 /* The tightest fit, which leaves long runs to large arrays. */

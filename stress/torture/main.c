@@ -24,9 +24,12 @@ static uint64_t rss_bytes(void)
 {
     unsigned long pages = 0;
     FILE *file = fopen("/proc/self/statm", "r");
-    require(file ? 0 : errno, "open /proc/self/statm");
-    require(fscanf(file, "%*u %lu", &pages) == 1 ? 0 : EIO, "read /proc/self/statm");
-    fclose(file);
+    int error = errno;
+    if (file) {
+        error = fscanf(file, "%*u %lu", &pages) == 1 ? 0 : EIO;
+        fclose(file);
+    }
+    require(error, "read /proc/self/statm");
     return pages * (uint64_t)sysconf(_SC_PAGESIZE);
 }
 

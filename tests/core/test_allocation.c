@@ -76,7 +76,7 @@ static mid_status unload_and_collect(struct script *script)
 
 static mid_status report(struct script *script)
 {
-    FILE *out = fopen("/dev/null", "w");
+    FILE *out = open_file("/dev/null", "w");
     mid_status status = mid_report_write(script->registry, MID_REPORT_JSON, out);
     fclose(out);
     return status;

@@ -27,7 +27,7 @@ static void assert_no_cancellation_point(void (*calls)(void))
 {
     doomed.calls = calls;
     doomed.completed = false;
-    doomed.sink = fopen("/dev/null", "w");
+    doomed.sink = open_file("/dev/null", "w");
     void *result = NULL;
     pthread_join(start_thread(run_with_a_cancellation_pending, NULL), &result);
     assert_true(doomed.completed);

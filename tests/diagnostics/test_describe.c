@@ -229,7 +229,7 @@ static void crash_under_the_mutex(void *context, const mid_event *event)
 
 TEST(registers_are_dumped_by_a_handler_that_interrupted_the_mutex_holder)
 {
-    FILE *file = tmpfile();
+    FILE *file = open_file(NULL, "w+");
     crash.fd = fileno(file);
     crash.registry = create_stepped(0);
     crash.id = load(crash.registry, 10).ids[0];
@@ -253,6 +253,11 @@ TEST(registers_are_dumped_by_a_handler_that_interrupted_the_mutex_holder)
 }
 
 #define RECENT_WORDS 64
+#ifdef __SANITIZE_THREAD__
+#define RANDOM_WORDS 100000 /* a million would take half a minute */
+#else
+#define RANDOM_WORDS 1000000
+#endif
 
 static struct {
     mid_registry *registry;
@@ -281,7 +286,7 @@ static void *keep_churning(void *unused)
     return unused;
 }
 
-TEST(a_million_random_words_and_unmapped_addresses_are_survived_during_churn)
+TEST(random_words_and_unmapped_addresses_are_survived_during_churn)
 {
     enum {
         HOLE = 1 << 20
@@ -293,7 +298,7 @@ TEST(a_million_random_words_and_unmapped_addresses_are_survived_during_churn)
     pthread_t thread = start_thread(keep_churning, NULL);
 
     uint64_t random = 1, known = 0;
-    for (int round = 0; round < 1000000 || churning.classes < 1000; round++) {
+    for (int round = 0; round < RANDOM_WORDS || churning.classes < 1000; round++) {
         uint64_t word = next_random(&random);
         assert_int_equal(describe(churning.registry, word).kind, MID_WORD_UNKNOWN);
         if (round % 16 != 0)
@@ -321,4 +326,4 @@ RUN_TESTS(cmocka_unit_test(ids_and_handles_are_named_in_each_state),
           cmocka_unit_test(a_long_or_strange_name_stays_one_printable_line),
           cmocka_unit_test(with_no_reader_free_it_still_knows_ids_and_blocks),
           cmocka_unit_test(registers_are_dumped_by_a_handler_that_interrupted_the_mutex_holder),
-          cmocka_unit_test(a_million_random_words_and_unmapped_addresses_are_survived_during_churn))
+          cmocka_unit_test(random_words_and_unmapped_addresses_are_survived_during_churn))

@@ -176,7 +176,7 @@ TEST(names_stay_text)
 TEST(a_failed_write_is_reported)
 {
     mid_registry *registry = create_stepped(0);
-    FILE *full = fopen("/dev/full", "w");
+    FILE *full = open_file("/dev/full", "w");
     assert_int_equal(mid_report_write(registry, MID_REPORT_TEXT, full), MID_E_SYSTEM);
     fclose(full);
     destroy(registry);

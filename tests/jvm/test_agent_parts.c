@@ -19,7 +19,7 @@ TEST(another_users_file_in_a_sticky_directory_is_refused_at_the_start)
     char directory[] = "/tmp/methodid-XXXXXX", file[64];
     assert_non_null(mkdtemp(directory));
     snprintf(file, sizeof file, "%s/out", directory);
-    fclose(fopen(file, "w"));
+    fclose(open_file(file, "w"));
 
     pretended_user = getuid() + 1;
     assert_true(output_check(file, 0));

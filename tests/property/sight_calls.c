@@ -68,6 +68,7 @@ static void sight_one(const mid_section *section, const struct model_agent *agen
         model.surely_left -= model.surely_left > 0;
         model.sighted_methods++;
         method = place_of(klass, id);
+        /* NOLINTNEXTLINE(*ArrayBound): place_of() asserts that the block has room */
         method.block->symbols[method.offset] = symbols;
         model_take_handle(method, handle);
     }

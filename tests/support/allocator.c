@@ -20,7 +20,8 @@ static size_t piece_count;
 
 static bool should_fail(void)
 {
-    bool fails = allocator.fail_after >= 0 && allocator.fail_after-- == 0;
+    bool fails = allocator.fail_after == 0;
+    allocator.fail_after -= allocator.fail_after >= 0;
     allocator.failed |= fails;
     return fails;
 }

@@ -10,10 +10,20 @@ void sleep_ms(long milliseconds)
     nanosleep(&time, NULL);
 }
 
+FILE *open_file(const char *path, const char *mode)
+{
+    FILE *file = path ? fopen(path, mode) : tmpfile();
+    if (!file) {
+        perror(path);
+        abort();
+    }
+    return file;
+}
+
 uint64_t process_bytes(enum process_size which)
 {
     uint64_t pages[2] = {0};
-    FILE *statm = fopen("/proc/self/statm", "r");
+    FILE *statm = open_file("/proc/self/statm", "r");
     assert_int_equal(fscanf(statm, "%" SCNu64 " %" SCNu64, &pages[MAPPED], &pages[RESIDENT]), 2);
     fclose(statm);
     return pages[which] * (uint64_t)sysconf(_SC_PAGESIZE);

@@ -8,6 +8,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -54,6 +55,9 @@ enum process_size {
 };
 
 uint64_t process_bytes(enum process_size which);
+
+/* A temporary file if `path` is NULL. It aborts on a failure. */
+FILE *open_file(const char *path, const char *mode);
 
 /* `size` is filled in. */
 mid_registry *create_with(mid_registry_options options);
