@@ -31,7 +31,7 @@ static int usage(FILE *out)
 {
     fputs("usage: methodid-bench [--quick] [--json] [--only GROUP] [--jfr] [--agentpath "
           "LIBRARY=OPTIONS]\n\n"
-          "  --quick       fewer rounds, in about a minute\n"
+          "  --quick       fewer rounds and methods, in about a minute\n"
           "  --json        print [{\"name\": ..., \"value\": ...}]\n"
           "  --jfr         measure JFR too; needs JDK 17 or later\n"
           "  --agentpath   measure another JVM agent too; what would follow -agentpath:\n"

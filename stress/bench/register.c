@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 #include <time.h>
 
-#define MANY_CLASSES (5000000 / CLASS_METHODS)
+#define MANY_CLASSES ((size_t)(settings.quick ? 1000000 : 5000000) / CLASS_METHODS)
 #define VICTIMS 2000
 
 static double fill(void *classes)

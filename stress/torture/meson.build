@@ -69,7 +69,7 @@ if build_tests
     objects: methodid_stress.extract_all_objects(recursive: false),
     dependencies: tiny_slices_dep,
   )
-  test('stress-tiny-slices', stress_in_tiny_slices, args: ['--seconds', '8'], suite: 'stress', timeout: 600)
+  test('stress-tiny-slices', stress_in_tiny_slices, args: ['--seconds', '8'], suite: ['stress', 'tiny-slices'], timeout: 600)
   test(
     'stress-command',
     find_program('test_command.py'),

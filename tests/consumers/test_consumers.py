@@ -17,6 +17,7 @@ from pathlib import Path
 SOURCE, WITH_JVM = Path(sys.argv[1]), sys.argv[2] == "true"
 SKIPPED = 77
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
+QUICK = ["-Doptimization=g", "-Ddebug=false"]
 RUNTIME_OUTPUT = "template.render unloaded\n"
 
 if not (SOURCE / ".git").exists():
@@ -64,7 +65,7 @@ def setUpModule():
     (unpacked,) = (SCRATCH / "unpacked").iterdir()
     jvmti = "enabled" if WITH_JVM else "disabled"
     run("meson", "setup", "build", f"--prefix={PREFIX}", "--libdir=lib", "-Dtests=disabled",
-        f"-Djvmti={jvmti}", cwd=unpacked)
+        f"-Djvmti={jvmti}", *QUICK, cwd=unpacked)
     run("meson", "install", "-C", "build", cwd=unpacked)
     shutil.rmtree(unpacked)
     if WITH_JVM:
@@ -99,7 +100,7 @@ class Core(unittest.TestCase):
         (HERE / "meson/subprojects/methodid.wrap").write_text(
             f"[wrap-git]\nurl = {SOURCE.resolve().as_uri()}\nrevision = HEAD\n"
             "[provide]\ndependency_names = methodid\n")
-        run("meson", "setup", "--force-fallback-for=methodid", "--buildtype=plain", "meson/build", "meson", env=CLEAN)
+        run("meson", "setup", "--force-fallback-for=methodid", *QUICK, "meson/build", "meson", env=CLEAN)
         run("ninja", "-C", "meson/build", env=CLEAN)
         self.assertEqual(run("meson/build/runtime"), RUNTIME_OUTPUT)
         self.assertIn("No tests defined", run("meson", "test", "-C", "meson/build"))

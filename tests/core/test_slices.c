@@ -142,6 +142,8 @@ TEST(so_is_one_large_block_even_for_a_call_that_wants_it_all_swept)
     destroy(registry);
 }
 
+/* This one has one thread, and would take 20 s under TSan. */
+#ifndef __SANITIZE_THREAD__
 static size_t rebuilds_in_slice, most_rebuilds;
 
 static void count_rebuild(void *context, const mid_event *event)
@@ -159,9 +161,6 @@ static void forget_rebuilds(void)
 
 TEST(a_large_index_grows_one_shard_at_a_time)
 {
-#ifdef __SANITIZE_THREAD__
-    skip(); /* It has one thread, and would take 20 s. */
-#endif
     registry = create_stepped(0);
     mid_handle handle = 1;
     for (; handle < 80 * CLASSES; handle += CLASSES)
@@ -176,6 +175,7 @@ TEST(a_large_index_grows_one_shard_at_a_time)
     assert_int_equal(stats_of(registry).live_classes, 120);
     destroy(registry);
 }
+#endif
 
 static void reuse_every_handle(void)
 {
@@ -316,7 +316,9 @@ TEST(a_thread_that_waits_gets_the_mutex_at_the_first_pause)
 
 RUN_TESTS(cmocka_unit_test(a_large_loader_is_swept_announced_and_freed_in_slices),
           cmocka_unit_test(so_is_one_large_block_even_for_a_call_that_wants_it_all_swept),
+#ifndef __SANITIZE_THREAD__
           cmocka_unit_test(a_large_index_grows_one_shard_at_a_time),
+#endif
           cmocka_unit_test(handles_that_are_reused_in_a_pause_keep_their_new_methods),
           cmocka_unit_test(holds_pins_and_marks_go_in_slices),
           cmocka_unit_test(a_gate_that_closes_in_a_pause_keeps_the_rest_of_the_backlog),

@@ -276,7 +276,8 @@ class Command(JvmTest):
 
     def test_a_sound_agent_passes(self):
         options = agent("file=out.collapsed,interval=1ms,walker=jvmti", AGENT)
-        status, row = self.score(options, "--jvm-option=-Xint", workload="memory", scale=0.1)
+        # In so short a run, C2's own memory would hide the growth.
+        status, row = self.score(options, "--jvm-option=-XX:TieredStopAtLevel=1", workload="memory", scale=0.1)
         self.assertEqual((status, row["ending"], row["lost"], row["wrong"]), (0, "ok", 0, 0))
         self.assertGreater(row["right"], 0)
         # That walker in retain mode keeps at least the name and handle of every method.

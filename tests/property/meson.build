@@ -17,4 +17,4 @@ program = executable(
   include_directories: support_include,
   dependencies: [tiny_slices_dep, cmocka_dep],
 )
-test('property-tiny-slices', program, suite: 'property', kwargs: cmocka_test)
+test('property-tiny-slices', program, suite: ['property', 'tiny-slices'], kwargs: cmocka_test)
