@@ -116,8 +116,10 @@ class FlameGraph(LeakTest):
                          [(row(seen["callersOfEnd"], 2)[0]["name"], 1)])
 
     def refreshers(self, options):
-        self.serve(f"file=out.html,interval=1ms,norm,{options}")
-        return [box for box in self.read_in_browser("seen.first = look();")["first"] if "refreshPrices" in box["name"]]
+        self.serve(f"file=out.html,interval=1ms,norm,include=*refreshPrices*,{options}")
+        # A box's own width depends on the CPU time that its thread happened to get.
+        steps = "seen.first = look().map(box => ({...box, narrowLabel: labelFor(box.name, 100)}));"
+        return [box for box in self.read_in_browser(steps)["first"] if "refreshPrices" in box["name"]]
 
     def test_a_frame_is_coloured_by_its_own_id_not_by_its_name(self):
         boxes = self.refreshers("reclaim")
@@ -129,4 +131,4 @@ class FlameGraph(LeakTest):
         ordered = [boxes[name + "]"] for name in by_serial(name[:-1] for name in boxes)]
         self.assertEqual([box["colour"] for box in ordered], [GREEN] + 8 * [PURPLE])
         self.assertEqual(ordered[0]["label"], ordered[0]["name"])
-        self.assertRegex(max(ordered[1:], key=lambda box: box["width"])["label"], r"^#\d+ S")
+        self.assertRegex(ordered[1]["narrowLabel"], r"^#\d+ Shop\.\w*…$")
