@@ -1,16 +1,15 @@
 """libmethodid-hotspot's own calls, checked by programs/HotSpotChecks and HotSpotLoaderChecks."""
 
 import os
-import platform
 import shutil
 import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import BUILD, JDK, JvmTest, needs_unloading
+from harness import BUILD, IS_X86_64, JDK, JvmTest, needs_unloading
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+@unittest.skipUnless(IS_X86_64, "needs x86-64")
 class HotSpotTest(JvmTest):
     checks = "HotSpotChecks"
 

@@ -1,12 +1,11 @@
 """Two agents in one JVM, with one registry. The leaf profiler has a static copy of the library."""
 
 import json
-import platform
 import re
 import shutil
 import unittest
 
-from harness import AGENT, BUILD, JvmTest, Service, agent, needs_unloading, summary
+from harness import AGENT, BUILD, IS_X86_64, JvmTest, Service, agent, needs_unloading, summary
 
 LEAF_PROFILER = agent("", BUILD / "agent-example/libleaf-profiler.so")
 
@@ -15,7 +14,7 @@ def retained(stdout):
     return [int(count) for count in re.findall(r"its detach, (\d+) unloaded", stdout)]
 
 
-@unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
+@unittest.skipUnless(IS_X86_64, "needs x86-64")
 @needs_unloading
 class TwoAgents(JvmTest):
     def assert_leaves_are_named(self, stdout):
