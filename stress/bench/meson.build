@@ -25,7 +25,7 @@ if build_agent
   )
   bench_probe = shared_module(
     'bench-probe',
-    ['probe.c', 'measure.c'],
+    ['probe.c', 'probe_names.c', 'probe_samples.c', 'measure.c'],
     dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, dependency('dl')],
   )
   bench_floor = shared_module('bench-floor', 'floor.c', dependencies: jni_dep)
