@@ -60,27 +60,11 @@ static __attribute__((noinline)) mid_id identify(struct capture *capture, uintpt
     return id;
 }
 
-/* A method that is on the stack twice, as under recursion or streams, is checked once. */
-static void recall_chunk(const struct capture *capture, const uint64_t *addresses, size_t count,
-                         mid_id *ids)
-{
-    const struct memos *memos = capture->binding->connection->memos;
-    _Static_assert(FRAMES_AT_ONCE <= UINT8_MAX, "a frame's number fits a byte");
-    uint8_t latest_frame[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < count; i++) {
-        uint8_t *earlier = &latest_frame[hash_of_method(addresses[i], 8)];
-        if (i > 0 && addresses[*earlier] == addresses[i])
-            ids[i] = ids[*earlier];
-        else
-            ids[i] = midp_memo_recall(memos, capture->layout, addresses[i], capture->with_lines);
-        *earlier = (uint8_t)i;
-    }
-}
-
 static mid_status capture_chunk(struct capture *capture, const uint64_t *addresses, size_t count,
                                 mid_id *ids)
 {
-    recall_chunk(capture, addresses, count, ids);
+    midp_memo_recall(capture->binding->connection->memos, capture->layout, addresses, count,
+                     capture->with_lines, ids);
     mid_status status = mid_mark(capture->section, ids, count);
     for (size_t i = 0; status == MID_OK && i < count; i++) {
         if (!ids[i])

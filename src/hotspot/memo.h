@@ -37,14 +37,9 @@ struct memos {
     struct memo all[1 << MEMO_BITS];
 };
 
-static inline size_t hash_of_method(uintptr_t address, int bits)
-{
-    return (address * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - bits);
-}
-
-/* The ID that a Method had, or 0. It is right only if it is still live. */
-mid_id midp_memo_recall(const struct memos *memos, const struct layout *layout, uintptr_t address,
-                        bool with_lines);
+/* The ID that each Method had, or 0, for at most FRAMES_AT_ONCE. Only a live one is right. */
+void midp_memo_recall(const struct memos *memos, const struct layout *layout,
+                      const uint64_t *addresses, size_t count, bool with_lines, mid_id *ids);
 
 /* May do nothing: if the method is too large, or another thread is writing there. */
 void midp_memo_note(struct memos *memos, const struct method *method, mid_id id);

@@ -15,10 +15,15 @@ static_copy = shared_module(
 # The table of guarded reads must survive this. Only lld would drop it.
 drop_unused = cc.get_supported_link_arguments('-fuse-ld=lld', '-Wl,--gc-sections')
 
-foreach name, part : {'decode': 'x86_64/decode.c', 'owners': 'owners.c', 'peek': 'faults.c'}
+foreach name, parts : {
+  'decode': [hotspot_dir / 'x86_64/decode.c'],
+  'memo': [hotspot_dir / 'memo.c', hotspot_dir / 'method.c'],
+  'owners': [hotspot_dir / 'owners.c'],
+  'peek': [hotspot_dir / 'faults.c'],
+}
   program = executable(
     'test_' + name,
-    ['test_@0@.c'.format(name), hotspot_dir / part],
+    ['test_@0@.c'.format(name), parts],
     c_args: '-DSTATIC_COPY="@0@"'.format(static_copy.full_path()),
     dependencies: [support_dep, hotspot_parts_dep],
     link_args: name == 'peek' ? drop_unused : [],
