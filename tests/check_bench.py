@@ -15,7 +15,7 @@ ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unlo
 if with_jvm:
     ratios += ["jvmti_vs_names", "capture_vs_walk", "in_place_vs_capture", "agent_linking", "agent_steady"]
     if platform.machine() == "x86_64":
-        ratios += ["sample_vs_asgct", "stream_sample_vs_asgct"]
+        ratios += ["sample_vs_asgct", "stream_sample_vs_asgct", "cold_sample_vs_asgct", "cold_stream_vs_asgct"]
 
 output = subprocess.run([bench, "--quick", "--json"], stdout=subprocess.PIPE, check=True).stdout
 values = {row["name"]: row["value"] for row in json.loads(output)}

@@ -15,6 +15,7 @@
 #define CLASS_LIST "classes.txt"
 #define OUTPUT "output.txt"
 #define PROFILE "profile"
+#define LINKING_ROUNDS 121
 /* No other event, at the agent's interval. */
 #define JFR_SAMPLING                                                                               \
     "-XX:StartFlightRecording:settings=none,+jdk.ExecutionSample#enabled=true,"                    \
@@ -128,26 +129,27 @@ void bench_in_jvm(void)
     remove_scratch();
 }
 
-struct program {
-    const char *agent, *command, *argument;
-};
-
-static double time_with_agent(void *context)
+static double time_linking(void *agent)
 {
-    const struct program *program = context;
-    return run_java(program->agent, program->command, program->argument);
+    return run_java(agent, "link", "10000");
 }
 
-static double time_alone(void *context)
+static double time_linking_alone(void *unused)
 {
-    const struct program *program = context;
-    return run_java(NULL, program->command, program->argument);
+    (void)unused;
+    return time_linking(NULL);
 }
 
-static void report_overhead(const char *name, struct program program, int full_rounds)
+/* One pair's ratio can be off by more than an agent costs, so this takes many, and says how far. */
+static void report_linking(const char *name, char *agent)
 {
-    report(name,
-           compare(time_with_agent, time_alone, &program, settings.quick ? 1 : full_rounds).ratio);
+    const struct comparison linking =
+        compare(time_linking, time_linking_alone, agent, settings.quick ? 1 : LINKING_ROUNDS);
+    report(name, linking.ratio);
+    char error_name[64];
+    snprintf(error_name, sizeof error_name, "%s_error", name);
+    if (!settings.quick)
+        report(error_name, linking.error);
 }
 
 /* The two share one core, so that the machine's noise, which is more than 1%, falls on both. */
@@ -170,7 +172,7 @@ static void compare_with_no_agent(const char *option_start, const char *option_e
 {
     char *agent;
     require(asprintf(&agent, "%s%s", option_start, option_end) > 0, "allocating memory");
-    report_overhead(linking_name, (struct program){agent, "link", "10000"}, 21);
+    report_linking(linking_name, agent);
     report(steady_name, median_of(steady_ratio, agent, settings.quick ? 1 : 9));
     free(agent);
 }
@@ -200,8 +202,7 @@ void bench_agent(void)
     compare_with_no_agent("-agentpath:" BENCH_AGENT "=reclaim,file=", profile, "agent_linking",
                           "agent_steady");
     if (!settings.quick) {
-        report_overhead("jvm_calls_linking",
-                        (struct program){"-agentpath:" BENCH_FLOOR, "link", "10000"}, 21);
+        report_linking("jvm_calls_linking", "-agentpath:" BENCH_FLOOR);
         report_comparison("stacks_growth", compare(time_many_stacks, time_fewer_stacks, NULL, 5),
                           "stacks_2m_ms", "stacks_200k_ms");
     }

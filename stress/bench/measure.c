@@ -1,5 +1,6 @@
 #include "measure.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -69,6 +70,14 @@ static double take_median(double *values, int count)
     return median;
 }
 
+/* Whatever the distribution, the true median's rank has a standard deviation of sqrt(count) / 2. */
+static double error_of_median(double *values, int count)
+{
+    qsort(values, count, sizeof *values, by_value);
+    const int outside = (int)fmax(0, (count - 1.96 * sqrt(count) - 1) / 2);
+    return (values[count - 1 - outside] - values[outside]) / 2;
+}
+
 struct comparison compare(contender *first, contender *second, void *context, int rounds)
 {
     double *firsts = allocate(rounds, sizeof(double)), *seconds = allocate(rounds, sizeof(double));
@@ -83,8 +92,9 @@ struct comparison compare(contender *first, contender *second, void *context, in
             firsts[round] = first(context);
         ratios[round] = firsts[round] / seconds[round];
     }
+    const double error = error_of_median(ratios, rounds);
     return (struct comparison){take_median(ratios, rounds), take_median(firsts, rounds),
-                               take_median(seconds, rounds)};
+                               take_median(seconds, rounds), error};
 }
 
 double median_of(contender *measure, void *context, int rounds)

@@ -14,6 +14,7 @@ typedef double contender(void *context);
 struct comparison {
     double ratio;         /* the median of first / second, round by round */
     double first, second; /* their own medians */
+    double error;         /* half the width of the ratio's 95% confidence interval */
 };
 
 /* Runs them in turn, swapping the order each round, after one round that is not counted. */

@@ -15,6 +15,7 @@ bench_sources = files(
 )
 bench_args = []
 bench_needs = []
+math_dep = cc.find_library('m')
 
 if build_agent
   bench_jar = custom_target(
@@ -26,7 +27,7 @@ if build_agent
   bench_probe = shared_module(
     'bench-probe',
     ['probe.c', 'probe_names.c', 'probe_samples.c', 'measure.c'],
-    dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, dependency('dl')],
+    dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, math_dep, dependency('dl')],
   )
   bench_floor = shared_module('bench-floor', 'floor.c', dependencies: jni_dep)
   bench_sources += files('jvm.c')
@@ -44,7 +45,7 @@ bench = executable(
   'methodid-bench',
   bench_sources,
   c_args: bench_args,
-  dependencies: [methodid_dep, threads_dep],
+  dependencies: [methodid_dep, math_dep, threads_dep],
 )
 
 if build_tests and not sanitized

@@ -9,7 +9,7 @@ void report(const char *name, double value)
         printf("%s\n  {\"name\": \"%s\", \"value\": %.6g}", *settings.reported ? "," : "", name,
                value);
     else
-        printf("%-24s %10.4g\n", name, value);
+        printf("%-26s %10.4g\n", name, value);
     *settings.reported = true;
     fflush(stdout);
 }
