@@ -68,9 +68,12 @@ static inline void find_and_prefetch(const struct memos *memos, const struct lay
 /*
  * A sample meets cold caches, and finding a method is a chain of four misses. In a short loop of
  * their own the chains overlap. A method that is on the stack twice is checked once.
+ * Inlined by LTO, its arrays would stay on the stack during a first sight.
  */
-void midp_memo_recall(const struct memos *memos, const struct layout *layout,
-                      const uint64_t *addresses, size_t count, bool with_lines, mid_id *ids)
+__attribute__((noinline)) void midp_memo_recall(const struct memos *memos,
+                                                const struct layout *layout,
+                                                const uint64_t *addresses, size_t count,
+                                                bool with_lines, mid_id *ids)
 {
     _Static_assert(FRAMES_AT_ONCE <= UINT8_MAX, "a frame's number fits a byte");
     uint8_t frame_by_hash[UINT8_MAX + 1] = {0}, first_frame[FRAMES_AT_ONCE];
