@@ -80,7 +80,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     add("--allocate", action="store_true", help="for an agent that samples allocations")
     add("--scale", type=positive, default=1, help="multiplies each workload's size")
     add("--seed", type=int, help="of the generated program (1)")
-    add("--keep", type=existing_directory, metavar="DIR", help="leave each JVM's directory here")
+    add("--keep", type=existing_directory, metavar="DIR", help="leave each JVM's directory in this existing one")
     add("--timeout", type=positive, default=120, help="seconds until a run is a hang (120)")
     add("--json", action="store_true", help="print JSON instead of a table")
     return parser.parse_args([argument.removeprefix(PREFIX) for argument in arguments])
