@@ -39,6 +39,7 @@ static inline bool has_bytes(const struct memo *memo, struct range source_file, 
 static inline mid_id recall(const struct memos *memos, const struct layout *layout,
                             const struct method_place *place, bool with_lines)
 {
+    /* NOLINTNEXTLINE(*CallAndMessage): each method's first frame has its place filled in */
     const struct memo *memo = &memos->all[first_of_pair(place->address)];
     memo += READ(memo, marks.address) != place->address;
     const uint64_t version = __atomic_load_n(&memo->header.version, __ATOMIC_ACQUIRE);

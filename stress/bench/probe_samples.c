@@ -48,7 +48,7 @@ static double time_walk(void *context)
 static double time_capture(void *context)
 {
     struct walk *walk = context;
-    mid_id ids[STACK_DEPTH];
+    mid_id ids[STACK_DEPTH] = {0};
     double start = now_ns();
     for (int i = 0; i < walk->repeats; i++) {
         mid_section section;
@@ -90,7 +90,7 @@ static double time_walk_and_capture(void *context)
 {
     struct walk *walk = context;
     struct trace trace = {walk->jni, 0, walk->frames};
-    mid_id ids[STACK_DEPTH];
+    mid_id ids[STACK_DEPTH] = {0};
     double start = now_ns();
     for (int i = 0; i < walk->repeats; i++) {
         mid_section section;
