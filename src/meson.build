@@ -115,10 +115,22 @@ meson.override_dependency('methodid', methodid_dep)
 # For tests: with slices this short, the mutex is released at nearly every point where it can be.
 if build_tests
   tiny_slices_args = ['-DMIDP_SLICE_STEPS=3']
+  # Only the files that name the macro are compiled again.
+  slicing = run_command('grep', '-rl', 'MIDP_SLICE_STEPS', meson.current_source_dir(), check: true).stdout()
+  slicing_sources = []
+  shared_sources = []
+  foreach source : core_sources
+    if slicing.contains('/' + import('fs').name(source) + '\n')
+      slicing_sources += source
+    else
+      shared_sources += source
+    endif
+  endforeach
   tiny_slices_lib = static_library(
     'tiny-slices',
-    core_sources,
+    slicing_sources,
     ck_objects,
+    objects: methodid_lib.extract_objects(shared_sources),
     c_args: tiny_slices_args,
     dependencies: core_deps,
     include_directories: core_include,

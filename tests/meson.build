@@ -22,7 +22,7 @@ other_copy = shared_library(
   include_directories: core_include,
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,-Bsymbolic',
-  override_options: ['optimization=g'], # at 0, each file compiles all of ck's inline functions
+  override_options: ['debug=false', 'optimization=g'], # at 0, each file compiles all of ck's inline functions
 )
 other_copy_dep = declare_dependency(
   sources: 'support/other_copy.c',
