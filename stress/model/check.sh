@@ -14,7 +14,9 @@ TWINS | UNLOAD | ARENA) model=sight.pml ;;
 *) model=block.pml ;;
 esac
 spin "-DCAST_$cast" "-DBROKEN=$fault" -a "$model"
-gcc -w -DSAFETY -DNOFAIR -DMEMLIM=4096 -o pan pan.c
+# A twin fails so early that optimizing would take longer than its search.
+[ -n "$assertion" ] && level=0 || level=g
+gcc "-O$level" -w -DSAFETY -DNOFAIR -DMEMLIM=4096 -o pan pan.c
 ./pan -n -w22 | tee result
 
 if [ -n "$assertion" ]; then
