@@ -1,7 +1,7 @@
 project(
   'methodid',
   'c',
-  version: '0.1.0',
+  version: '0.3.0',
   license: 'MIT',
   meson_version: '>=1.0.1',
   default_options: [
@@ -47,6 +47,7 @@ build_tests = cmocka_dep.found()
 subdir('src')
 subdir('src/jvmti')
 subdir('src/hotspot')
+subdir('src/cmake')
 subdir('agent-example')
 if tools_option.allowed()
   subdir('stress')

@@ -11,11 +11,12 @@ from pathlib import Path
 
 CORE = ["base", "read", "runtime", "reclaim", "diagnostics", "api"]
 MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
+    "sampler": ["base", "sampler"],
     "jvmti": ["base", "jvmti"],
     "hotspot": ["base", "jvmti", "hotspot"],
     "embed": ["embed"],
 }
-SIGNAL_SAFE = """read/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
+SIGNAL_SAFE = """read/* sampler/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
     diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.c
     hotspot/walk.*""".split()

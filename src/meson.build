@@ -40,6 +40,7 @@ core_sources = files(
   'api/sharing.c',
   'api/signal_safe.c',
   'api/status.c',
+  'api/version.c',
   'base/accounts.c',
   'base/doorbell.c',
   'base/lock.c',
@@ -49,6 +50,7 @@ core_sources = files(
   'base/stacks.c',
   'base/table_pool.c',
   'diagnostics/describe.c',
+  'diagnostics/largest.c',
   'diagnostics/locate.c',
   'diagnostics/quote.c',
   'diagnostics/registers.c',
@@ -87,6 +89,9 @@ core_sources = files(
   'runtime/sweep.c',
   'runtime/symbols.c',
   'runtime/unloads.c',
+  'sampler/debts.c',
+  'sampler/sampler.c',
+  'sampler/switch_stack.c',
 )
 
 methodid_lib = build_target(
@@ -141,6 +146,7 @@ endif
 install_headers(
   '../include/methodid/methodid.h',
   '../include/methodid/diagnostics.h',
+  '../include/methodid/sampler.h',
   subdir: 'methodid',
 )
 pkgconfig.generate(

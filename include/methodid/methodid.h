@@ -11,11 +11,17 @@
  *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
  *                MID_E_IN_CALLBACK.
  *
- * Locking and waiting calls give MID_E_FORKED in the child of a fork, unless the registry has
- * MID_FOLLOW_FORK. Any call gives MID_E_ARGUMENT for a NULL pointer that it needs. A call that
- * fails has changed nothing. No pointer passed in is kept, except callbacks, their contexts and
- * cookies. A callback must return: it may not throw, longjmp, or have its thread exit. No call is a
- * cancellation point.
+ * Any call gives MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed
+ * nothing. No pointer passed in is kept, except callbacks, their contexts and cookies. A callback
+ * must return: it may not throw, longjmp, or have its thread exit. No call is a cancellation point.
+ *
+ * The child of a fork() goes on with its own copy of each registry: IDs, agents, holds and all. No
+ * thread starts there, and no callback runs, until its first locking call, which may give
+ * MID_E_SYSTEM; with MID_HOST_COLLECTS, until its first mid_collect(). Other threads' sections end
+ * in the child, their unloads have happened or not, and an unload callback that was running is
+ * called again. A metadata notice is not. A registry cannot follow a fork that comes from one of
+ * its callbacks, or when the fork and another thread's call have waited for each other for five
+ * seconds. The child can then only capture, resolve and unload, and other calls give MID_E_FORKED.
  *
  * Structs can grow. Zero one that you pass in and set its `size`. For one that the library fills,
  * or for an array, pass the size of one struct as an argument. Only that many bytes are read or
@@ -23,8 +29,7 @@
  *
  * A registry, a section or a binding may be handed to another copy of the library in the process,
  * such as another agent's static one. Each call is then passed on to the copy that made the object,
- * which must stay loaded. A call that the maker lacks gives MID_E_UNSUPPORTED. A copy too old to
- * have mid_registry_acquire() can use only the objects that it made itself.
+ * which must stay loaded. A call that the maker lacks gives MID_E_UNSUPPORTED.
  */
 #ifndef METHODID_METHODID_H
 #define METHODID_METHODID_H
@@ -38,6 +43,15 @@ extern "C" {
 #endif
 
 #define MID_API __attribute__((visibility("default")))
+
+/* The version of these headers. CHANGELOG.md says what each has brought. */
+#define MID_VERSION_MAJOR 0
+#define MID_VERSION_MINOR 3
+#define MID_VERSION_PATCH 0
+#define MID_VERSION "0.3.0"
+
+/* Signal-safe. The MID_VERSION of the library that is linked, as a static text. */
+MID_API const char *mid_version(void);
 
 /* Limits. Past one, a call gives MID_E_LIMIT. */
 #define MID_MAX_BLOCK_METHODS 65536u    /* in one call; a class can be given more by later calls */
@@ -65,7 +79,7 @@ typedef enum mid_status {
     MID_E_TIMEOUT = 10,     /* the time limit passed */
     MID_E_IN_CALLBACK = 11, /* the call could deadlock in this callback */
     MID_E_TRUNCATED = 12,   /* the buffer holds only part of the result */
-    MID_E_FORKED = 13,      /* the registry belongs to the parent process */
+    MID_E_FORKED = 13,      /* the registry could not follow the fork that made this process */
     MID_E_UNSUPPORTED = 14, /* this version, process or runtime lacks the feature */
     MID_E_SYSTEM = 15,      /* a thread could not be started, or a write failed */
     MID_E_RUNTIME = 16,     /* the JVM refused a call */
@@ -103,19 +117,7 @@ enum mid_registry_flags {
     /* Record the native stack that registers each block, for mid_describe(). Slow. On musl every
      * native stack is empty. */
     MID_RECORD_STACKS = 1 << 3,
-    /*
-     * The child of a fork() goes on with its own copy of the registry: IDs, agents, holds and all.
-     * No thread starts there, and no callback runs, until its first locking call, which may give
-     * MID_E_SYSTEM; with MID_HOST_COLLECTS, until its first mid_collect(). Other threads' sections
-     * end in the child, their unloads have happened or not, and an unload callback that was running
-     * is called again. A metadata notice is not.
-     *
-     * Fork outside any read section and event callback. In two cases the registry cannot follow,
-     * and the child gets MID_E_FORKED: the fork comes from an unload or metadata callback, or a
-     * thread stays inside mid_capture_method() for a second. The fork takes the registry's mutex
-     * after the locks of the pthread_atfork() handlers that were installed since the library was
-     * loaded.
-     */
+    /* Has no effect: every registry follows a fork. */
     MID_FOLLOW_FORK = 1 << 4,
     /* Issue only IDs that MID_IS_TAGGED_ID() tells from other words. `generations` is then at most
      * MID_MAX_TAGGED_GENERATIONS, and only the low 21 bits of `seed` count. */
@@ -141,9 +143,8 @@ typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie)
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
  * call that made the work, which may be an unload, a mid_capture_method() or a mid_collect() about
  * to run agents' callbacks. Only wake another thread: make no locking or waiting call, a mistake
- * that is not detected. It is not called again until a mid_collect() has begun. In the child of a
- * fork it is called only with MID_FOLLOW_FORK. Cancellation is deferred around it with
- * pthread_setcancelstate(), which glibc and musl make signal-safe.
+ * that is not detected. It is not called again until a mid_collect() has begun. Cancellation is
+ * deferred around it.
  */
 typedef void mid_wake_callback(void *context);
 
@@ -207,10 +208,10 @@ MID_API mid_status mid_synchronize(mid_registry *registry, uint32_t timeout_ms);
 /* The polling form of mid_synchronize(). A grace value needs no clean-up. */
 typedef uint64_t mid_grace;
 
-/* Signal-safe, but MID_E_FORKED in a child. Starts a wait for the sections open now. */
+/* Signal-safe. Starts a wait for the sections open now. */
 MID_API mid_status mid_synchronize_start(mid_registry *registry, mid_grace *grace);
 
-/* Signal-safe, but MID_E_FORKED in a child. MID_E_PENDING until the wait is over. */
+/* Signal-safe. MID_E_PENDING until the wait is over. */
 MID_API mid_status mid_synchronize_poll(mid_registry *registry, mid_grace grace);
 
 /*
@@ -228,7 +229,7 @@ typedef struct mid_stats {
     uint64_t held_bytes;       /* those, and the unloaded classes and loaders that they keep */
     uint64_t evicted_blocks;   /* made stale by held_bytes_limit */
     uint64_t replaced_methods; /* retired because another method took their handle */
-    uint64_t capture_misses;   /* handles and IDs for which capture or mark gave 0 */
+    uint64_t capture_misses;   /* zeros from capture or mark, in sections that have ended */
     uint64_t stale_resolves;
     uint64_t busy_sections;   /* refused for lack of a reader */
     uint64_t retired_entries; /* directory entries whose generations ran out */
@@ -271,9 +272,8 @@ MID_API mid_status mid_registry_publish(mid_registry *registry, const mid_public
 
 /*
  * Any thread; not a signal handler or a callback. Makes the caller a user of the registry with that
- * name. `binding` is optional. MID_E_INVALID if there is none; in the child of a fork, only
- * registries with MID_FOLLOW_FORK are found. The library that holds the process's first copy has
- * the list of names, and stays loaded for good.
+ * name. `binding` is optional. MID_E_INVALID if there is none, or it could not follow a fork. The
+ * library that holds the process's first copy has the list of names, and stays loaded for good.
  */
 MID_API mid_status mid_registry_acquire(const char *name, mid_registry **registry, void **binding);
 
@@ -493,11 +493,17 @@ typedef struct mid_section {
  * Signal-safe. Opens a read section. Sections nest, also from a signal handler. Keep one short, and
  * never call into the runtime inside it. MID_NO_AGENT can resolve but not capture. MID_E_BUSY,
  * counted, when no reader is free; after any failure *section is closed.
+ *
+ * The thread cannot be cancelled until it ends the section, so end it on that thread.
  */
 MID_API mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section);
 
 /* Signal-safe. Accepts NULL and a closed section. */
 MID_API void mid_read_end(mid_section *section);
+
+/* Signal-safe. For a binding that is handed a section: MID_E_ARGUMENT unless it is an open one of
+ * that registry. */
+MID_API mid_status mid_read_check(const mid_registry *registry, const mid_section *section);
 
 /*
  * Signal-safe. Turns `count` handles, `stride` bytes apart, into IDs, and marks their blocks as
@@ -518,6 +524,13 @@ MID_API mid_status mid_capture_frames(const mid_section *section, const mid_fram
 /* Signal-safe. As mid_capture(), for IDs that the runtime handed over: one that is not live becomes
  * 0. */
 MID_API mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count);
+
+/*
+ * Signal-safe. For a caller that gets IDs in another way after a capture or mark has given 0. The
+ * section's end adds `count` fewer to mid_stats.capture_misses, which then counts only what was
+ * lost. MID_E_ARGUMENT if the section has not had that many misses.
+ */
+MID_API mid_status mid_retract_misses(const mid_section *section, size_t count);
 
 /* ---- First sight: registering only the methods that are sampled ---- */
 
@@ -564,8 +577,8 @@ typedef struct mid_sighting {
  *
  * MID_E_NO_MEMORY, at once and counted, when the reserve has run out, or is too small for the
  * method. If the adoption finds no memory for the index, it retires the ID, and that is counted
- * too. MID_E_UNLOADED or MID_E_INVALID if the class is not live. With MID_FOLLOW_FORK, MID_E_BUSY
- * for a new method during a fork(), also counted. After any failure *id is 0.
+ * too. MID_E_UNLOADED or MID_E_INVALID if the class is not live. MID_E_BUSY for a new method during
+ * a fork(), also counted. After any failure *id is 0.
  */
 MID_API mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,
                                       mid_id *id);
@@ -625,7 +638,8 @@ MID_API mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buf
                                     size_t buffer_size, mid_method_info *info, size_t info_size);
 
 /* Signal-safe, while info's lines are valid. The line at a location; 0 if that is negative or no
- * line is known. */
+ * line is known. Of entries that share a location, the first counts at that very location and the
+ * last after it, as in HotSpot. */
 MID_API uint32_t mid_line_at(const mid_method_info *info, int64_t location);
 
 typedef struct mid_loader_info {

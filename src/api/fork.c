@@ -1,7 +1,7 @@
 /*
- * The fork waits for the mutex, so all that this guards is whole in the child, and for the first
- * sights under way. It cannot wait for a callback, which may need a lock of the forking thread's,
- * nor hold up a reader or an unload. What those left half done is put right in the child.
+ * The fork freezes the mutex, so all that this guards is whole in the child, and waits for the
+ * first sights under way. It cannot wait for a callback, which may need a lock of the forking
+ * thread's, nor hold up a reader or an unload. What those left half done is put right in the child.
  *
  * The host may not have repaired its own state by then, and may only want to exec. So no thread
  * starts and no callback runs before the child's first locking call.
@@ -13,23 +13,31 @@
 
 #include <signal.h>
 
-#define SIGHTINGS_WAIT_NS (1000 * NS_PER_MS)
-
-static pthread_mutex_t followers_lock = PTHREAD_MUTEX_INITIALIZER; /* held over a fork */
-static struct cds_list_head followers = CDS_LIST_HEAD_INIT(followers);
+static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER; /* one fork at a time */
 static bool handlers_are_installed;
 
-/* The loops are over followers, since the list's head is not aligned as a registry is. */
-static mid_registry *registry_of(struct follower *follower)
+/* Not held over a fork, for the reason in base/lock.h. So each change to the list is one store. */
+static pthread_mutex_t followers_lock = PTHREAD_MUTEX_INITIALIZER;
+static mid_registry *_Atomic followers;
+static bool is_forking;
+
+static mid_registry *registry_at(mid_registry *_Atomic *link)
 {
-    return caa_container_of(follower, mid_registry, follower);
+    return atomic_load_explicit(link, memory_order_relaxed);
+}
+
+static void for_each_follower(void (*visit)(mid_registry *registry))
+{
+    for (mid_registry *each = registry_at(&followers); each;
+         each = registry_at(&each->follower.next))
+        visit(each);
 }
 
 static bool pause_sightings(struct nursery *nursery)
 {
     /* Pairs with midp_sight(): either that sees the pause, or this sees it under way. */
     atomic_store_explicit(&nursery->is_paused, true, memory_order_seq_cst);
-    const uint64_t deadline = clock_now_ns() + SIGHTINGS_WAIT_NS;
+    const uint64_t deadline = clock_now_ns() + FORK_PATIENCE_NS;
     for (uint64_t nap = 1000;
          atomic_load_explicit(&nursery->under_way, memory_order_seq_cst) > 0;) {
         if (clock_now_ns() > deadline)
@@ -39,41 +47,49 @@ static bool pause_sightings(struct nursery *nursery)
     return true;
 }
 
+static void freeze(mid_registry *registry)
+{
+    registry->follower.is_ready = midp_check_may_wait(registry) == MID_OK &&
+                                  midp_lock_freeze(&registry->base.lock) &&
+                                  pause_sightings(&registry->view.nursery);
+}
+
+static void thaw(mid_registry *registry)
+{
+    registry->follower.is_ready = false;
+    midp_lock_thaw(&registry->base.lock);
+    atomic_store_explicit(&registry->view.nursery.is_paused, false, memory_order_seq_cst);
+}
+
 static void before_fork(void)
 {
+    pthread_mutex_lock(&fork_lock);
     pthread_mutex_lock(&followers_lock);
-    struct follower *follower;
-    cds_list_for_each_entry (follower, &followers, link) {
-        mid_registry *registry = registry_of(follower);
-        follower->is_locked = midp_check_may_wait(registry) == MID_OK;
-        if (follower->is_locked)
-            midp_lock(&registry->base.lock);
-        follower->is_ready = follower->is_locked && pause_sightings(&registry->view.nursery);
-    }
+    is_forking = true;
+    for_each_follower(freeze);
+    pthread_mutex_unlock(&followers_lock);
 }
 
 static void after_fork_in_parent(void)
 {
-    struct follower *follower;
-    cds_list_for_each_entry (follower, &followers, link) {
-        mid_registry *registry = registry_of(follower);
-        if (!follower->is_locked)
-            continue;
-        atomic_store_explicit(&registry->view.nursery.is_paused, false, memory_order_relaxed);
-        midp_unlock(&registry->base.lock);
-    }
+    pthread_mutex_lock(&followers_lock);
+    is_forking = false;
+    for_each_follower(thaw);
     pthread_mutex_unlock(&followers_lock);
+    pthread_mutex_unlock(&fork_lock);
 }
 
 static void recover(mid_registry *registry)
 {
     struct base *base = &registry->base;
-    midp_lock_recover(&base->lock);
+    const bool is_whole = registry->follower.is_ready && midp_lock_recover(&base->lock);
+    thaw(registry);
+    if (!is_whole)
+        return;
     midp_doorbell_recover(&base->doorbell);
     midp_readers_recover(&registry->view.readers);
-    /* Those that it still counts had come only to be refused. */
+    /* Any sighting that is still counted began after the pause, and so has changed nothing. */
     atomic_store_explicit(&registry->view.nursery.under_way, 0, memory_order_relaxed);
-    atomic_store_explicit(&registry->view.nursery.is_paused, false, memory_order_relaxed);
     midp_sweep_recover(&registry->runtime);
     midp_reclaim_recover(&registry->reclaim);
     midp_process_adopt(&base->process);
@@ -85,17 +101,15 @@ static void after_fork_in_child(void)
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    struct follower *follower;
-    cds_list_for_each_entry (follower, &followers, link) {
-        if (follower->is_ready)
-            recover(registry_of(follower));
-    }
-    pthread_mutex_unlock(&followers_lock);
+    followers_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    is_forking = false;
+    for_each_follower(recover);
+    pthread_mutex_unlock(&fork_lock);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /*
- * This early, so that a fork takes our mutexes after the locks of the host's handlers, as the
+ * This early, so that a fork freezes our mutexes after the locks of the host's handlers, as the
  * host's threads do. But after process.c, which must have counted the fork by the time of ours.
  */
 __attribute__((constructor(101))) static void install_handlers(void)
@@ -110,18 +124,22 @@ bool midp_follow_forks(mid_registry *registry)
     if (!handlers_are_installed)
         return false;
     pthread_mutex_lock(&followers_lock);
-    registry->follower.follows = true;
-    cds_list_add_tail(&registry->follower.link, &followers);
+    if (is_forking)
+        freeze(registry);
+    atomic_store_explicit(&registry->follower.next, registry_at(&followers), memory_order_relaxed);
+    atomic_store_explicit(&followers, registry, memory_order_release);
     pthread_mutex_unlock(&followers_lock);
     return true;
 }
 
-bool midp_cease_following_forks(mid_registry *registry)
+void midp_cease_following_forks(mid_registry *registry)
 {
-    if (!registry->follower.follows)
-        return false;
     pthread_mutex_lock(&followers_lock);
-    cds_list_del(&registry->follower.link);
+    mid_registry *_Atomic *link = &followers;
+    while (registry_at(link) && registry_at(link) != registry)
+        link = &registry_at(link)->follower.next;
+    if (registry_at(link))
+        atomic_store_explicit(link, registry_at(&registry->follower.next), memory_order_relaxed);
+    thaw(registry);
     pthread_mutex_unlock(&followers_lock);
-    return true;
 }

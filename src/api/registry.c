@@ -158,7 +158,7 @@ mid_status mid_registry_create(const mid_registry_options *options, mid_registry
         return status;
     status =
         ours.max_blocks ? create(ours, registry) : create_with_default_capacity(ours, registry);
-    if (status != MID_OK || !(ours.flags & MID_FOLLOW_FORK) || midp_follow_forks(*registry))
+    if (status != MID_OK || midp_follow_forks(*registry))
         return status;
     mid_registry_destroy(*registry);
     *registry = NULL;
@@ -174,11 +174,11 @@ mid_status mid_registry_destroy(mid_registry *registry)
     mid_status status = midp_check_may_wait(registry);
     if (status != MID_OK || is_published(registry))
         return status != MID_OK ? status : MID_E_BUSY;
-    const bool followed_forks = midp_cease_following_forks(registry);
+    midp_cease_following_forks(registry);
     status = midp_reclaim_shut_down(&registry->reclaim);
     if (status == MID_OK)
         free_registry(registry);
-    else if (followed_forks)
+    else
         midp_follow_forks(registry);
     return status;
 }

@@ -1,21 +1,18 @@
 /*
  * Registries by name, for all copies of the library in a process.
  *
- * A static copy exports no symbol, so each marks its own list with an ELF note. All use the list of
- * the copy that was loaded first. The note and both structs therefore never change. A listing is
+ * All use the list of the copy that was loaded first, so both structs never change. A listing is
  * added and freed by the maker of its registry.
  */
 #include "api/registry.h"
 
 #include "base/clock.h"
-#include "base/loaded.h"
+#include "base/first_copy.h"
 #include "base/sized.h"
 
-#include <link.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define NOTE_NAME "methodid"
 #define LOCK_NAP_NS UINT64_C(20000)
 
 struct listing {
@@ -32,76 +29,19 @@ struct list {
     struct listing *first;
 };
 
-/* Used by the note, where the compiler cannot see it. */
 static struct list own_list __asm__("midp_own_list") __attribute__((used));
-
-struct note {
-    ElfW(Nhdr) header;
-    char name[12];
-    int32_t distance; /* from here to the list */
-};
-
-__asm__(".pushsection .note.methodid, \"a\", %note\n"
-        ".balign 4\n"
-        ".long 9, 4, 1\n"
-        ".asciz \"" NOTE_NAME "\"\n"
-        ".balign 4\n"
-        ".long midp_own_list - .\n"
-        ".popsection");
-
-static struct list *list_in(const char *notes, const ElfW(Phdr) * segment)
-{
-    const size_t mask = (segment->p_align == 8 ? 8 : 4) - 1;
-    for (size_t at = 0; at + sizeof(struct note) <= segment->p_memsz;) {
-        const struct note *note = (const void *)(notes + at);
-        if (note->header.n_type == 1 && note->header.n_namesz == sizeof NOTE_NAME &&
-            memcmp(note->name, NOTE_NAME, sizeof NOTE_NAME) == 0)
-            return (struct list *)((uintptr_t)&note->distance + (uintptr_t)note->distance);
-        at = (at + sizeof note->header + note->header.n_namesz + mask) & ~mask;
-        at = (at + note->header.n_descsz + mask) & ~mask;
-    }
-    return NULL;
-}
-
-static bool is_mapped(const struct dl_phdr_info *library, const ElfW(Phdr) * segment)
-{
-    for (size_t i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *load = &library->dlpi_phdr[i];
-        if (load->p_type == PT_LOAD && segment->p_vaddr >= load->p_vaddr &&
-            segment->p_vaddr + segment->p_memsz <= load->p_vaddr + load->p_memsz)
-            return true;
-    }
-    return false;
-}
-
-static int stop_at_first_list(struct dl_phdr_info *library, size_t size, void *result)
-{
-    (void)size;
-    struct list **list = result;
-    for (size_t i = 0; i < library->dlpi_phnum && !*list; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        if (segment->p_type == PT_NOTE && is_mapped(library, segment))
-            *list = list_in((const char *)(library->dlpi_addr + segment->p_vaddr), segment);
-    }
-    return *list != NULL;
-}
+DEFINE_NOTE(NOTE_OF_REGISTRIES, "midp_own_list");
 
 /* NULL if a linker script has dropped the note. */
 static struct list *find_list(void)
 {
     /* Remembered, since a fork can leave the lock of dl_iterate_phdr() held in the child. */
     static struct list *_Atomic found;
-    struct list *first = atomic_load_explicit(&found, memory_order_relaxed), *kept = NULL;
-    if (first)
-        return first;
-    /* Until it is kept, that library may be unloaded. */
-    for (;; keep_loaded(kept = first)) {
-        first = NULL;
-        dl_iterate_phdr(stop_at_first_list, &first);
-        if (first == kept)
-            break;
+    struct list *first = atomic_load_explicit(&found, memory_order_relaxed);
+    if (!first) {
+        first = variable_of_first_copy(NOTE_OF_REGISTRIES);
+        atomic_store_explicit(&found, first, memory_order_relaxed);
     }
-    atomic_store_explicit(&found, first, memory_order_relaxed);
     return first;
 }
 
@@ -120,7 +60,7 @@ static mid_status unlock_list(struct list *list, mid_status status)
     return status;
 }
 
-/* One that a fork has left behind frees its name. */
+/* A registry that could not follow a fork has no name in the child, so another can take it. */
 static bool is_named(const struct listing *listing, const char *name)
 {
     return name && strcmp(listing->name, name) == 0 &&

@@ -16,6 +16,15 @@ mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *
     return midp_read_begin(view_of(registry), agent, section);
 }
 
+mid_status mid_read_check(const mid_registry *registry, const mid_section *section)
+{
+    PASS_ON(registry, mid_read_check, registry, section);
+    const struct mid_reader *reader = reader_of(section);
+    return registry && reader && !IS_FOREIGN(midp_calls, reader) && reader->view == &registry->view
+               ? MID_OK
+               : MID_E_ARGUMENT;
+}
+
 mid_status mid_resolve_copy(mid_registry *registry, mid_id id, char *buffer, size_t buffer_size,
                             mid_method_info *info, size_t info_size)
 {

@@ -54,7 +54,9 @@
     each(mid_ticket_release) \
     each(mid_ticket_take) \
     each(mid_unpin) \
-    each(mid_unpin_frames)
+    each(mid_unpin_frames) \
+    each(mid_read_check) \
+    each(mid_retract_misses)
 /* clang-format on */
 
 struct core_calls {

@@ -1,6 +1,5 @@
 #include "base/lock.h"
 
-#include "base/cancel.h"
 #include "base/clock.h"
 
 #define FIRST_COURTESY_NS UINT64_C(10000)
@@ -17,6 +16,17 @@ void midp_lock_destroy(struct lock *lock)
     pthread_mutex_destroy(&lock->mutex);
 }
 
+static __attribute__((noinline)) void await_thaw(struct lock *lock)
+{
+    const uint64_t deadline = clock_now_ns() + FORK_PATIENCE_NS;
+    for (uint64_t nap = FIRST_COURTESY_NS;
+         atomic_load_explicit(&lock->is_frozen, memory_order_seq_cst);
+         nap = clock_nap(nap, NS_PER_MS)) {
+        if (clock_now_ns() > deadline)
+            midp_lock_thaw(lock);
+    }
+}
+
 void midp_lock(struct lock *lock)
 {
     if (pthread_mutex_trylock(&lock->mutex) != 0) {
@@ -24,27 +34,54 @@ void midp_lock(struct lock *lock)
         pthread_mutex_lock(&lock->mutex);
         count_up(&lock->admissions, 1);
     }
+    if (caa_unlikely(atomic_load_explicit(&lock->is_frozen, memory_order_seq_cst)))
+        await_thaw(lock);
     role_take(&lock->holder);
     /* The event callback is the only code under the mutex that may reach a cancellation point. */
     lock->defers_cancellation = lock->accounts->on_event != NULL;
     if (lock->defers_cancellation)
-        lock->holders_cancel_state = cancel_defer();
+        lock->holders_cancellation = cancel_defer();
 }
 
 void midp_unlock(struct lock *lock)
 {
     struct discards discards = midp_take_discards(lock->accounts);
     if (lock->defers_cancellation)
-        cancel_restore(&lock->holders_cancel_state);
+        cancel_restore(&lock->holders_cancellation);
     role_leave(&lock->holder);
     pthread_mutex_unlock(&lock->mutex);
     midp_free_discards(discards);
 }
 
-void midp_lock_recover(struct lock *lock)
+bool midp_lock_freeze(struct lock *lock)
 {
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += FORK_PATIENCE_SECONDS;
+    count_up(&lock->arrivals, 1);
+    const bool is_locked = pthread_mutex_timedlock(&lock->mutex, &deadline) == 0;
+    count_up(&lock->admissions, 1);
+    if (!is_locked)
+        return false;
+    atomic_store_explicit(&lock->is_frozen, true, memory_order_relaxed);
+    pthread_mutex_unlock(&lock->mutex);
+    return true;
+}
+
+void midp_lock_thaw(struct lock *lock)
+{
+    /* Sequentially consistent, so that a child that has any later change also has this one. */
+    atomic_store_explicit(&lock->is_frozen, false, memory_order_seq_cst);
+}
+
+bool midp_lock_recover(struct lock *lock)
+{
+    if (!atomic_exchange_explicit(&lock->is_frozen, false, memory_order_relaxed))
+        return false;
+    midp_lock_init(lock, lock->accounts);
     atomic_store_explicit(&lock->admissions, read_counter(&lock->arrivals), memory_order_relaxed);
-    role_take(&lock->holder);
+    midp_lock(lock);
+    return true;
 }
 
 /*

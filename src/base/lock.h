@@ -7,6 +7,7 @@
 
 #include "base/accounts.h"
 #include "base/atomics.h"
+#include "base/cancel.h"
 #include "base/role.h"
 
 /* The tests also build the library with tiny slices, so that every pause is met. */
@@ -14,13 +15,18 @@
 #define MIDP_SLICE_STEPS 1024
 #endif
 
+/* How long a fork waits for the registry's threads, and how long they wait for a fork. */
+#define FORK_PATIENCE_SECONDS 5
+#define FORK_PATIENCE_NS (UINT64_C(1000000000) * FORK_PATIENCE_SECONDS)
+
 struct lock {
     pthread_mutex_t mutex;
+    atomic_bool is_frozen; /* for a fork: whoever gets the mutex changes nothing yet */
     struct role holder;
     struct accounts *accounts;
     size_t steps_in_slice;
     bool defers_cancellation;
-    int holders_cancel_state;
+    struct cancellation holders_cancellation;
     /* Of the threads that found it taken: how many have come, and how many have had it since. */
     _Atomic uint64_t arrivals, admissions;
 };
@@ -44,8 +50,16 @@ void midp_lock(struct lock *lock);
 /* Then frees the memory that the accounts have discarded meanwhile. */
 void midp_unlock(struct lock *lock);
 
-/* In the child of a fork, with the mutex. Forgets the threads that waited for it. */
-void midp_lock_recover(struct lock *lock);
+/*
+ * Before a fork. Keeps what the mutex guards as it is, until the thaw. Unlike holding the mutex,
+ * this cannot deadlock: a later fork handler may wait for a lock of the host's whose holder waits
+ * for us, and that holder then ends the freeze itself. False if the mutex could not be had.
+ */
+bool midp_lock_freeze(struct lock *lock);
+void midp_lock_thaw(struct lock *lock);
+
+/* In the child of a fork. If the freeze has lasted, forgets the other threads and locks. */
+bool midp_lock_recover(struct lock *lock);
 
 /* Ends a slice: releases the mutex until the threads that wait for it now have had it. */
 void midp_pause(struct lock *lock);

@@ -14,7 +14,7 @@
 
 #include <stddef.h>
 
-/* The first release's objects have no header, and do not lead to this word. */
+/* "methodid" in a memory dump. Copies of version 0.2 refuse a maker without it. */
 #define MAKER_MAGIC UINT64_C(0x6469646F6874656D)
 
 /* The start of a struct that goes on with a pointer to each entry point. */
@@ -43,7 +43,7 @@ static inline bool is_published(const void *object)
 
 static inline bool maker_has_call(const struct maker *maker, size_t offset)
 {
-    return maker->magic == MAKER_MAGIC && offset < maker->size;
+    return offset < maker->size;
 }
 
 /* `own` is this copy's struct of calls. */

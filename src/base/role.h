@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-/* Changed under the mutex. Without it a thread may ask only about itself, which needs no order. */
+/* Without the lock or lease that guards it, a thread may ask only about itself: no order needed. */
 struct role {
     _Atomic pthread_t thread; /* or 0 */
 };

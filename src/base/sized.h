@@ -9,7 +9,7 @@
 
 #include <string.h>
 
-/* The last field of each struct's first release. These never change. */
+/* The last field of each struct when it was first released. These never change. */
 #define FIRST_END_mid_registry_options seed
 #define FIRST_END_mid_stats agents_without_callback
 #define FIRST_END_mid_method_def modifiers
@@ -20,6 +20,7 @@
 #define FIRST_END_mid_agent_options context
 #define FIRST_END_mid_method_info line_count
 #define FIRST_END_mid_loader_info age_ns
+#define FIRST_END_mid_sampler_options percent
 #define FIRST_END_mid_memory peak_by_use
 #define FIRST_END_mid_description text
 #define FIRST_END_mid_jvmti_options flags

@@ -14,6 +14,7 @@ struct census {
     uint64_t *class_bytes;
     uint64_t *loader_bytes;
     uint64_t counted_bytes;
+    struct class_shares shares;
 };
 
 /* A set of owners: a bit for each agent slot, and one above them for nobody. */
@@ -28,6 +29,7 @@ static uint64_t count_block(struct census *census, const struct block *block)
     bool class_is_unloaded = *class_total == 0 && klass->swept;
     uint64_t bytes = block_bytes(block) + (class_is_unloaded ? class_bytes(klass) : 0);
     *class_total += bytes;
+    midp_class_shares_add(&census->shares, block, bytes);
     if (loader_of(klass))
         census->loader_bytes[value_index(class_loader_value(&klass->view))] += bytes;
     census->counted_bytes += bytes;
@@ -150,39 +152,41 @@ static void survey_in_grace(struct census *census)
     blame(census, kind, set, 0, left);
 }
 
-static bool find_largest(const struct table *table, const uint64_t *bytes, struct retainer *largest)
+static void find_largest_loaders(const struct census *census)
 {
-    for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(table); index++) {
-        size_t place = SURVEY_LARGEST;
-        while (place > 0 && bytes[index] > largest[place - 1].bytes)
-            place--;
-        if (place == SURVEY_LARGEST)
-            continue;
-        memmove(&largest[place + 1], &largest[place],
-                (SURVEY_LARGEST - 1 - place) * sizeof *largest);
-        const struct unloadable *record = table_record(table, index);
-        largest[place] = (struct retainer){record->value, bytes[index], NULL};
+    const struct table *loaders = &census->runtime->view->loaders;
+    for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(loaders); index++) {
+        const struct unloadable *loader = table_record(loaders, index);
+        if (census->loader_bytes[index] > 0)
+            midp_rank(census->survey->loaders,
+                      (struct retainer){loader->value, census->loader_bytes[index],
+                                        unloadable_name(loader)});
     }
+}
+
+/* The names are the registry's until here, and the report is written without the mutex. */
+static bool copy_names(struct retainer *largest)
+{
+    bool copied = true;
     for (size_t place = 0; place < SURVEY_LARGEST && largest[place].bytes > 0; place++) {
-        const struct unloadable *record = table_record(table, value_index(largest[place].value));
-        largest[place].name = strdup(unloadable_name(record));
-        if (!largest[place].name)
-            return false;
+        largest[place].name = strdup(largest[place].name);
+        copied &= largest[place].name != NULL;
     }
-    return true;
+    return copied;
 }
 
 static bool take_census(struct census *census)
 {
     struct survey *survey = census->survey;
-    const struct view *view = census->runtime->view;
     survey->reclaims = census->reclaim->holds.reclaims;
     survey->memory = census->runtime->accounts->usage;
     survey_announced(census);
     survey_unannounced(census);
     survey_in_grace(census);
-    return find_largest(&view->classes, census->class_bytes, survey->classes) &&
-           find_largest(&view->loaders, census->loader_bytes, survey->loaders);
+    midp_class_shares_rank(&census->shares, survey->classes);
+    find_largest_loaders(census);
+    const bool has_classes = copy_names(survey->classes);
+    return copy_names(survey->loaders) && has_classes && !census->shares.lacked_memory;
 }
 
 mid_status midp_survey_take(struct reclaim *reclaim, struct survey **survey)
@@ -199,14 +203,15 @@ mid_status midp_survey_take(struct reclaim *reclaim, struct survey **survey)
     bool taken = census.survey && census.class_bytes && census.loader_bytes && take_census(&census);
     free(census.class_bytes);
     free(census.loader_bytes);
+    free(census.shares.all);
     return taken ? MID_OK : MID_E_NO_MEMORY;
 }
 
 void midp_survey_free(struct survey *survey)
 {
     for (size_t place = 0; survey && place < SURVEY_LARGEST; place++) {
-        free(survey->classes[place].name);
-        free(survey->loaders[place].name);
+        free((char *)survey->classes[place].name);
+        free((char *)survey->loaders[place].name);
     }
     free(survey);
 }

@@ -2,9 +2,8 @@
 #ifndef MIDP_SURVEY_H
 #define MIDP_SURVEY_H
 
+#include "diagnostics/largest.h"
 #include "reclaim/reclaim.h"
-
-#define SURVEY_LARGEST 10
 
 /* One for each agent slot, and one for causes that have no agent. */
 #define SURVEY_OWNERS (MID_MAX_AGENTS + 1)
@@ -25,12 +24,6 @@ enum cause_kind {
 struct cause {
     uint64_t blocks, bytes;
     uint64_t detail; /* the last ticket released, or milliseconds for a callback or section */
-};
-
-struct retainer {
-    uint64_t value; /* the class or loader */
-    uint64_t bytes;
-    char *name;
 };
 
 struct survey {

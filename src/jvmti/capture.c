@@ -21,14 +21,15 @@ static mid_status capture_and_register(mid_jvmti *binding, JNIEnv *jni, mid_agen
     mid_status status = capture_frames(binding, agent, frames, count, ids, section);
     if (status != MID_OK)
         return status;
-    size_t first_miss = 0;
-    while (first_miss < count && ids[first_miss])
-        first_miss++;
-    if (first_miss == count)
+    size_t misses = 0;
+    for (size_t i = 0; i < count; i++)
+        misses += !ids[i];
+    if (misses == 0)
         return MID_OK;
 
-    mid_read_end(section); /* the JVM may not be called inside it */
-    for (size_t i = first_miss; i < count; i++) {
+    mid_retract_misses(section, misses); /* the second capture counts those that remain */
+    mid_read_end(section);               /* the JVM may not be called inside it */
+    for (size_t i = 0; i < count; i++) {
         if (!ids[i])
             midp_jvmti_register_method(binding, jni, frames[i].method);
     }

@@ -100,7 +100,7 @@ mid_status mid_capture(const mid_section *section, const void *handles, size_t c
                       ? capture_chunk(view, first, chunk, stride, bit, true, ids + done)
                       : capture_chunk(view, first, chunk, stride, bit, false, ids + done);
     }
-    count_up(&view->capture_misses, misses);
+    section->reader->misses += misses;
     return MID_OK;
 }
 
@@ -182,6 +182,16 @@ mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
             misses++;
         }
     }
-    count_up(&view->capture_misses, misses);
+    section->reader->misses += misses;
+    return MID_OK;
+}
+
+mid_status mid_retract_misses(const mid_section *section, size_t count)
+{
+    struct mid_reader *reader = reader_of(section);
+    PASS_ON(reader, mid_retract_misses, section, count);
+    if (!reader || count > reader->misses)
+        return MID_E_ARGUMENT;
+    reader->misses -= count;
     return MID_OK;
 }

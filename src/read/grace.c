@@ -13,6 +13,7 @@ uint64_t midp_grace_epoch(struct readers *readers)
 
 static void try_tick(struct readers *readers)
 {
+    DEFER_ASYNCHRONOUS_CANCELLATION;
     if (atomic_exchange_explicit(&readers->ticking, true, memory_order_acquire))
         return;
     /* ck leaves the epoch alone when no section is open, so open one. */

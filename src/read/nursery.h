@@ -63,6 +63,11 @@ static inline const char *sighted_name(const struct sighted_symbols *symbols)
     return (const char *)&symbols->lines[symbols->line_count];
 }
 
+static inline const char *sighted_class_name(const struct sighted_symbols *symbols)
+{
+    return sighted_name(symbols) + symbols->name_length + symbols->signature_length + 2;
+}
+
 static inline size_t sighted_size(const struct sighted_symbols *symbols)
 {
     return sizeof *symbols + symbols->line_count * sizeof(mid_line) + symbols->name_length +

@@ -28,11 +28,13 @@ static void end_abandoned(ck_epoch_record_t *record)
 void midp_readers_recover(struct readers *readers)
 {
     for (uint32_t i = 0; i < readers->count; i++) {
-        /* Only those, so that the child need not copy the others' pages. */
-        if (reader_lease(&readers->pool[i]) == LEASE_FREE)
+        struct mid_reader *reader = &readers->pool[i];
+        /* Free readers are not written to, so that the child need not copy their pages. */
+        if (reader_lease(reader) == LEASE_FREE || role_is_mine(&reader->thread))
             continue;
-        end_abandoned(&readers->pool[i].record);
-        atomic_store_explicit(&readers->pool[i].lease, LEASE_FREE, memory_order_relaxed);
+        end_abandoned(&reader->record);
+        role_leave(&reader->thread);
+        atomic_store_explicit(&reader->lease, LEASE_FREE, memory_order_relaxed);
     }
     end_abandoned(&readers->ticker);
     atomic_store_explicit(&readers->ticking, false, memory_order_relaxed);
@@ -78,11 +80,17 @@ mid_status midp_read_begin(struct view *view, mid_agent agent, mid_section *sect
         return MID_E_DETACHED;
 
     uint64_t lease = agent == MID_NO_AGENT ? LEASE_WITHOUT_AGENT : agent;
+    /* A thread that was cancelled inside a section would leave it open for good. */
+    const struct cancellation cancellation = cancel_defer();
     struct mid_reader *reader = lease_reader(&view->readers, lease, section);
     if (caa_unlikely(!reader)) {
         count_up(&view->busy_sections, 1);
+        cancel_restore(&cancellation);
         return MID_E_BUSY;
     }
+    role_take(&reader->thread);
+    reader->cancellation = cancellation;
+    reader->misses = 0;
     ck_epoch_begin(&reader->record, NULL);
     /* Missing from ck 0.7.1. On a weakly ordered CPU the section's loads could otherwise precede
      * its load of the epoch, and hold a block that its epoch says it cannot have seen. */
@@ -97,12 +105,17 @@ void mid_read_end(mid_section *section)
         return;
     struct mid_reader *reader = section->reader;
     if (IS_FOREIGN(midp_calls, reader)) {
-        if (reader->header.maker->magic == MAKER_MAGIC)
-            CALL_OF_MAKER(midp_calls, reader, mid_read_end)(section);
+        CALL_OF_MAKER(midp_calls, reader, mid_read_end)(section);
         return;
     }
     section->reader = NULL;
+    const struct cancellation cancellation = reader->cancellation;
+    const bool is_own_thread = role_is_mine(&reader->thread);
+    role_leave(&reader->thread);
+    count_up(&reader->view->capture_misses, reader->misses);
     tsan_release(&reader->view->readers);
     ck_epoch_end(&reader->record, NULL);
     atomic_store_explicit(&reader->lease, LEASE_FREE, memory_order_release);
+    if (is_own_thread)
+        cancel_restore(&cancellation);
 }

@@ -10,6 +10,8 @@
 #define MIDP_READERS_H
 
 #include "base/calls.h"
+#include "base/cancel.h"
+#include "base/role.h"
 
 #include <ck_epoch.h>
 
@@ -22,6 +24,9 @@ struct mid_reader {
     struct header header;
     _Atomic uint64_t lease; /* LEASE_*, or the section's mid_agent */
     struct view *view;
+    struct role thread; /* the one that opened the section */
+    struct cancellation cancellation;
+    uint64_t misses; /* of the open section; its end adds them to the registry's */
     ck_epoch_record_t record;
 };
 
@@ -37,7 +42,7 @@ struct readers {
 /* The pool stays the caller's to free. */
 void midp_readers_init(struct view *view, struct mid_reader *pool, uint32_t count);
 
-/* In the child of a fork. Ends every section. */
+/* In the child of a fork. Ends the sections of the threads that are gone. */
 void midp_readers_recover(struct readers *readers);
 
 static inline size_t reader_pool_size(uint32_t count)

@@ -52,7 +52,7 @@ static inline void read_sighted(const struct block_view *block, uint32_t offset,
     info->lines = info->line_count > 0 ? symbols->lines : NULL;
     info->name = sighted_name(symbols);
     info->signature = info->name + symbols->name_length + 1;
-    const char *class_name = info->signature + symbols->signature_length + 1;
+    const char *class_name = sighted_class_name(symbols);
     if (symbols->class_name_length > 0)
         info->class_name = class_name;
     if (symbols->source_file_length > 0)
@@ -184,10 +184,13 @@ mid_status mid_resolve(const mid_section *section, mid_id id, mid_method_info *i
 
 uint32_t mid_line_at(const mid_method_info *info, int64_t location)
 {
+    /* Ties are broken as HotSpot breaks them, so that a line is the one in its stack traces. */
     const mid_line *nearest = NULL;
     for (size_t i = 0; info && i < info->line_count; i++) {
         const mid_line *entry = &info->lines[i];
-        if (entry->location <= location && (!nearest || entry->location > nearest->location))
+        if (entry->location == location)
+            return entry->line;
+        if (entry->location < location && (!nearest || entry->location >= nearest->location))
             nearest = entry;
     }
     return nearest ? nearest->line : 0;

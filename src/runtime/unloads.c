@@ -1,5 +1,7 @@
 #include "runtime/unloads.h"
 
+#include "base/cancel.h"
+
 void midp_unloads_init(struct unloads *unloads, struct view *view, struct doorbell *doorbell)
 {
     unloads->view = view;
@@ -28,6 +30,7 @@ bool midp_unload_claim(struct unloadable *unloadable, uint64_t value)
 
 static mid_status unload(struct unloads *unloads, struct unloadable *unloadable, uint64_t value)
 {
+    DEFER_ASYNCHRONOUS_CANCELLATION;
     /* Before the claim: whoever loses it returns at once, and relies on readers being warned. */
     warning_raise(&unloads->view->warnings, value);
     if (!midp_unload_claim(unloadable, value)) {

@@ -27,6 +27,7 @@ static const char usage[] =
     "  --json            write the results as JSON\n"
     "  --crash           crash on purpose, to show a described register dump\n"
     "  --list            list the scenarios\n"
+    "  --version         show the library's version\n"
     "  --help            show this text\n"
     "\n"
     "Exit status: 0 if all is well, 1 on a violation, 2 if it could not run.\n";
@@ -117,6 +118,9 @@ static void apply(int flag, const char *word)
     case 'l':
         list_scenarios();
         exit(EXIT_SUCCESS);
+    case 'v':
+        printf("methodid-stress %s\n", mid_version());
+        exit(EXIT_SUCCESS);
     case 'h':
         fputs(usage, stdout);
         exit(EXIT_SUCCESS);
@@ -130,17 +134,12 @@ static void apply(int flag, const char *word)
 void options_parse(int argc, char **argv)
 {
     static const struct option flags[] = {
-        {"seconds", required_argument, NULL, 's'},
-        {"seed", required_argument, NULL, 'r'},
-        {"mode", required_argument, NULL, 'm'},
-        {"threads", required_argument, NULL, 't'},
-        {"patience", required_argument, NULL, 'p'},
-        {"scenario", required_argument, NULL, 'n'},
-        {"json", no_argument, NULL, 'j'},
-        {"list", no_argument, NULL, 'l'},
-        {"crash", no_argument, NULL, 'c'},
-        {"help", no_argument, NULL, 'h'},
-        {0},
+        {"seconds", required_argument, NULL, 's'},  {"seed", required_argument, NULL, 'r'},
+        {"mode", required_argument, NULL, 'm'},     {"threads", required_argument, NULL, 't'},
+        {"patience", required_argument, NULL, 'p'}, {"scenario", required_argument, NULL, 'n'},
+        {"json", no_argument, NULL, 'j'},           {"list", no_argument, NULL, 'l'},
+        {"crash", no_argument, NULL, 'c'},          {"version", no_argument, NULL, 'v'},
+        {"help", no_argument, NULL, 'h'},           {0},
     };
     options.program = argv[0];
     options.seed = (uint32_t)(time(NULL) * 65599 + getpid());

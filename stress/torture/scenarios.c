@@ -131,7 +131,7 @@ const struct scenario scenarios[] = {
     },
     {
         .name = "fork",
-        .summary = "forked children make the signal-safe calls, and are refused the others",
+        .summary = "forked children read and unload, and find the other threads' sections ended",
         .agents = {{.habit = FLUSHES}},
         .trouble = fork_child,
         .situation = MEETS(FORKS),

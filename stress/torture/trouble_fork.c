@@ -1,5 +1,4 @@
 /* Forks while the other threads are in the middle of any call, perhaps under the mutex. */
-#include "agent.h"
 #include "code.h"
 #include "reader.h"
 #include "timing.h"
@@ -10,22 +9,10 @@
 
 #define CHILD_FOUND_NO_METHOD (CHILD_VIOLATION_STATUS - 1)
 
-static void expect_refusals(const struct frame *frame)
+/* Only calls that start no thread: its callbacks would meet a ledger that is half written. */
+static void expect_no_section_to_be_open(void)
 {
-    mid_registry *registry = world.registry;
-    mid_agent agent = recall(&seats[0].agent);
-    mid_loader loader;
-    mid_stats stats;
-    mid_grace grace = 0;
-    expect("mid_loader_register", mid_loader_register(registry, NULL, &loader), MID_E_FORKED);
-    expect("mid_method_retire", mid_method_retire(registry, frame->id), MID_E_FORKED);
-    expect("mid_pin", mid_pin(registry, agent, frame->id), MID_E_FORKED);
-    expect("mid_registry_stats", mid_registry_stats(registry, &stats, sizeof stats), MID_E_FORKED);
-    expect("mid_synchronize", mid_synchronize(registry, 0), MID_E_FORKED);
-    expect("mid_synchronize_start", mid_synchronize_start(registry, &grace), MID_E_FORKED);
-    expect("mid_synchronize_poll", mid_synchronize_poll(registry, grace), MID_E_FORKED);
-    expect("mid_agent_detach", mid_agent_detach(registry, agent), MID_E_FORKED);
-    expect("mid_registry_destroy", mid_registry_destroy(registry), MID_E_FORKED);
+    expect("mid_synchronize", mid_synchronize(world.registry, 0), MID_OK);
 }
 
 static void unload_in_child(const struct frame *frame)
@@ -45,7 +32,7 @@ static _Noreturn void run_child(struct random *random)
     read_some(random);
     struct frame frame;
     if (code_pick_running(random, &frame)) {
-        expect_refusals(&frame);
+        expect_no_section_to_be_open();
         unload_in_child(&frame);
         end_child(0);
     }

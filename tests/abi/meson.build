@@ -1,7 +1,7 @@
 python = find_program('python3')
 
 # One program, against this library and against a later one in which every struct has grown.
-headers = files('../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h')
+headers = files('../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h', '../../include/methodid/sampler.h')
 jni_deps = build_jvmti ? [jni_dep] : []
 if build_jvmti
   headers += files('../../include/methodid/jvmti.h', '../../include/methodid/hotspot.h')
@@ -22,16 +22,17 @@ grown_lib = static_library(
   build_by_default: false,
 )
 present_libs = [methodid_lib, build_jvmti ? methodid_jvmti_lib : []]
-foreach name, libraries : {'released': present_libs, 'released-on-grown': grown_lib}
+foreach name, libraries : {'struct-sizes': present_libs, 'struct-sizes-on-grown': grown_lib}
   program = executable(
     name,
-    ['test_released.c', support_sources],
+    ['test_struct_sizes.c', support_sources],
     c_args: build_jvmti ? '-DWITH_JVMTI' : [],
-    include_directories: ['released', support_include],
+    include_directories: [public_include, support_include],
     link_with: libraries,
     dependencies: [cmocka_dep, core_deps, jni_deps],
+    build_by_default: false,
   )
-  test(name, program, suite: 'abi', kwargs: cmocka_test)
+  test(name, program, suite: name.endswith('grown') ? 'long' : 'abi', kwargs: cmocka_test)
 endforeach
 
 test('calls', python, args: [files('check_calls.py'), meson.project_source_root()], suite: 'abi')
@@ -41,7 +42,7 @@ if not get_option('debug') or get_option('default_library') != 'both'
   subdir_done()
 endif
 
-interfaces = {'methodid': [methodid_lib, ['methodid.h', 'diagnostics.h']]}
+interfaces = {'methodid': [methodid_lib, ['methodid.h', 'diagnostics.h', 'sampler.h']]}
 if build_jvmti
   interfaces += {'methodid-jvmti': [methodid_jvmti_lib, ['jvmti.h']]}
   interfaces += {'methodid-hotspot': [methodid_hotspot_lib, ['hotspot.h']]}

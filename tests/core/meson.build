@@ -12,6 +12,9 @@ foreach name : names
   test(name, program, suite: 'core', kwargs: cmocka_test)
 endforeach
 
+program = executable('test_sampler', 'test_sampler.c', c_args: sanitized ? '-DSANITIZED' : [], dependencies: support_dep, link_args: '-Wl,-z,now')
+test('sampler', program, suite: 'core', kwargs: cmocka_test)
+
 plugin = shared_module('plugin', 'plugin.c', include_directories: public_include)
 program = executable('test_sharing', 'test_sharing.c', c_args: '-DPLUGIN="@0@"'.format(plugin.full_path()), dependencies: [other_copy_dep, urcu_headers_dep], include_directories: core_include)
 test('sharing', program, depends: [other_copy, plugin], suite: 'core', kwargs: cmocka_test)

@@ -1,7 +1,9 @@
 /* Calls on a thread that has a cancellation pending. */
 #include "support.h"
 
+#include <signal.h>
 #include <ucontext.h>
+#include <unistd.h>
 
 static struct {
     void (*calls)(void);
@@ -133,5 +135,76 @@ TEST(nor_is_a_registration_that_is_slowed)
     assert_no_cancellation_point(outrun_a_reader);
 }
 
+static struct {
+    mid_registry *registry;
+    int never_written[2];
+    atomic_bool is_in_section, is_cancelled;
+    bool naps;
+} blocked;
+
+static void keep_a_section_open(int signal)
+{
+    (void)signal;
+    mid_section section;
+    mid_read_begin(blocked.registry, MID_NO_AGENT, &section);
+    blocked.is_in_section = true;
+    while (!blocked.is_cancelled)
+        continue;
+    if (blocked.naps)
+        sleep_ms(1);
+    mid_read_end(&section);
+}
+
+static void *read_for_ever(void *unused)
+{
+    for (char byte;;)
+        doomed.failed_line = (int)read(blocked.never_written[0], &byte, 1);
+    return unused;
+}
+
+/* During read(), glibc up to 2.40 may cancel the thread at any instruction of a handler. */
+TEST(a_section_in_a_handler_ends_before_its_blocked_thread_is_cancelled)
+{
+    blocked.registry = create_stepped(0);
+    assert_int_equal(pipe(blocked.never_written), 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = keep_a_section_open}, NULL);
+    for (int naps = 0; naps < 2; naps++) {
+        blocked.naps = naps;
+        blocked.is_in_section = blocked.is_cancelled = false;
+        const pthread_t thread = start_thread(read_for_ever, NULL);
+        sleep_ms(20);
+        pthread_kill(thread, SIGUSR1);
+        assert_eventually(blocked.is_in_section);
+        pthread_cancel(thread);
+        sleep_ms(20);
+        blocked.is_cancelled = true;
+        void *result;
+        pthread_join(thread, &result);
+        assert_ptr_equal(result, PTHREAD_CANCELED);
+        assert_ok(mid_synchronize(blocked.registry, 0));
+    }
+    destroy(blocked.registry);
+}
+
+static void end_sections_out_of_order(void)
+{
+    mid_registry *registry = NULL;
+    mid_section first, second;
+    EXPECT(MID_OK, mid_registry_create(NULL, &registry));
+    EXPECT(MID_OK, mid_read_begin(registry, MID_NO_AGENT, &first));
+    pthread_testcancel();
+    EXPECT(MID_OK, mid_read_begin(registry, MID_NO_AGENT, &second));
+    mid_read_end(&first);
+    mid_read_end(&second);
+    EXPECT(MID_OK, mid_registry_destroy(registry));
+}
+
+TEST(a_thread_can_be_cancelled_again_in_whatever_order_its_sections_end)
+{
+    assert_no_cancellation_point(end_sections_out_of_order);
+}
+
 RUN_TESTS(cmocka_unit_test(no_call_is_a_cancellation_point),
+          cmocka_unit_test(a_section_in_a_handler_ends_before_its_blocked_thread_is_cancelled),
+          cmocka_unit_test(a_thread_can_be_cancelled_again_in_whatever_order_its_sections_end),
           cmocka_unit_test(nor_is_a_registration_that_is_slowed))

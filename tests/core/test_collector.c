@@ -3,7 +3,6 @@
 
 #include <glob.h>
 #include <signal.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 static void *collect_once(void *registry)
@@ -227,34 +226,10 @@ TEST(the_collector_blocks_all_but_faults_and_sleeps_when_idle)
     destroy(registry);
 }
 
-TEST(a_forked_child_can_read_and_is_refused_the_rest)
-{
-    mid_registry *registry = create_with((mid_registry_options){0});
-    mid_id id = load(registry, 10).ids[0];
-    pid_t child = fork();
-    if (child == 0) {
-        char buffer[64];
-        mid_method_info info;
-        bool right =
-            mid_resolve_copy(registry, id, buffer, sizeof buffer, &info, sizeof info) == MID_OK &&
-            strcmp(info.name, "m10") == 0 && mid_method_retire(registry, id) == MID_E_FORKED &&
-            mid_synchronize(registry, 1) == MID_E_FORKED &&
-            mid_synchronize_poll(registry, 1) == MID_E_FORKED &&
-            mid_registry_destroy(registry) == MID_E_FORKED;
-        _exit(!right);
-    }
-    int status = 1;
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-    assert_ok(mid_method_retire(registry, id));
-    destroy(registry);
-}
-
 RUN_TESTS(cmocka_unit_test(a_stalled_agent_holds_up_neither_notices_nor_synchronize),
           cmocka_unit_test(a_second_host_thread_gives_notices_past_a_stalled_agent),
           cmocka_unit_test(the_host_is_woken_once_for_each_spell_of_work),
           cmocka_unit_test(synchronize_waits_for_open_sections_but_not_later_ones),
           cmocka_unit_test(a_callback_may_lock_but_gets_a_status_for_waiting),
           cmocka_unit_test(destroy_refuses_while_a_section_is_open_and_the_registry_goes_on),
-          cmocka_unit_test(the_collector_blocks_all_but_faults_and_sleeps_when_idle),
-          cmocka_unit_test(a_forked_child_can_read_and_is_refused_the_rest))
+          cmocka_unit_test(the_collector_blocks_all_but_faults_and_sleeps_when_idle))

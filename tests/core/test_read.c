@@ -263,12 +263,38 @@ TEST(a_handler_captures_while_its_thread_has_the_mutex_and_a_section)
     destroy(sampled.registry);
 }
 
-RUN_TESTS(cmocka_unit_test(capture_walks_frames_in_place_and_counts_misses),
-          cmocka_unit_test(a_deep_stack_is_captured_and_marked_to_its_last_frame),
-          cmocka_unit_test(mark_keeps_live_ids_and_zeroes_the_rest),
-          cmocka_unit_test(a_batch_gives_each_word_its_own_answer),
-          cmocka_unit_test(any_word_resolves_to_a_status),
-          cmocka_unit_test(a_copy_outlives_its_block_and_is_cut_to_fit),
-          cmocka_unit_test(sections_nest_until_the_pool_is_empty),
-          cmocka_unit_test(a_section_without_an_agent_cannot_capture),
-          cmocka_unit_test(a_handler_captures_while_its_thread_has_the_mutex_and_a_section))
+TEST(a_miss_that_is_retracted_is_not_counted)
+{
+    mid_registry *registry = create_stepped(0);
+    mid_id ids[3] = {0};
+    mid_section section = begin(registry, attach_holder(registry));
+    assert_ok(mid_mark(&section, ids, 3));
+    assert_int_equal(mid_retract_misses(&section, 4), MID_E_ARGUMENT);
+    assert_ok(mid_retract_misses(&section, 2));
+    mid_read_end(&section);
+    assert_int_equal(mid_retract_misses(&section, 0), MID_E_ARGUMENT);
+    assert_int_equal(stats_of(registry).capture_misses, 1);
+    destroy(registry);
+}
+
+TEST(of_lines_that_share_a_location_the_first_counts_there_and_the_last_after_it)
+{
+    const mid_line lines[] = {{0, 1}, {0, 6}, {9, 20}, {4, 7}, {4, 9}, {4, 8}};
+    const mid_method_info info = {.lines = lines, .line_count = COUNT_OF(lines)};
+    const uint32_t expected[] = {1, 6, 6, 6, 7, 8, 8, 8, 8, 20, 20};
+    for (size_t location = 0; location < COUNT_OF(expected); location++)
+        assert_int_equal(mid_line_at(&info, (int64_t)location), expected[location]);
+}
+
+RUN_TESTS(
+    cmocka_unit_test(capture_walks_frames_in_place_and_counts_misses),
+    cmocka_unit_test(a_miss_that_is_retracted_is_not_counted),
+    cmocka_unit_test(of_lines_that_share_a_location_the_first_counts_there_and_the_last_after_it),
+    cmocka_unit_test(a_deep_stack_is_captured_and_marked_to_its_last_frame),
+    cmocka_unit_test(mark_keeps_live_ids_and_zeroes_the_rest),
+    cmocka_unit_test(a_batch_gives_each_word_its_own_answer),
+    cmocka_unit_test(any_word_resolves_to_a_status),
+    cmocka_unit_test(a_copy_outlives_its_block_and_is_cut_to_fit),
+    cmocka_unit_test(sections_nest_until_the_pool_is_empty),
+    cmocka_unit_test(a_section_without_an_agent_cannot_capture),
+    cmocka_unit_test(a_handler_captures_while_its_thread_has_the_mutex_and_a_section))

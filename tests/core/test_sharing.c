@@ -94,20 +94,38 @@ TEST(bad_names_and_repeats_are_refused)
 
 TEST(a_call_that_its_maker_lacks_is_refused)
 {
-    static const struct maker older = {MAKER_MAGIC, sizeof older}, first_release = {0, SIZE_MAX};
-    const struct header registries[] = {{.maker = &older}, {.maker = &first_release}};
-    for (size_t i = 0; i < COUNT_OF(registries); i++) {
-        mid_registry *registry = (mid_registry *)&registries[i];
-        mid_section section = {(struct mid_reader *)registry};
-        assert_int_equal(mid_mark(&section, NULL, 0), MID_E_UNSUPPORTED);
-        assert_int_equal(mid_read_begin(registry, MID_NO_AGENT, &section), MID_E_UNSUPPORTED);
-        assert_null(section.reader);
-        assert_int_equal(mid_collect(registry), MID_E_UNSUPPORTED);
-    }
-    assert_int_equal(publish((mid_registry *)&registries[1], "vm", NULL), MID_E_UNSUPPORTED);
+    static const struct maker older = {MAKER_MAGIC, sizeof older};
+    const struct header header = {.maker = &older};
+    mid_registry *registry = (mid_registry *)&header;
+    mid_section section = {(struct mid_reader *)registry};
+    assert_int_equal(mid_mark(&section, NULL, 0), MID_E_UNSUPPORTED);
+    assert_int_equal(mid_read_begin(registry, MID_NO_AGENT, &section), MID_E_UNSUPPORTED);
+    assert_null(section.reader);
+    assert_int_equal(mid_collect(registry), MID_E_UNSUPPORTED);
+    assert_int_equal(publish(registry, "vm", NULL), MID_E_UNSUPPORTED);
 }
 
-TEST(another_copys_registry_knows_of_a_fork)
+TEST(a_section_is_known_for_its_own_registrys_whichever_copy_asks)
+{
+    mid_registry *registries[3] = {create_stepped(0), create_stepped(0)};
+    assert_ok(OF_OTHER_COPY(mid_registry_create)(NULL, &registries[2]));
+    for (size_t owner = 0; owner < COUNT_OF(registries); owner++) {
+        mid_section section = begin(registries[owner], MID_NO_AGENT);
+        for (size_t i = 0; i < COUNT_OF(registries); i++) {
+            const mid_status expected = i == owner ? MID_OK : MID_E_ARGUMENT;
+            assert_int_equal(mid_read_check(registries[i], &section), expected);
+            assert_int_equal(OF_OTHER_COPY(mid_read_check)(registries[i], &section), expected);
+        }
+        assert_int_equal(mid_read_check(NULL, &section), MID_E_ARGUMENT);
+        mid_read_end(&section);
+        assert_int_equal(mid_read_check(registries[owner], &section), MID_E_ARGUMENT);
+        assert_int_equal(mid_read_check(registries[owner], NULL), MID_E_ARGUMENT);
+    }
+    for (size_t i = 0; i < COUNT_OF(registries); i++)
+        destroy(registries[i]);
+}
+
+TEST(another_copys_registry_follows_a_fork)
 {
     mid_registry *theirs;
     assert_ok(OF_OTHER_COPY(mid_registry_create)(
@@ -119,7 +137,7 @@ TEST(another_copys_registry_knows_of_a_fork)
         _exit(mid_collect(theirs));
     int status;
     assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(WEXITSTATUS(status), MID_E_FORKED);
+    assert_int_equal(status, 0);
     destroy(theirs);
 }
 
@@ -148,10 +166,24 @@ static bool child_finds_only_what_followed(mid_registry *left_behind, struct bin
            publish(create_stepped(0), "stays", NULL) == MID_OK;
 }
 
+static void fork_in_notice(void *child, mid_class klass, void *cookie)
+{
+    (void)klass, (void)cookie;
+    mid_registry *stays;
+    void *binding;
+    assert_ok(mid_registry_acquire("stays", &stays, &binding));
+    if ((*(pid_t *)child = fork()) == 0)
+        _exit(!child_finds_only_what_followed(stays, binding));
+    assert_ok(mid_registry_release(stays, 0));
+}
+
 TEST(the_child_of_a_fork_can_replace_a_registry_even_if_a_thread_was_in_the_dynamic_linker)
 {
     struct binding binding = {0};
-    mid_registry *follows = create_stepped(MID_FOLLOW_FORK), *stays = create_stepped(0);
+    pid_t child = -1;
+    mid_registry *follows = create_stepped(0);
+    mid_registry *stays = create_with((mid_registry_options){
+        .flags = MID_HOST_COLLECTS, .on_metadata_free = fork_in_notice, .context = &child});
     assert_ok(publish(follows, "follows", NULL));
     assert_ok(publish(stays, "stays", &binding));
     const pthread_t walker = start_thread(walk_libraries, NULL);
@@ -161,9 +193,7 @@ TEST(the_child_of_a_fork_can_replace_a_registry_even_if_a_thread_was_in_the_dyna
     in_dynamic_linker.released = true;
     pthread_join(walker, NULL);
 #endif
-    const pid_t child = fork();
-    if (child == 0)
-        _exit(!child_finds_only_what_followed(stays, &binding));
+    churn(stays, MID_NO_AGENT, 10);
 #ifndef __SANITIZE_THREAD__
     in_dynamic_linker.released = true;
     pthread_join(walker, NULL);
@@ -246,7 +276,8 @@ RUN_TESTS(
     cmocka_unit_test(a_last_release_that_fails_frees_the_name_and_can_be_repeated),
     cmocka_unit_test(bad_names_and_repeats_are_refused),
     cmocka_unit_test(a_call_that_its_maker_lacks_is_refused),
-    cmocka_unit_test(another_copys_registry_knows_of_a_fork),
+    cmocka_unit_test(a_section_is_known_for_its_own_registrys_whichever_copy_asks),
+    cmocka_unit_test(another_copys_registry_follows_a_fork),
     cmocka_unit_test(
         the_child_of_a_fork_can_replace_a_registry_even_if_a_thread_was_in_the_dynamic_linker),
     cmocka_unit_test(the_library_of_a_published_registrys_callback_stays_loaded),

@@ -1,8 +1,6 @@
 /* The ID of a sighted method is an ordinary one. */
 #include "sightings.h"
 
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 TEST(it_unloads_with_its_class_and_is_held_until_a_flush)
@@ -236,37 +234,6 @@ TEST(memory_is_flat_under_churn_and_under_endless_replacement)
     assert_flat(replace_one_handle);
 }
 
-static bool sights_until_the_reserve_ends(const struct scene *scene)
-{
-    mid_section section;
-    mid_sighting method = sighting_in(scene->klass, 20, "in child");
-    mid_method_info info;
-    mid_id id;
-    mid_status status = mid_read_begin(scene->registry, scene->agent, &section);
-    for (; status == MID_OK; method.handle++) {
-        status = mid_capture_method(&section, &method, &id);
-        if (status == MID_OK && (mid_resolve(&section, id, &info, sizeof info) != MID_OK ||
-                                 strcmp(info.name, method.name) != 0))
-            return false;
-    }
-    return status == MID_E_NO_MEMORY && method.handle > 24 &&
-           mid_registry_reserve(scene->registry, 8, 0) == MID_E_FORKED;
-}
-
-TEST(a_forked_child_has_the_reserve_that_was_left)
-{
-    struct scene scene = stepped_scene(5);
-    sight(&scene, 10, "pay");
-    pid_t child = fork();
-    if (child == 0)
-        syscall(SYS_exit_group, !sights_until_the_reserve_ends(&scene));
-    int status;
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
-    assert_int_equal(stats_of(scene.registry).sighted_methods, 1);
-    destroy(scene.registry);
-}
-
 RUN_TESTS(cmocka_unit_test(it_unloads_with_its_class_and_is_held_until_a_flush),
           cmocka_unit_test(equal_methods_of_two_loaders_unload_apart),
           cmocka_unit_test(each_agent_hears_of_it_with_its_own_mark),
@@ -275,5 +242,4 @@ RUN_TESTS(cmocka_unit_test(it_unloads_with_its_class_and_is_held_until_a_flush),
           cmocka_unit_test(a_drop_of_lines_is_about_the_methods_sighted_before_it),
           cmocka_unit_test(its_strings_last_for_the_section),
           cmocka_unit_test(and_for_an_agent_without_a_callback_until_it_detaches),
-          cmocka_unit_test(memory_is_flat_under_churn_and_under_endless_replacement),
-          cmocka_unit_test(a_forked_child_has_the_reserve_that_was_left))
+          cmocka_unit_test(memory_is_flat_under_churn_and_under_endless_replacement))

@@ -74,6 +74,32 @@ TEST(the_report_blames_their_bytes_on_who_keeps_them)
     destroy(scene.registry);
 }
 
-RUN_TESTS(cmocka_unit_test(its_id_handle_and_symbols_are_described_wherever_they_are),
+TEST(the_largest_classes_are_those_that_the_methods_name)
+{
+    struct scene scene = stepped_scene(32);
+    for (mid_handle handle = 1; handle <= 20; handle++) {
+        mid_sighting sighting = sighting_in(scene.klass, handle, "pay");
+        sighting.class_name = handle % 5 ? "Shop" : "Cart";
+        sight_as(&scene, sighting);
+    }
+    assert_ok(mid_class_unload(scene.registry, scene.klass));
+    collect_all(scene.registry);
+
+    char report[4096] = {0};
+    FILE *out = fmemopen(report, sizeof report - 1, "w");
+    assert_ok(mid_report_write(scene.registry, MID_REPORT_TEXT, out));
+    fclose(out);
+    uintmax_t of_shop, of_cart;
+    assert_int_equal(sscanf(strstr(report, "Largest classes"),
+                            "Largest classes %ju bytes %*s \"Shop\" %ju bytes %*s", &of_shop,
+                            &of_cart),
+                     2);
+    assert_non_null(strstr(report, "\"Cart\""));
+    assert_int_equal(of_shop + of_cart, stats_of(scene.registry).unloaded_bytes);
+    destroy(scene.registry);
+}
+
+RUN_TESTS(cmocka_unit_test(the_largest_classes_are_those_that_the_methods_name),
+          cmocka_unit_test(its_id_handle_and_symbols_are_described_wherever_they_are),
           cmocka_unit_test(the_reserve_is_described_and_has_no_ids),
           cmocka_unit_test(the_report_blames_their_bytes_on_who_keeps_them))

@@ -1,4 +1,4 @@
-/* MID_FOLLOW_FORK: the child goes on, whatever the parent's other threads were in the middle of. */
+/* The child of a fork goes on, whatever the parent's other threads were in the middle of. */
 #include "sightings.h"
 #include "stepper.h"
 
@@ -7,8 +7,6 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#define FOLLOWING (MID_FOLLOW_FORK | MID_PROVOKE_STALE)
 
 static struct scene scene;
 static struct loaded victim;
@@ -83,10 +81,10 @@ static void *churn_without_end(void *first_handle)
 /* A class that the vanished threads had loaded stays live, but nothing stays half unloaded. */
 TEST(children_of_a_busy_parent_have_right_names_and_free_what_they_unload)
 {
-    scene =
-        scene_in(create_with((mid_registry_options){
-                     .flags = FOLLOWING, .on_metadata_free = count_notice, .context = &notices}),
-                 64);
+    scene = scene_in(create_with((mid_registry_options){.flags = MID_PROVOKE_STALE,
+                                                        .on_metadata_free = count_notice,
+                                                        .context = &notices}),
+                     64);
     const pthread_t threads[] = {start_thread(churn_without_end, (void *)100),
                                  start_thread(churn_without_end, (void *)200)};
     int passed = 0;
@@ -97,6 +95,70 @@ TEST(children_of_a_busy_parent_have_right_names_and_free_what_they_unload)
         pthread_join(threads[i], NULL);
     assert_int_equal(passed, 150);
     work_and_destroy();
+}
+
+static void sight_and_unload_far_more_than_the_reserve(void)
+{
+    for (int round = 1; round <= 50; round++) {
+        const mid_class klass = load_empty(scene.registry, MID_NO_LOADER);
+        for (mid_handle handle = 1; handle <= 32; handle++) {
+            mid_id id;
+            assert_eventually(try_sight(&scene, sighting_in(klass, handle, "pay"), &id) == MID_OK);
+        }
+        assert_ok(mid_class_unload(scene.registry, klass));
+    }
+    assert_eventually(notices == 50);
+    assert_int_equal(stats_of(scene.registry).sighted_methods, 50 * 32);
+}
+
+TEST(with_no_flag_a_child_has_its_reserve_refilled_and_gets_its_notices)
+{
+    notices = 0;
+    scene = scene_in(
+        create_with((mid_registry_options){.on_metadata_free = count_notice, .context = &notices}),
+        64);
+    assert_true(passes_in_child(sight_and_unload_far_more_than_the_reserve));
+    destroy(scene.registry);
+}
+
+static mid_section own_section;
+
+static void check_that_only_the_own_section_is_open(void)
+{
+    mid_method_info info;
+    assert_ok(mid_resolve(&own_section, victim.ids[0], &info, sizeof info));
+    assert_ok(mid_class_unload(scene.registry, victim.klass));
+    assert_int_equal(mid_collect(scene.registry), MID_E_PENDING);
+    assert_string_equal(info.name, "m10");
+    mid_read_end(&own_section);
+    collect(scene.registry);
+    assert_int_equal(state_of(scene.registry, victim.ids[0]), MID_STALE);
+    assert_ok(mid_registry_destroy(scene.registry));
+}
+
+static void *stall_in_section(void *stall)
+{
+    mid_section section;
+    mid_read_begin(scene.registry, MID_NO_AGENT, &section);
+    stall_here(stall);
+    mid_read_end(&section);
+    return NULL;
+}
+
+TEST(the_section_of_the_thread_that_forks_goes_on)
+{
+    scene = stepped_scene(1);
+    victim = load(scene.registry, 10);
+    struct stall stall = {0};
+    const pthread_t reader = start_thread(stall_in_section, &stall);
+    assert_eventually(stall.arrivals == 1);
+    own_section = begin(scene.registry, scene.agent);
+    const bool passed = passes_in_child(check_that_only_the_own_section_is_open);
+    mid_read_end(&own_section);
+    stall.released = true;
+    pthread_join(reader, NULL);
+    assert_true(passed);
+    destroy(scene.registry);
 }
 
 static struct stall in_notice, in_announcement;
@@ -135,8 +197,9 @@ static void check_the_rest_of_the_batches(void)
 TEST(callbacks_that_were_stalled_do_not_hold_up_the_fork_and_their_batches_go_on)
 {
     notices = 0;
-    mid_registry *registry = scene.registry = create_with((mid_registry_options){
-        .flags = FOLLOWING | MID_HOST_COLLECTS, .on_metadata_free = stall_in_second_notice});
+    mid_registry *registry = scene.registry =
+        create_with((mid_registry_options){.flags = MID_PROVOKE_STALE | MID_HOST_COLLECTS,
+                                           .on_metadata_free = stall_in_second_notice});
     attach(registry, "stalled", stall_in_second_answer, NULL);
     for (mid_handle handle = 10; handle <= 30; handle += 10)
         assert_ok(mid_class_unload(registry, load(registry, handle).klass));
@@ -156,6 +219,12 @@ TEST(callbacks_that_were_stalled_do_not_hold_up_the_fork_and_their_batches_go_on
 static void check_refusal(void)
 {
     assert_int_equal(mid_collect(scene.registry), MID_E_FORKED);
+    assert_int_equal(mid_method_retire(scene.registry, victim.ids[0]), MID_E_FORKED);
+    assert_int_equal(mid_synchronize(scene.registry, 1), MID_E_FORKED);
+    assert_int_equal(mid_synchronize_poll(scene.registry, 1), MID_E_FORKED);
+    assert_int_equal(mid_registry_destroy(scene.registry), MID_E_FORKED);
+    assert_ok(mid_class_unload(scene.registry, victim.klass));
+    assert_string_equal(name_of(scene.registry, victim.ids[0]), "m20");
 }
 
 static void fork_in_notice(void *passed, mid_class klass, void *cookie)
@@ -167,20 +236,23 @@ static void fork_in_notice(void *passed, mid_class klass, void *cookie)
 TEST(the_child_of_a_fork_in_a_callback_is_refused)
 {
     bool passed = false;
-    scene.registry = create_with((mid_registry_options){.flags = FOLLOWING | MID_HOST_COLLECTS,
-                                                        .on_metadata_free = fork_in_notice,
-                                                        .context = &passed});
+    scene.registry =
+        create_with((mid_registry_options){.flags = MID_PROVOKE_STALE | MID_HOST_COLLECTS,
+                                           .on_metadata_free = fork_in_notice,
+                                           .context = &passed});
+    victim = load(scene.registry, 20);
     churn(scene.registry, MID_NO_AGENT, 10);
     assert_true(passed);
     destroy(scene.registry);
 }
 
 static pthread_mutex_t class_table = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool is_forking, has_table;
+static pthread_mutex_t early_table = PTHREAD_MUTEX_INITIALIZER;
+static atomic_bool is_forking, has_table, early_handler_is_on;
 
 static void lock_table(void)
 {
-    is_forking = true;
+    is_forking = !early_handler_is_on;
     pthread_mutex_lock(&class_table);
 }
 
@@ -207,12 +279,62 @@ static void *load_under_table_once_forking(void *unused)
 
 TEST(the_fork_takes_the_hosts_lock_first_as_its_threads_do)
 {
-    scene = scene_in(create_with((mid_registry_options){.flags = FOLLOWING}), 64);
+    scene = scene_in(
+        create_with((mid_registry_options){.flags = MID_PROVOKE_STALE | MID_FOLLOW_FORK}), 64);
     is_forking = false;
     const pthread_t loader = start_thread(load_under_table_once_forking, NULL);
     assert_eventually(has_table);
     assert_true(passes_in_child(work_and_destroy));
     pthread_join(loader, NULL);
+    destroy(scene.registry);
+}
+
+static void lock_table_early(void)
+{
+    if (early_handler_is_on) {
+        is_forking = true;
+        pthread_mutex_lock(&early_table);
+    }
+}
+
+static void unlock_table_early(void)
+{
+    if (early_handler_is_on)
+        pthread_mutex_unlock(&early_table);
+}
+
+static void guard_table_before_the_library(void)
+{
+    pthread_atfork(lock_table_early, unlock_table_early, unlock_table_early);
+}
+
+static void (*const before_constructors)(void)
+    __attribute__((section(".preinit_array"), used)) = guard_table_before_the_library;
+
+static void *call_under_early_table_once_forking(void *unused)
+{
+    pthread_mutex_lock(&early_table);
+    has_table = true;
+    assert_eventually(is_forking);
+    destroy(create_stepped(0));
+    load(scene.registry, 10);
+    pthread_mutex_unlock(&early_table);
+    return unused;
+}
+
+/* As when the library is loaded later than its host. The fork has us first, and then that lock. */
+TEST(a_hosts_older_handler_costs_the_child_its_registry_but_is_no_deadlock)
+{
+    scene = stepped_scene(1);
+    victim = load(scene.registry, 20);
+    has_table = is_forking = false;
+    early_handler_is_on = true;
+    const pthread_t loader = start_thread(call_under_early_table_once_forking, NULL);
+    assert_eventually(has_table);
+    assert_true(passes_in_child(check_refusal));
+    pthread_join(loader, NULL);
+    early_handler_is_on = false;
+    assert_ok(mid_class_unload(scene.registry, victim.klass));
     destroy(scene.registry);
 }
 
@@ -255,11 +377,11 @@ TEST(nothing_runs_in_the_child_until_it_is_ready)
 {
     for (int host_collects = 0; host_collects < 2; host_collects++) {
         notices = 0;
-        scene.registry = create_with(
-            (mid_registry_options){.flags = FOLLOWING | (host_collects ? MID_HOST_COLLECTS : 0),
-                                   .on_metadata_free = count_notice,
-                                   .on_work = host_collects ? count_wake : NULL,
-                                   .context = &notices});
+        scene.registry = create_with((mid_registry_options){
+            .flags = MID_PROVOKE_STALE | (host_collects ? MID_HOST_COLLECTS : 0),
+            .on_metadata_free = count_notice,
+            .on_work = host_collects ? count_wake : NULL,
+            .context = &notices});
         victim = load(scene.registry, 10);
         assert_true(passes_in_child(host_collects ? check_that_on_work_waits_for_a_collect
                                                   : check_that_threads_wait_for_a_locking_call));
@@ -288,17 +410,22 @@ static void check_that_the_unload_happened_or_not(void)
     assert_ok(mid_registry_destroy(scene.registry));
 }
 
-/* The child never returns to the interrupted calls, as if they had been another thread's. */
+static void *fork_and_check(void *unused)
+{
+    failed_steps += !passes_in_child(check_that_the_unload_happened_or_not);
+    return unused;
+}
+
 static bool fork_at_step(long step)
 {
     steps = step;
-    failed_steps += !passes_in_child(check_that_the_unload_happened_or_not);
+    pthread_join(start_thread(fork_and_check, NULL), NULL);
     return failed_steps == 0;
 }
 
 TEST(a_section_and_an_unload_may_be_abandoned_at_any_instruction)
 {
-    scene = scene_in(create_stepped(FOLLOWING), 1);
+    scene = scene_in(create_stepped(MID_PROVOKE_STALE), 1);
     assert_ok(mid_class_unload(scene.registry, load(scene.registry, 20).klass));
     victim = load(scene.registry, 10);
     run_stepwise(read_and_unload, fork_at_step);
@@ -309,8 +436,11 @@ TEST(a_section_and_an_unload_may_be_abandoned_at_any_instruction)
 
 RUN_TESTS(
     cmocka_unit_test(children_of_a_busy_parent_have_right_names_and_free_what_they_unload),
+    cmocka_unit_test(with_no_flag_a_child_has_its_reserve_refilled_and_gets_its_notices),
+    cmocka_unit_test(the_section_of_the_thread_that_forks_goes_on),
     cmocka_unit_test(callbacks_that_were_stalled_do_not_hold_up_the_fork_and_their_batches_go_on),
     cmocka_unit_test(the_child_of_a_fork_in_a_callback_is_refused),
     cmocka_unit_test(the_fork_takes_the_hosts_lock_first_as_its_threads_do),
+    cmocka_unit_test(a_hosts_older_handler_costs_the_child_its_registry_but_is_no_deadlock),
     cmocka_unit_test(nothing_runs_in_the_child_until_it_is_ready),
     cmocka_unit_test(a_section_and_an_unload_may_be_abandoned_at_any_instruction))

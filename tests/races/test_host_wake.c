@@ -1,7 +1,6 @@
 /* A host that collects only when it is woken. */
 #include "support.h"
 
-#include <sys/wait.h>
 #include <unistd.h>
 
 struct host {
@@ -136,25 +135,8 @@ TEST(a_wake_during_a_collect_is_the_last_until_the_next_which_the_host_is_asked_
     destroy(registry);
 }
 
-TEST(an_unload_in_a_forked_child_wakes_nobody)
-{
-    struct host host = {0};
-    mid_registry *registry = create_counting_wakes(&host);
-    mid_class klass = load(registry, 10).klass;
-    pid_t child = fork();
-    if (child == 0)
-        _exit(mid_class_unload(registry, klass) != MID_OK || host.wakes != 0);
-    int status = 1;
-    waitpid(child, &status, 0);
-    assert_int_equal(status, 0);
-    assert_ok(mid_class_unload(registry, klass));
-    assert_int_equal(host.wakes, 1);
-    destroy(registry);
-}
-
 RUN_TESTS(cmocka_unit_test(a_ticket_released_inside_a_callback_leaves_the_wake_to_the_next_unload),
           cmocka_unit_test(
               a_wake_during_a_collect_is_the_last_until_the_next_which_the_host_is_asked_for),
-          cmocka_unit_test(an_unload_in_a_forked_child_wakes_nobody),
           cmocka_unit_test(work_left_by_a_stalled_collect_wakes_another_thread),
           cmocka_unit_test(a_thread_that_polls_past_the_stall_does_not_wake_itself))

@@ -8,6 +8,7 @@ endif
 
 headers = '../../include/methodid'
 checked = [methodid_lib, files(headers / 'methodid.h'), methodid_lib, files(headers / 'diagnostics.h')]
+checked += [methodid_lib, files(headers / 'sampler.h')]
 if build_jvmti
   checked += [methodid_jvmti_lib, files(headers / 'jvmti.h')]
   checked += [methodid_hotspot_lib, files(headers / 'hotspot.h')]

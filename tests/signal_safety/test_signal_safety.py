@@ -19,12 +19,17 @@ CORE = PAIRS[0]
 HARMLESS = {"memchr", "memcmp", "memcpy", "memmove", "memset", "sem_post"} | {
     "strchr", "strcmp", "strcspn", "strlen", "strncmp", "strnlen", "strrchr", "strspn"
 }
+# A word in the thread's own descriptor: see src/base/cancel.h. POSIX lists the last.
+OWN_THREAD = {"pthread_setcancelstate", "pthread_setcanceltype", "pthread_self"}
 HARDENING = {"__stack_chk_fail", "__memcpy_chk", "__memmove_chk", "__memset_chk"}
 
 # It saves and restores errno, which is in libc's static TLS.
 ALLOWED_FOR = {"mid_describe_registers": {"syscall", "__errno_location"}}
 # POSIX lists only the second. The first is a few loads, and the JVM's own handlers call it.
-ALLOWED_FOR["mid_hotspot_sample"] = {"pthread_getspecific", "sigismember"}
+ALLOWED_FOR["mid_hotspot_sample"] = {"pthread_getspecific", "sigismember", "syscall"}
+# That system call is rt_sigprocmask, which cannot fail.
+ALLOWED_FOR["mid_hotspot_capture"] = ALLOWED_FOR["mid_hotspot_id_of"] = {"syscall"}
+ALLOWED_FOR["mid_sampler_run"] = {"syscall"}
 
 
 def signal_safe_functions(header):
@@ -40,18 +45,17 @@ def signal_safe_functions(header):
 
 
 def is_known_indirect_call(library, symbol):
-    # The host's on_work, and ck's dispatch of deferred calls, of which none is ever queued.
+    # The host's on_work or sample function, and ck's dispatch of deferred calls, of which none is ever queued.
     # An entry point also passes its call on to the same one of another copy of the library.
-    return symbol.startswith(("midp_doorbell_ring", "mid_")) or library.startswith("libck.")
+    return symbol.startswith(("midp_doorbell_ring", "midp_call_on_stack", "mid_")) or library.startswith("libck.")
 
 
 def hazards(path, function):
-    allowed = HARMLESS | HARDENING | ALLOWED_FOR.get(function, set())
+    allowed = HARMLESS | OWN_THREAD | HARDENING | ALLOWED_FOR.get(function, set())
     return {
         (use, symbol)
         for use, library, symbol in reached_from(path, function)
         if use not in allowed
-        and not (use == "pthread_setcancelstate" and symbol.startswith("midp_doorbell_ring"))
         and not (use == INDIRECT_CALL and is_known_indirect_call(library, symbol))
     }
 

@@ -1,4 +1,4 @@
-/* Helpers for first sight. Apart from support.h, which is also built against older headers. */
+/* Helpers for first sight. */
 #ifndef TESTS_SIGHTINGS_H
 #define TESTS_SIGHTINGS_H
 
