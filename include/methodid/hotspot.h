@@ -26,13 +26,12 @@ typedef struct mid_hotspot mid_hotspot;
 enum mid_hotspot_flags {
     /* Copy line tables, in the order of the class file. */
     MID_HOTSPOT_LINES = 1 << 0,
-    /* Turn DebugNonSafepoints on for good, unless the user has set it. Without it a sample between
-     * safepoints often goes to the wrong inlined method. Code that is compiled already stays so. */
+    /* These two have no effect: a connect always does what they ask for. */
     MID_HOTSPOT_PRECISE_JIT = 1 << 1,
-    /* Put a handler for SIGSEGV and SIGBUS in front of the JVM's, for good. Without this flag the
-     * host must have such a handler, which calls mid_hotspot_handle_fault(). Under -Xcheck:jni the
-     * flag is refused unless libjsig is preloaded, since the JVM would warn on stdout. */
     MID_HOTSPOT_HANDLE_FAULTS = 1 << 2,
+    /* For a profiler that samples only in JVMTI callbacks or native methods: leave
+     * DebugNonSafepoints alone, which makes compiled code about a fifth larger. */
+    MID_HOTSPOT_NO_SIGNALS = 1 << 3,
 };
 
 typedef struct mid_hotspot_options {
@@ -45,7 +44,12 @@ typedef struct mid_hotspot_options {
  * against JVMTI on a class of its own. It then follows the loaders and hidden classes, with a
  * jvmtiEnv of its own, and calls mid_registry_reserve() for 2,560 methods of 256 bytes.
  *
+ * It changes two things for good. It puts a handler of SIGSEGV and SIGBUS in front of the JVM's.
+ * And unless the user has set DebugNonSafepoints, it turns that on: without it, a sample between
+ * safepoints often goes to the wrong inlined method. Code that is compiled already stays so.
+ *
  * MID_E_UNSUPPORTED for a JVM, version or CPU that it cannot serve: use mid_jvmti_connect() then.
+ * So also under -Xcheck:jni without libjsig, where the JVM would report that handler on stdout.
  * It claims the registry, so MID_E_BUSY if that has a binding already. After any failure *reason,
  * which is optional, is a static text that says why. What it has reserved, and its handler of
  * faults, may then stay.
@@ -60,7 +64,7 @@ MID_API mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
  * detach and call mid_registry_release() on a JVM thread; the last user's ends the binding too.
  *
  * The options are fixed, so that no agent depends on which came first: the registry has
- * MID_RECLAIM and MID_TAGGED_IDS, and the binding all three flags. `options` is only checked. To
+ * MID_RECLAIM and MID_TAGGED_IDS, and the binding MID_HOTSPOT_LINES. `options` is only checked. To
  * keep every name, attach without an unload callback. Fails as mid_hotspot_connect() does.
  */
 MID_API mid_status mid_hotspot_share(JavaVM *vm, const mid_hotspot_options *options,
@@ -77,9 +81,9 @@ MID_API mid_status mid_hotspot_share(JavaVM *vm, const mid_hotspot_options *opti
 MID_API mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms);
 
 /*
- * Signal-safe. For a handler of SIGSEGV and SIGBUS, with its third argument, before the JVM sees
- * the signal. True if the fault was a read of this library's: the handler must then just return.
- * With libjsig, sigaction() puts a handler behind the JVM's: install it with libc's own.
+ * Signal-safe. For a handler of SIGSEGV or SIGBUS that is installed after the connect, and does
+ * not pass every fault on. Call it first, with the handler's third argument. True if the fault was
+ * a read by any copy of this library, from version 0.3 on: the handler must then just return.
  */
 MID_API bool mid_hotspot_handle_fault(void *ucontext);
 
@@ -98,8 +102,8 @@ typedef struct mid_hotspot_stats {
     uint64_t failures; /* loaders and hidden classes that could not be registered */
     /* Frames of such classes. They have their names, but no loader, and never turn UNLOADED. */
     uint64_t frames_without_loader;
-    /* The reserve had run out; or two other threads were copying methods of over 2 KiB, as this
-     * one was; or the word was not a Method. */
+    /* The word was not a Method; or a new method found the reserve empty, or other threads copying
+     * 2 MiB of large methods at that moment. */
     uint64_t frames_without_id;
 } mid_hotspot_stats;
 
@@ -132,14 +136,17 @@ typedef struct mid_hotspot_stack {
 } mid_hotspot_stack;
 
 /*
- * Signal-safe if on_work is, and while SIGSEGV and SIGBUS are not blocked. Walks the calling
- * thread's Java stack and captures it for the agent of `section`, which must be of the binding's
- * registry. `ucontext` is a signal handler's third argument, or NULL in a JVMTI callback or a
- * native method. It may write to all of both arrays. It takes up to 6 KiB of stack, and a read that
- * faults takes a signal frame more.
+ * Signal-safe if on_work is, whatever the signal mask. Walks the calling thread's Java stack and
+ * captures it for the agent of `section`. `ucontext` is a signal handler's third argument, or NULL
+ * in a JVMTI callback or a native method. It may write to all of both arrays. Its time follows the
+ * stack's depth; a method's size counts only when the method is new.
+ *
+ * It takes up to 6 KiB of stack, and a read that faults takes a signal frame more. So in a signal
+ * handler, call it through mid_sampler_run() of sampler.h.
  *
  * MID_OK whatever the outcome. MID_E_DETACHED once the binding is disconnected or the agent is
- * detached. After a failure `count` is 0.
+ * detached. MID_E_ARGUMENT for a section of another registry than the binding's. After a failure
+ * `count` is 0.
  */
 MID_API mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
                                       const void *ucontext, mid_hotspot_stack *stack);

@@ -8,27 +8,22 @@
  *    Its Java object is tagged with the record, and ObjectFree unloads it.
  * 4. Captures use the binding in a read section, and events between entering and leaving `users`.
  *    Disconnecting waits for both.
+ * 5. No event runs Java code, which could take an exception that is meant for the application.
  */
 #ifndef MIDP_HOTSPOT_BINDING_H
 #define MIDP_HOTSPOT_BINDING_H
 
 #include "base/maker.h"
+#include "hotspot/buffers.h"
 #include "hotspot/memo.h"
 #include "hotspot/owners.h"
 #include "hotspot/walk.h"
 #include "jvmti/environment.h"
 
-/* For the few methods whose symbols do not fit on the stack. */
-#define LARGE_BUFFERS 2
-struct large_buffer {
-    atomic_bool taken;
-    void *bytes;
-};
-
-/* Reads the Klass pointer in a java.lang.Class, wherever the collector has moved that. */
+/* Reads the Klass pointer in a java.lang.Class, wherever the garbage collector has moved that. */
 struct mirror_reader {
     jobject unsafe;
-    jmethodID get_long;
+    jlong(JNICALL *get_long)(JNIEnv *jni, jobject unsafe, jobject object, jlong offset);
 };
 
 enum scan_state {
@@ -44,14 +39,14 @@ struct connection {
     mid_class unowned; /* for a method whose owner could not be registered */
     mid_loader bootstrap_loader;
     struct mirror_reader mirrors;
-    struct large_buffer large_buffers[LARGE_BUFFERS];
+    struct buffers buffers;
     atomic_uint scan; /* enum scan_state */
 };
 
 struct mid_hotspot {
     struct header header;
     struct users users;
-    struct connection *connection;
+    struct connection *connection; /* NULL once it is disconnected */
     JavaVM *vm;
     jvmtiEnv *jvmti;
     mid_registry *registry;
@@ -87,8 +82,8 @@ const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm);
 /* self_check.c. Likewise. */
 const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni);
 
-/* mirrors.c. The Klass is 0 if the JVM refuses. */
-bool midp_mirrors_open(JNIEnv *jni, struct mirror_reader *mirrors);
+/* mirrors.c. Opening also completes the layout of a mirror. */
+bool midp_mirrors_open(JNIEnv *jni, struct layout *layout, struct mirror_reader *mirrors);
 uintptr_t midp_klass_of(const struct connection *connection, JNIEnv *jni, jclass mirror);
 
 /* classes.c. Registers the loaders and hidden classes that exist, and those that come. */

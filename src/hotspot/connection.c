@@ -8,7 +8,9 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 
-#define KNOWN_FLAGS (MID_HOTSPOT_LINES | MID_HOTSPOT_PRECISE_JIT | MID_HOTSPOT_HANDLE_FAULTS)
+#define KNOWN_FLAGS                                                                                \
+    (MID_HOTSPOT_LINES | MID_HOTSPOT_PRECISE_JIT | MID_HOTSPOT_HANDLE_FAULTS |                     \
+     MID_HOTSPOT_NO_SIGNALS)
 
 /* A deep stack of new methods, and some to spare. */
 #define RESERVED_METHODS 2560
@@ -40,12 +42,10 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
 {
     struct connection *connection = binding->connection;
     const char *complaint = midp_hotspot_survey(binding->jvmti, jni, &connection->jvm);
-    if (complaint)
-        return complaint;
-    if (!midp_mirrors_open(jni, &connection->mirrors))
-        return "the JVM has no Unsafe.getLong";
-    if (binding->flags & MID_HOTSPOT_HANDLE_FAULTS)
+    if (!complaint)
         complaint = handle_faults(&connection->jvm.layout);
+    if (!complaint && !midp_mirrors_open(jni, &connection->jvm.layout, &connection->mirrors))
+        complaint = "the JVM's classes cannot be read through Unsafe.getLong";
     return complaint ? complaint : midp_hotspot_check_self(binding, jni);
 }
 
@@ -53,13 +53,9 @@ static mid_status start(mid_hotspot *binding, JNIEnv *jni)
 {
     struct connection *connection = binding->connection;
     connection->memos = calloc(1, sizeof *connection->memos);
-    if (!connection->memos)
+    connection->buffers.bytes = malloc(BUFFER_UNITS * BUFFER_UNIT_BYTES);
+    if (!connection->memos || !connection->buffers.bytes)
         return MID_E_NO_MEMORY;
-    for (int i = 0; i < LARGE_BUFFERS; i++) {
-        connection->large_buffers[i].bytes = malloc(LARGEST_METHOD_BYTES);
-        if (!connection->large_buffers[i].bytes)
-            return MID_E_NO_MEMORY;
-    }
     const mid_class_def def = {.size = sizeof def};
     mid_status status = mid_registry_reserve(binding->registry, RESERVED_METHODS, RESERVED_BYTES);
     if (status == MID_OK)
@@ -67,7 +63,7 @@ static mid_status start(mid_hotspot *binding, JNIEnv *jni)
             mid_class_register(binding->registry, &def, NULL, 0, 0, NULL, &connection->unowned);
     if (status == MID_OK)
         status = midp_hotspot_follow_classes(binding, jni);
-    if (status == MID_OK && binding->flags & MID_HOTSPOT_PRECISE_JIT)
+    if (status == MID_OK && !(binding->flags & MID_HOTSPOT_NO_SIGNALS))
         midp_vm_flag_raise(&connection->jvm.layout, "DebugNonSafepoints");
     return status;
 }
@@ -100,12 +96,11 @@ static void take_down(mid_hotspot *binding)
         (*jni)->DeleteGlobalRef(jni, connection->mirrors.unsafe);
     midp_owners_destroy(&connection->owners);
     mid_class_unload(binding->registry, connection->unowned);
-    for (int i = 0; i < LARGE_BUFFERS; i++)
-        free(connection->large_buffers[i].bytes);
+    free(connection->buffers.bytes);
     free(connection->memos);
     free(connection);
     mid_registry_unclaim(binding->registry);
-    binding->registry = NULL;
+    binding->connection = NULL;
 }
 
 static mid_status connect(JavaVM *vm, mid_registry *registry, uint64_t flags, mid_hotspot **binding,
@@ -154,7 +149,7 @@ mid_status mid_hotspot_connect(JavaVM *vm, mid_registry *registry,
 mid_status mid_hotspot_disconnect(mid_hotspot *binding, uint32_t timeout_ms)
 {
     PASS_ON(binding, mid_hotspot_disconnect, binding, timeout_ms);
-    if (!binding || !binding->registry)
+    if (!binding || !binding->connection)
         return MID_OK;
     if (is_published(binding))
         return MID_E_BUSY;
@@ -202,7 +197,7 @@ static mid_status connect_shared(void *context, mid_registry *registry, void **b
     struct request *request = context;
     mid_hotspot *connected = NULL;
     const mid_status status =
-        connect(request->vm, registry, KNOWN_FLAGS, &connected, &request->complaint);
+        connect(request->vm, registry, MID_HOTSPOT_LINES, &connected, &request->complaint);
     *binding = connected;
     return status;
 }

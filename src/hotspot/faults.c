@@ -1,5 +1,5 @@
 /* Surviving a read of peek.h that faults. */
-#include "base/loaded.h"
+#include "base/first_copy.h"
 #include "hotspot/x86_64/peek.h"
 
 #include <methodid/hotspot.h>
@@ -16,8 +16,24 @@ extern const struct guarded_read end_of_reads[] __asm__("__stop_midp_guarded_rea
 /* gcc does not pass the attribute on for a renamed symbol, and a static copy would export these. */
 __asm__(".hidden __start_midp_guarded_reads, __stop_midp_guarded_reads");
 
-/* The JVM faults on purpose, and often. All the reads lie in this range, so those go on at once. */
-static uintptr_t lowest_read, highest_read;
+/*
+ * One copy's reads. A copy's calls are passed on to the copy that made the binding, so a host's
+ * handler must know them all. The first copy has the list, and this layout never changes.
+ */
+struct guard {
+    const struct guard *next;
+    const struct guarded_read *first, *end;
+    /* The JVM faults on purpose, and often. A fault outside this range goes on at once. */
+    uintptr_t lowest_pc, highest_pc;
+};
+
+typedef const struct guard *_Atomic guard_list;
+
+static guard_list own_list __asm__("midp_own_guards") __attribute__((used));
+DEFINE_NOTE(NOTE_OF_GUARDS, "midp_own_guards");
+
+static guard_list *guards = &own_list;
+static struct guard own_guard = {NULL, first_read, end_of_reads, UINTPTR_MAX, 0};
 
 typedef void fault_handler(int, siginfo_t *, void *);
 static fault_handler *_Atomic next_for_segv, *_Atomic next_for_bus;
@@ -28,27 +44,51 @@ static uintptr_t address_of(const struct guarded_read *read)
     return (uintptr_t)read + (uintptr_t)read->distance;
 }
 
-__attribute__((constructor)) static void find_range(void)
+/* At the load: a signal handler cannot search, and this copy may never get another call. */
+__attribute__((constructor)) static void find_guards(void)
 {
-    lowest_read = UINTPTR_MAX;
+    guard_list *first = variable_of_first_copy(NOTE_OF_GUARDS);
+    guards = first ? first : &own_list;
     for (const struct guarded_read *read = first_read; read < end_of_reads; read++) {
-        lowest_read = address_of(read) < lowest_read ? address_of(read) : lowest_read;
-        highest_read = address_of(read) > highest_read ? address_of(read) : highest_read;
+        const uintptr_t pc = address_of(read);
+        own_guard.lowest_pc = pc < own_guard.lowest_pc ? pc : own_guard.lowest_pc;
+        own_guard.highest_pc = pc > own_guard.highest_pc ? pc : own_guard.highest_pc;
     }
+}
+
+/* Only for a copy that stays loaded. */
+static void add_own_guard(void)
+{
+    own_guard.next = atomic_load_explicit(guards, memory_order_relaxed);
+    /* Pairs with mid_hotspot_handle_fault(), which must not see half a guard. */
+    while (!atomic_compare_exchange_weak_explicit(guards, &own_guard.next, &own_guard,
+                                                  memory_order_release, memory_order_relaxed))
+        continue;
+}
+
+static bool skip_read(const struct guard *guard, uintptr_t *pc)
+{
+    if (*pc < guard->lowest_pc || *pc > guard->highest_pc)
+        return false;
+    for (const struct guarded_read *read = guard->first; read < guard->end; read++) {
+        if (address_of(read) == *pc) {
+            *pc += read->length;
+            return true;
+        }
+    }
+    return false;
 }
 
 bool mid_hotspot_handle_fault(void *ucontext)
 {
     if (!ucontext)
         return false;
-    uintptr_t *pc = interrupted_pc(ucontext);
-    if (*pc < lowest_read || *pc > highest_read)
-        return false;
-    for (const struct guarded_read *read = first_read; read < end_of_reads; read++) {
-        if (address_of(read) == *pc) {
-            *pc += read->length;
+    if (skip_read(&own_guard, interrupted_pc(ucontext)))
+        return true;
+    for (const struct guard *guard = atomic_load_explicit(guards, memory_order_acquire); guard;
+         guard = guard->next) {
+        if (skip_read(guard, interrupted_pc(ucontext)))
             return true;
-        }
     }
     return false;
 }
@@ -94,6 +134,7 @@ static bool chain(sigaction_function *set_action, int signal, fault_handler *_At
 static void chain_both(void)
 {
     keep_loaded((const void *)on_fault);
+    add_own_guard();
     sigaction_function *set_action = sigaction_of_libc();
     is_chained = set_action && chain(set_action, SIGSEGV, &next_for_segv) &&
                  chain(set_action, SIGBUS, &next_for_bus);

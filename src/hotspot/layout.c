@@ -51,6 +51,7 @@ static const struct row {
     ROW(FIELD, layout.anchor.fp, "JavaFrameAnchor::_last_Java_fp"),
     ROW(FIELD, layout.call_wrapper.anchor, "JavaCallWrapper::_anchor"),
 
+    ROW(SIZE, layout.method.size, "Method"),
     ROW(FIELD, layout.method.const_method, "Method::_constMethod"),
     ROW(FIELD, layout.method.access_flags, "Method::_access_flags"),
     ROW(SIZE, layout.const_method.size, "ConstMethod"),
@@ -68,6 +69,10 @@ static const struct row {
     ROW(OPTIONAL_FIELD, layout.pool.source_file_index, "ConstantPool::_source_file_name_index"),
     ROW(OPTIONAL_FIELD, layout.klass.source_file_index, "InstanceKlass::_source_file_name_index"),
     ROW(FIELD, layout.klass.name, "Klass::_name"),
+    ROW(FIELD, layout.klass.mirror, "Klass::_java_mirror"),
+    ROW(FIELD, layout.klass.methods, "InstanceKlass::_methods"),
+    ROW(FIELD, layout.method_array.length, "Array<int>::_length"),
+    ROW(FIELD, layout.method_array.first, "Array<Method*>::_data"),
     ROW(FIELD, layout.klass.pool, "InstanceKlass::_constants"),
     ROW(FIELD, layout.klass.loader_data,
         "Klass::_class_loader_data InstanceKlass::_class_loader_data"),
@@ -120,7 +125,7 @@ static const struct row {
     {offsetof(struct layout, member), since, pointer, {first, second}, LACKS "the way to " #member}
 /* clang-format on */
 
-/* A part is where its last row says whose JDK has been reached: a pointer, plus distances. */
+/* A part has a row for each JDK that moved it. The last row that is not too new applies. */
 static const struct part_row {
     size_t member;
     int since;
@@ -153,6 +158,9 @@ static void set_constants(int jdk, struct layout *layout)
 {
     layout->bcp_slot = jdk >= 9 ? -8 : -7;
     layout->byte_bias = jdk >= 20 ? 1 : 0;
+    /* Before, a redefinition that kept the pool's entries started its version again from 0. */
+    layout->pool.version = jdk >= 21 ? layout->pool.length + sizeof(int32_t) : NO_FIELD;
+    layout->mirror_is_in_handle = jdk >= 10;
     layout->hidden_classes_are_unmodifiable = jdk >= 15;
     layout->hidden_names_have_address = jdk >= 15;
 }
@@ -243,7 +251,7 @@ const char *midp_layout_read(const struct vm_tables *tables, int jdk, struct lay
     layout->interpreter = (struct range){peek(queue + roots->queue_buffer),
                                          (uint32_t)peek32(queue + roots->queue_end)};
     layout->call_stub_return_address = peek(roots->call_stub_return);
-    layout->klass.in_mirror = (uint32_t)peek32(roots->mirror_klass);
+    layout->mirror.klass = (uint32_t)peek32(roots->mirror_klass);
     if (layout->pool.source_file_index == NO_FIELD && layout->klass.source_file_index == NO_FIELD)
         return LACKS "_source_file_name_index";
     return read_heaps(roots, layout) ? NULL : LACKS "the way to the code heaps";

@@ -41,17 +41,24 @@ struct layout {
     } call_wrapper;
 
     struct {
-        uintptr_t const_method, access_flags;
+        uintptr_t size, const_method, access_flags;
     } method;
     struct {
         uintptr_t size, pool, flags, code_size, name_index, signature_index, number;
     } const_method;
     struct {
         uintptr_t size, tags, first_tag, holder, length, source_file_index;
+        uintptr_t version; /* NO_FIELD where a redefinition need not change it */
     } pool;
     struct {
-        uintptr_t name, loader_data, pool, source_file_index, in_mirror;
+        uintptr_t name, loader_data, pool, source_file_index, mirror, methods;
     } klass;
+    struct {
+        uintptr_t klass, redefinitions;
+    } mirror; /* a java.lang.Class */
+    struct {
+        uintptr_t length, first;
+    } method_array;
     struct {
         uintptr_t is_of_one_class; /* NO_FIELD: true of every hidden class's */
     } loader_data;
@@ -86,6 +93,7 @@ struct layout {
     uintptr_t call_stub_return_address;
     intptr_t bcp_slot;  /* in an interpreted frame, in words from its fp */
     unsigned byte_bias; /* added to each byte of a compressed number */
+    bool mirror_is_in_handle;
     bool hidden_classes_are_unmodifiable;
     bool hidden_names_have_address; /* in the symbol; before, only JVMTI gave them a suffix */
 };

@@ -8,7 +8,7 @@
  *   classes.c unloads the old before the new one's code runs.
  * - The Klass, which is not freed before its ClassLoaderData.
  * - The method's number, which a class never gives to another name and signature.
- * - The bytes of its lines and source file, which a redefinition can change under that number.
+ * - Its version. Only a redefinition can change the lines or the source file under that number.
  * - The addresses of its names, should the JVM ever load a class without an event.
  */
 #ifndef MIDP_HOTSPOT_MEMO_H
@@ -17,31 +17,35 @@
 #include "base/atomics.h"
 #include "hotspot/method.h"
 
-#define MEMO_BITS 11
-#define MEMO_BYTES ((size_t)5 * CACHE_LINE) /* odd, which spreads the headers over the cache */
-
-struct memo_header {
-    uint64_t version; /* odd while it is being written */
-    struct method_marks marks;
-    mid_id id;
-    uint16_t source_file_size, lines_size;
-};
+/* A method may be in any memo of one set. */
+#define SMALL_SET_BITS 11
+#define SMALL_SET_SIZE 2
+#define LARGE_SET_BITS 9
+#define LARGE_SET_SIZE 8
 
 struct memo {
-    struct memo_header header;
-    char bytes[MEMO_BYTES - sizeof(struct memo_header)]; /* the source file, then the lines */
+    uint64_t sequence; /* odd while the memo is being written */
+    struct method_marks marks;
+    mid_id id;
 };
 
-/* A method may be in either memo of a pair. */
+/* Identifying a large method again takes long, so small ones must not push its memo out. */
 struct memos {
-    struct memo all[1 << MEMO_BITS];
+    struct memo of_small[1 << SMALL_SET_BITS][SMALL_SET_SIZE];
+    struct memo of_large[1 << LARGE_SET_BITS][LARGE_SET_SIZE];
 };
+
+static inline size_t hash_of_method(uintptr_t address, int bits)
+{
+    return (address * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - bits);
+}
 
 /* The ID that each Method had, or 0, for at most FRAMES_AT_ONCE. Only a live one is right. */
 void midp_memo_recall(const struct memos *memos, const struct layout *layout,
-                      const uint64_t *addresses, size_t count, bool with_lines, mid_id *ids);
+                      const uint64_t *addresses, size_t count, mid_id *ids);
 
-/* May do nothing: if the method is too large, or another thread is writing there. */
-void midp_memo_note(struct memos *memos, const struct method *method, mid_id id);
+/* Does nothing if another thread is writing there, or the method's version is unknown. */
+void midp_memo_note(struct memos *memos, const struct method_marks *marks, bool is_large,
+                    mid_id id);
 
 #endif

@@ -11,6 +11,7 @@ if walks_hotspot
     'code.c',
     'connection.c',
     'faults.c',
+    'identity.c',
     'layout.c',
     'memo.c',
     'method.c',
@@ -28,19 +29,13 @@ if walks_hotspot
   )
 endif
 
+hotspot_objects = static_library('hotspot-objects', hotspot_sources, kwargs: binding_objects).extract_all_objects(recursive: false)
+
 methodid_hotspot_lib = build_target(
   'methodid-hotspot',
-  hotspot_sources,
+  objects: hotspot_objects,
   target_type: library_type,
-  dependencies: [
-    methodid_dep,
-    jni_dep,
-    threads_dep,
-    dependency('dl'),
-    urcu_headers_dep,
-  ],
-  include_directories: core_include,
-  gnu_symbol_visibility: 'hidden',
+  dependencies: [methodid_dep, threads_dep, dl_dep],
   link_args: [
     signal_safe_link_args,
     '-Wl,--version-script=' + meson.current_source_dir() / 'methodid-hotspot.map',

@@ -9,6 +9,38 @@
 #define ADDRESS_MARK "+0x"
 #define MOST_ADDRESS_DIGITS 16
 
+static struct range symbol_at(const struct layout *layout, uintptr_t symbol)
+{
+    return (struct range){symbol + layout->symbol.body, peek16(symbol + layout->symbol.length)};
+}
+
+/* Empty unless the pool has a string at that index. */
+static struct range pool_string(const struct layout *layout, uintptr_t pool, uint16_t index)
+{
+    if (index >= peek32(pool + layout->pool.length) ||
+        peek8(peek(pool + layout->pool.tags) + layout->pool.first_tag + index) != TAG_UTF8)
+        return (struct range){0, 0};
+    return symbol_at(layout, pool_slot(layout, pool, index));
+}
+
+static struct range source_file_of(const struct layout *layout, const struct method_place *place)
+{
+    if (layout->pool.source_file_index != NO_FIELD)
+        return pool_string(layout, place->pool,
+                           peek16(place->pool + layout->pool.source_file_index));
+    return pool_string(layout, peek(place->klass + layout->klass.pool),
+                       peek16(place->klass + layout->klass.source_file_index));
+}
+
+/* They follow the bytecode. 0 if there are none. */
+static uintptr_t lines_of(const struct layout *layout, const struct method_place *place)
+{
+    const uintptr_t body = place->body;
+    if (!(peek8(body + layout->const_method.flags) & HAS_LINES))
+        return 0;
+    return body + layout->const_method.size + peek16(body + layout->const_method.code_size);
+}
+
 static inline uint32_t read_signed(const struct layout *layout, uintptr_t *at)
 {
     uint32_t zigzag = read_number(layout, at);
@@ -24,14 +56,14 @@ static inline bool read_line(const struct layout *layout, uintptr_t *at, mid_lin
     return byte != 0;
 }
 
-/* With the byte that ends them. */
-static struct range measure_lines(const struct layout *layout, uintptr_t start)
+size_t midp_method_size(const struct layout *layout, const struct method *method)
 {
-    uintptr_t end = start;
+    size_t line_count = 0;
     mid_line line = {0, 0};
-    for (int count = 0; count <= MOST_LINES && read_line(layout, &end, &line);)
-        count++;
-    return (struct range){start, end - start};
+    for (uintptr_t at = method->lines; line_count < MOST_LINES && read_line(layout, &at, &line);)
+        line_count++;
+    return line_count * sizeof line + method->class_name.size + method->name.size +
+           method->signature.size + method->source_file.size + SPARE_NAME_BYTES;
 }
 
 bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_lines,
@@ -50,7 +82,7 @@ bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_
     method->marks = marks_of(layout, &place);
     method->class_name = symbol_at(layout, method->marks.class_name);
     method->source_file = source_file_of(layout, &place);
-    method->lines = measure_lines(layout, with_lines ? lines_of(layout, &place) : 0);
+    method->lines = with_lines ? lines_of(layout, &place) : 0;
     method->modifiers = peek16(address + layout->method.access_flags) & METHOD_MODIFIERS;
     return method->class_name.size > 0;
 }
@@ -108,7 +140,7 @@ bool midp_method_copy(const struct layout *layout, const struct method *method,
                       const char *class_suffix, void *buffer, size_t size, mid_sighting *sighting)
 {
     struct space space = {buffer, (char *)buffer + size};
-    if (!copy_lines(layout, method->lines.start, &space, sighting))
+    if (!copy_lines(layout, method->lines, &space, sighting))
         return false;
     char *class_name = copy_symbol(&space, method->class_name, class_suffix);
     size_t mark = find_address_mark(layout, method->class_name);

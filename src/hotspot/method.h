@@ -7,9 +7,13 @@
 #include <methodid/methodid.h>
 
 #define MOST_LINES 65536
-/* With room for the suffix of a hidden class. */
-#define LARGEST_METHOD_BYTES (4 * (MID_MAX_NAME_BYTES + 1) + 32 + MOST_LINES * sizeof(mid_line))
+#define SPARE_NAME_BYTES 36 /* for four NULs, and the suffix of a hidden class */
+#define LARGEST_METHOD_BYTES                                                                       \
+    (4 * MID_MAX_NAME_BYTES + SPARE_NAME_BYTES + MOST_LINES * sizeof(mid_line))
 
+#define UNKNOWN_VERSION UINT32_MAX
+
+#define MODIFIER_NATIVE 0x100
 #define TAG_UTF8 1
 #define HAS_LINES 1
 
@@ -20,20 +24,24 @@ struct method_place {
 
 /* The words by which memo.h tells it from another. The names are the addresses of symbols. */
 struct method_marks {
-    uintptr_t address, loader_data, klass, number, class_name, name, signature;
+    uintptr_t address, loader_data, klass, class_name, name, signature;
+    uint32_t number, version;
 };
 
 /* Each range is in the JVM's memory. */
 struct method {
     struct method_marks marks;
     struct range name, signature, class_name, source_file;
-    struct range lines; /* compressed; empty for none */
+    uintptr_t lines; /* compressed; 0 for none */
     uint32_t modifiers;
 };
 
-/* False if what is at that address is not a Method. */
+/* False if what is at that address is not a Method. Its time does not follow the method's size. */
 bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_lines,
                       struct method *method);
+
+/* The size of a buffer that midp_method_copy() needs, at most LARGEST_METHOD_BYTES. */
+size_t midp_method_size(const struct layout *layout, const struct method *method);
 
 /* Copies the symbols to `buffer`, which is aligned for lines. False if they do not fit. */
 bool midp_method_copy(const struct layout *layout, const struct method *method,
@@ -54,6 +62,24 @@ static inline uintptr_t pool_slot(const struct layout *layout, uintptr_t pool, u
     return peek_slot(pool + layout->pool.size, index);
 }
 
+/*
+ * Differs between any two versions of a method that have one address in turn; or UNKNOWN_VERSION.
+ * The count in the class's mirror is the newest version's, so it may also change for one Method.
+ */
+static inline uint32_t version_of(const struct layout *layout, const struct method_place *place)
+{
+    if (layout->pool.version != NO_FIELD)
+        return (uint32_t)peek32(place->pool + layout->pool.version);
+    uintptr_t mirror = peek(place->klass + layout->klass.mirror);
+    if (layout->mirror_is_in_handle && could_be_pointer(mirror))
+        mirror = peek(mirror);
+    if (!could_be_pointer(mirror))
+        return UNKNOWN_VERSION;
+    const uint32_t count = (uint32_t)peek32(mirror + layout->mirror.redefinitions);
+    /* The garbage collector may be moving the mirror, unless this thread is running Java code. */
+    return peek(mirror + layout->mirror.klass) == place->klass ? count : UNKNOWN_VERSION;
+}
+
 static inline struct method_marks marks_of(const struct layout *layout,
                                            const struct method_place *place)
 {
@@ -63,44 +89,12 @@ static inline struct method_marks marks_of(const struct layout *layout,
         .loader_data = peek(place->klass + layout->klass.loader_data),
         .klass = place->klass,
         .number = peek16(body + layout->const_method.number),
+        .version = version_of(layout, place),
         .class_name = peek(place->klass + layout->klass.name),
         .name = pool_slot(layout, place->pool, peek16(body + layout->const_method.name_index)),
         .signature =
             pool_slot(layout, place->pool, peek16(body + layout->const_method.signature_index)),
     };
-}
-
-static inline struct range symbol_at(const struct layout *layout, uintptr_t symbol)
-{
-    return (struct range){symbol + layout->symbol.body, peek16(symbol + layout->symbol.length)};
-}
-
-/* Empty unless the pool has a string at that index. */
-static inline struct range pool_string(const struct layout *layout, uintptr_t pool, uint16_t index)
-{
-    if (index >= peek32(pool + layout->pool.length) ||
-        peek8(peek(pool + layout->pool.tags) + layout->pool.first_tag + index) != TAG_UTF8)
-        return (struct range){0, 0};
-    return symbol_at(layout, pool_slot(layout, pool, index));
-}
-
-static inline struct range source_file_of(const struct layout *layout,
-                                          const struct method_place *place)
-{
-    if (layout->pool.source_file_index != NO_FIELD)
-        return pool_string(layout, place->pool,
-                           peek16(place->pool + layout->pool.source_file_index));
-    return pool_string(layout, peek(place->klass + layout->klass.pool),
-                       peek16(place->klass + layout->klass.source_file_index));
-}
-
-/* They follow the bytecode. 0 if there are none. */
-static inline uintptr_t lines_of(const struct layout *layout, const struct method_place *place)
-{
-    const uintptr_t body = place->body;
-    if (!(peek8(body + layout->const_method.flags) & HAS_LINES))
-        return 0;
-    return body + layout->const_method.size + peek16(body + layout->const_method.code_size);
 }
 
 #endif

@@ -24,13 +24,21 @@ jvmti_sources = files(
   'text.c',
 )
 
+# Compiled apart from the library, whose .pc file would otherwise have this JDK's directories.
+binding_objects = {
+  'dependencies': [jni_dep, threads_dep, urcu_headers_dep],
+  'include_directories': core_include,
+  'gnu_symbol_visibility': 'hidden',
+  'pic': true,
+  'build_by_default': false,
+}
+jvmti_objects = static_library('jvmti-objects', jvmti_sources, kwargs: binding_objects).extract_all_objects(recursive: false)
+
 methodid_jvmti_lib = build_target(
   'methodid-jvmti',
-  jvmti_sources,
+  objects: jvmti_objects,
   target_type: library_type,
-  dependencies: [methodid_dep, jni_dep, threads_dep, urcu_headers_dep],
-  include_directories: core_include,
-  gnu_symbol_visibility: 'hidden',
+  dependencies: [methodid_dep, threads_dep],
   link_args: [
     signal_safe_link_args,
     '-Wl,--version-script=' + meson.current_source_dir() / 'methodid-jvmti.map',

@@ -8,7 +8,7 @@ hotspot_parts_dep = declare_dependency(
 static_copy = shared_module(
   'static-copy',
   hotspot_dir / 'faults.c',
-  hotspot_dir / 'x86_64/decode.c',
+  'static_copy.c',
   dependencies: hotspot_parts_dep,
 )
 

@@ -29,7 +29,8 @@ NATIVE(jstring, connect, jlong flags)
     const mid_hotspot_options options = {.size = sizeof options, .flags = (uint64_t)flags};
     const char *reason = "";
     mid_hotspot *connected;
-    mid_status status = mid_hotspot_connect(staged_vm(), registry, &options, &connected, &reason);
+    mid_status status = mid_hotspot_connect(staged_vm(), registry, flags < 0 ? NULL : &options,
+                                            &connected, &reason);
     if (status == MID_OK)
         binding = connected;
     char text[256];
@@ -63,6 +64,13 @@ NATIVE(jlong, liveCount)
     mid_stats stats;
     require(!mid_registry_stats(registry, &stats, sizeof stats));
     return (jlong)(stats.live_classes + stats.live_loaders);
+}
+
+NATIVE(jlong, captureMisses)
+{
+    mid_stats stats;
+    require(!mid_registry_stats(registry, &stats, sizeof stats));
+    return (jlong)stats.capture_misses;
 }
 
 NATIVE(jlong, counter, jint index)
@@ -157,6 +165,18 @@ static const char *bad_sample(mid_hotspot *ours, mid_section *section)
     EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, NULL, &frames));
     EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, section, NULL));
     EXPECT(MID_OK, mid_hotspot_capture(ours, section, &(mid_frames){.size = sizeof frames}));
+
+    mid_registry *other;
+    mid_agent others_agent;
+    mid_section others;
+    require(!mid_registry_create(NULL, &other) &&
+            !mid_agent_attach(other, &(mid_agent_options){.size = sizeof(mid_agent_options)},
+                              &others_agent) &&
+            !mid_read_begin(other, others_agent, &others));
+    EXPECT(MID_E_ARGUMENT, sample_into(ours, &others, &id, 1));
+    EXPECT(MID_E_ARGUMENT, mid_hotspot_capture(ours, &others, &frames));
+    mid_read_end(&others);
+    EXPECT(MID_OK, mid_registry_destroy(other));
 
     mid_registry *shared_registry;
     mid_hotspot *shared;

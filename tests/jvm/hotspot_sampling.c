@@ -138,6 +138,28 @@ NATIVE(jlong, idOf, jlong word)
     return (jlong)mid_hotspot_id_of(binding, registry, agent, (const void *)word);
 }
 
+NATIVE(jlong, idOfWithFaultsBlocked, jlong word)
+{
+    sigset_t all, before, after;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const mid_id id = mid_hotspot_id_of(binding, registry, agent, (const void *)word);
+    pthread_sigmask(SIG_SETMASK, &before, &after);
+    require(sigismember(&after, SIGSEGV) && sigismember(&after, SIGBUS));
+    return (jlong)id;
+}
+
+NATIVE(jint, lineAt, jlong id, jint location)
+{
+    mid_section section;
+    mid_method_info info;
+    begin_section(&section);
+    require(!mid_resolve(&section, (mid_id)id, &info, sizeof info));
+    const uint32_t line = mid_line_at(&info, location);
+    mid_read_end(&section);
+    return (jint)line;
+}
+
 NATIVE(jlong, unreadablePage)
 {
     return (jlong)mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

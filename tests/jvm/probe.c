@@ -199,6 +199,13 @@ NATIVE(jlong, liveCount)
     return (jlong)(stats.live_classes + stats.live_loaders);
 }
 
+NATIVE(jlong, captureMisses)
+{
+    mid_stats stats;
+    require(!mid_registry_stats(registry, &stats, sizeof stats));
+    return (jlong)stats.capture_misses;
+}
+
 NATIVE(jlong, failures)
 {
     mid_jvmti_stats stats;

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import BUILD, IS_X86_64, JDK, JvmTest, needs_unloading
+from harness import BUILD, IS_X86_64, JAR, JDK, JvmTest, needs_unloading
 
 
 @unittest.skipUnless(IS_X86_64, "needs x86-64")
@@ -42,6 +42,11 @@ class WithEachCollector(HotSpotTest):
 
     def test_connecting_and_disconnecting_while_classes_come_and_go_and_threads_sample(self):
         self.check("reconnect")
+
+    @needs_unloading
+    def test_so_do_the_versions_of_a_long_method(self):
+        self.checks = "HotSpotChecks"
+        self.check("versionsOfALongMethod", f"-javaagent:{JAR}")
 
 
 class Loaders(HotSpotTest):
@@ -94,6 +99,9 @@ class Sampling(HotSpotTest):
     def test_capture_of_garbage(self):
         self.check("garbageWords")
 
+    def test_the_guard_is_there_with_null_options_and_under_a_full_signal_mask(self):
+        self.check("nullOptions")
+
     def test_a_hosts_own_fault_handler(self):
         self.check("hostsFaultHandler")
 
@@ -108,7 +116,7 @@ class Connecting(HotSpotTest):
     def test_bad_calls(self):
         self.check("badCalls")
 
-    def test_precise_jit_turns_the_flag_on_unless_the_user_has_set_it(self):
+    def test_a_connect_turns_debug_non_safepoints_on_unless_the_user_has_set_it(self):
         unlock = "-XX:+UnlockDiagnosticVMOptions"
         self.check("preciseJit", unlock, "-Dexpected=true")
         self.check("preciseJit", unlock, "-XX:-DebugNonSafepoints", "-Dexpected=false")

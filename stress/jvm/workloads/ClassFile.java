@@ -19,6 +19,8 @@ public final class ClassFile {
     int spareMethods;
     /** No-ops before each call, to make one version's bytecode differ from another's. */
     int padding;
+    /** Gives each of those no-ops a line of its own, which makes a long line table. */
+    boolean paddingHasLines;
 
     private ByteArrayOutputStream poolBytes, methodBytes;
     private DataOutputStream pool, methods;
@@ -86,13 +88,16 @@ public final class ClassFile {
 
     private void addMethod(int access, String methodName, int... code) throws IOException {
         writeShorts(methods, access, text(methodName), voidType, 1, codeAttribute);
-        methods.writeInt(24 + code.length);
+        int extraLines = paddingHasLines && code.length > padding ? padding : 0;
+        methods.writeInt(24 + code.length + 4 * extraLines);
         writeShorts(methods, 1, 1); // the sizes of its stack and locals
         methods.writeInt(code.length);
         for (int instruction : code) methods.writeByte(instruction);
         writeShorts(methods, 0, 1, linesAttribute);
-        methods.writeInt(6);
-        writeShorts(methods, 1, 0, line);
+        methods.writeInt(6 + 4 * extraLines);
+        writeShorts(methods, 1 + extraLines);
+        for (int i = 0; i < extraLines; i++) writeShorts(methods, i, 1 + i);
+        writeShorts(methods, extraLines, line);
     }
 
     private int methodRef(int owner, String methodName) throws IOException {

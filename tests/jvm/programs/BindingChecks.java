@@ -72,7 +72,8 @@ public final class BindingChecks {
     static void lazy() throws Exception {
         expect(ok, Probe.connect(Probe.LAZY));
         expect(0L, idOf(generate(new Loader(), 1)));
-        long id = Probe.captureCaller();
+        long misses = Probe.captureMisses(), id = Probe.captureCaller();
+        expect(misses, Probe.captureMisses());
         expectStart("live workloads/BindingChecks lazy ()V 8 BindingChecks.java", id);
         expect(id, Probe.captureCaller());
         expect(0L, Probe.idOf(BindingChecks.class.getDeclaredMethod("symbols")));

@@ -6,13 +6,16 @@ import static workloads.HotSpotProbe.*;
 import static workloads.HotSpotSample.idIn;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
+import java.lang.instrument.ClassDefinition;
 import java.lang.invoke.MethodHandles.Lookup;
 import java.lang.management.ManagementFactory;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.Queue;
+import java.util.Set;
 import java.util.function.BooleanSupplier;
 
 /** HotSpotChecks LIBRARY CLASS CHECK: runs one static method, which throws if it fails. */
@@ -140,9 +143,36 @@ public final class HotSpotChecks {
         captureGarbage();
     }
 
+    static void nullOptions() {
+        expect(OK + " ", connect(NULL_OPTIONS));
+        expect(0L, idOf(unreadablePage()));
+        expect(0L, idOfWithFaultsBlocked(unreadablePage()));
+    }
+
+    /** Each has the same entries in its pool, and differs only at the end of its line table. */
+    static void versionsOfALongMethod() throws Exception {
+        connectWith(LINES);
+        ClassFile file = ClassFile.numbered(1);
+        file.padding = 3000;
+        file.paddingHasLines = true;
+        Runnable instance = new Loader().instantiate(file);
+        Set<Long> addresses = new HashSet<>();
+        for (int reused = 0; reused < 5; ) {
+            file.line++;
+            Redefinition.instrumentation.redefineClasses(
+                    new ClassDefinition(instance.getClass(), file.bytes()));
+            long id = idIn(instance);
+            expect(file.line, lineAt(id, 3000));
+            expect(id, idIn(instance));
+            if (!addresses.add(handleOf(id))) reused++;
+            System.gc();
+        }
+        expectNoLosses();
+    }
+
     static void hostsFaultHandler() {
+        connectWith(LINES | HANDLE_FAULTS);
         installFaultHandler();
-        expect(OK + " ", connect(LINES));
         captureGarbage();
         expect(true, handledFaults() > 0);
     }
@@ -187,7 +217,7 @@ public final class HotSpotChecks {
     }
 
     private static void expectRefusal(String start) {
-        expectStart(start, connect(HANDLE_FAULTS));
+        expectStart(start, connect(0));
         stageNothing();
         expect(0L, liveCount());
         expect(true, jvmtiBindingWorks());
@@ -222,10 +252,10 @@ public final class HotSpotChecks {
     }
 
     static void preciseJit() {
-        connectWith(0);
+        connectWith(NO_SIGNALS);
         expect("false", debugNonSafepoints());
         expect(OK, disconnect(60_000));
-        connectWith(PRECISE_JIT);
+        connectWith(0);
         expect(System.getProperty("expected"), debugNonSafepoints());
     }
 
@@ -235,7 +265,7 @@ public final class HotSpotChecks {
     }
 
     static void connectWith(int flags) {
-        expect(OK + " ", connect(flags | HANDLE_FAULTS));
+        expect(OK + " ", connect(flags));
     }
 
     /** A class that can unload alone, in the loader of `host`: anonymous, before JDK 15. */
@@ -283,6 +313,7 @@ public final class HotSpotChecks {
         expect(0L, counter(FAILURES));
         expect(0L, counter(FRAMES_WITHOUT_LOADER));
         expect(0L, counter(FRAMES_WITHOUT_ID));
+        expect(0L, captureMisses());
     }
 
     private static long count(long[] ids, String pattern) {

@@ -2,7 +2,7 @@ package workloads;
 
 /** The calls of libmethodid-hotspot, from hotspot_*.c. */
 final class HotSpotProbe {
-    static final int LINES = 1, PRECISE_JIT = 2, HANDLE_FAULTS = 4;
+    static final int LINES = 1, HANDLE_FAULTS = 4, NO_SIGNALS = 8, NULL_OPTIONS = -1;
     static final int OK = 0, DETACHED = 7, TIMEOUT = 10, UNSUPPORTED = 14, RUNTIME = 16;
     static final int LIVE = 1, UNLOADED = 2;
     static final int WHOLE = 0, CUT_AT_CAPACITY = 1, NOT_JAVA_THREAD = 3, NO_JAVA_FRAME = 4;
@@ -22,6 +22,7 @@ final class HotSpotProbe {
     /** The live classes and loaders in the registry. */
     static native long liveCount();
     static native long counter(int index);
+    static native long captureMisses();
     static native Object trustedLookup(Class<?> lookupClass);
 
     /** Empty if each bad call gets the right status; otherwise the first that does not. */
@@ -37,6 +38,8 @@ final class HotSpotProbe {
     static native int capture(long[] words, int count, int stride);
 
     static native long idOf(long word);
+    static native long idOfWithFaultsBlocked(long word);
+    static native int lineAt(long id, int location);
     static native long unreadablePage();
     static native long pageOfEmptyFile();
 

@@ -26,6 +26,7 @@ final class Probe {
 
     /** The live classes and loaders in the registry. */
     static native long liveCount();
+    static native long captureMisses();
     static native long failures();
     static native long classesWithoutLines();
 
