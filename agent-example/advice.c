@@ -1,6 +1,5 @@
 #include "advice.h"
 
-#include "base/jvm.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 
@@ -21,56 +20,13 @@ void advise_on_file(const struct options *options, const struct file_options *fi
         say("%s has lines and labels only if the start had lines, threads and loaders", file->name);
 }
 
-/* The last word decides, as it does for the JVM. */
-static bool turns_on(const char *arguments, const char *flag)
-{
-    bool is_on = false;
-    for (const char *found = arguments; (found = strstr(found, flag)); found++) {
-        if (found > arguments && (found[-1] == '+' || found[-1] == '-'))
-            is_on = found[-1] == '+';
-    }
-    return is_on;
-}
-
-/* JVMTI does not give the JVM's arguments. This is where jcmd's attach gets them. */
-static jstring arguments_of_jvm(jvmtiEnv *jvmti, JNIEnv *jni)
-{
-    jobject (*fill)(JNIEnv *, jobject properties);
-    *(void **)&fill = jvm_function(jvmti, "JVM_InitAgentProperties");
-    jobject properties = fill ? jvm_new(jni, "java/util/Properties", "()V") : NULL;
-    if (properties)
-        fill(jni, properties);
-    jstring key = (*jni)->ExceptionCheck(jni) ? NULL : (*jni)->NewStringUTF(jni, "sun.jvm.args");
-    (*jni)->ExceptionClear(jni);
-    return jvm_call(jni, key ? properties : NULL, "getProperty",
-                    "(Ljava/lang/String;)Ljava/lang/String;", key);
-}
-
-static void advise_on_abrupt_exits(jvmtiEnv *jvmti, JNIEnv *jni)
-{
-    static const char *const flags[] = {"ExitOnOutOfMemoryError", "CrashOnOutOfMemoryError"};
-    if ((*jni)->PushLocalFrame(jni, 16) != JNI_OK)
-        return;
-    jstring arguments = arguments_of_jvm(jvmti, jni);
-    const char *text = arguments ? (*jni)->GetStringUTFChars(jni, arguments, NULL) : NULL;
-    for (size_t i = 0; text && i < sizeof flags / sizeof *flags; i++) {
-        if (turns_on(text, flags[i]))
-            say("-XX:+%s ends the JVM before a profile can be written: use loop=", flags[i]);
-    }
-    if (text)
-        (*jni)->ReleaseStringUTFChars(jni, arguments, text);
-    (*jni)->PopLocalFrame(jni, NULL);
-}
-
-void advise_on_jvm(const struct options *options, jvmtiEnv *jvmti, JNIEnv *jni, bool at_launch)
+void advise_on_start_up(void)
 {
     const uint64_t cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (at_launch && cpu_ns > LONG_START_UP_NS)
+    if (cpu_ns > LONG_START_UP_NS)
         say("%.1f s of CPU time passed before the sampling could start; if that was the premain of "
             "a -javaagent, name this agent first",
             seconds_of(cpu_ns));
-    if (!options->loop_ns)
-        advise_on_abrupt_exits(jvmti, jni);
 }
 
 bool is_inherited_by_a_tool(JavaVM *vm, const char *text)

@@ -26,6 +26,9 @@ static pthread_cond_t session_ended;
 static struct session *session;
 static uintptr_t sessions_ended;
 
+/* The process whose exit() has a profile to write, or 0. A forked child has none. */
+static _Atomic pid_t profiled_process;
+
 __attribute__((constructor)) static void set_up(void)
 {
     init_monotonic_condition(&session_ended);
@@ -34,6 +37,7 @@ __attribute__((constructor)) static void set_up(void)
 static void forget_session(void)
 {
     session = NULL;
+    atomic_store_explicit(&profiled_process, 0, memory_order_relaxed);
     sessions_ended++;
     pthread_cond_broadcast(&session_ended);
 }
@@ -86,13 +90,32 @@ static void *stop_at_timeout(void *number)
     return NULL;
 }
 
+/* A program that embeds the JVM often exits without destroying it, and so without VMDeath. */
+static void on_process_exit(void)
+{
+    if (atomic_load_explicit(&profiled_process, memory_order_relaxed) != getpid())
+        return;
+    loops_abandon();
+    if (!lock_for_exit(&command_lock)) {
+        say("no profile: the process is exiting while a command of the agent's waits for the JVM");
+        return;
+    }
+    if (session)
+        session_exit(session, NULL);
+    forget_session();
+    pthread_mutex_unlock(&command_lock);
+}
+
 static bool start_sampling(JNIEnv *jni)
 {
+    static bool watches_exit;
     pthread_t timer;
     if (session->start_ns)
         return true;
     if (!session_start(session, jni))
         return false;
+    watches_exit = watches_exit || atexit(on_process_exit) == 0;
+    atomic_store_explicit(&profiled_process, getpid(), memory_order_relaxed);
     return !session->options.timeout_ns ||
            (thread_start(&timer, stop_at_timeout, (void *)sessions_ended) &&
             pthread_detach(timer) == 0);
@@ -139,6 +162,20 @@ static bool start(JavaVM *vm, JNIEnv *jni, const struct options *options)
     return session != NULL;
 }
 
+/* On stderr, unless there is a file. */
+static bool answer(const char *line, const char *file)
+{
+    struct output output;
+    if (!*file) {
+        say("%s", line);
+        return true;
+    }
+    if (!output_open(&output, file, "", 0))
+        return false;
+    fprintf(output.stream, "%s\n", line);
+    return output_commit(&output);
+}
+
 static bool tell_status(const char *file)
 {
     char line[PATH_MAX + 128] = "not profiling";
@@ -147,15 +184,7 @@ static bool tell_status(const char *file)
                  session->sampler ? "profiling" : "stopped, with unwritten samples of",
                  session->options.alloc_bytes ? "alloc" : "cpu",
                  seconds_of(now_ns() - session->start_ns), session->options.file.name);
-    struct output output;
-    if (!*file) {
-        say("%s", line);
-        return true;
-    }
-    if (!output_open(&output, file, 0))
-        return false;
-    fprintf(output.stream, "%s\n", line);
-    return output_commit(&output);
+    return answer(line, file);
 }
 
 /* `jni` is NULL at launch. */
@@ -165,6 +194,8 @@ static bool run_command(JavaVM *vm, JNIEnv *jni, const struct options *options)
         options_print_help();
         return true;
     }
+    if (options->command == COMMAND_VERSION)
+        return answer(mid_version(), options->file.name);
     if (options->command == COMMAND_STATUS)
         return tell_status(options->file.name);
     if (options->command == COMMAND_START)
@@ -196,7 +227,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *text, void *reserved)
     /* Returning an error would end the process too, but with more lines, and those on stdout. */
     if (!parse_and_run(vm, NULL, text, &options))
         exit(EXIT_FAILURE);
-    if (options.command == COMMAND_HELP)
+    if (options.command == COMMAND_HELP || options.command == COMMAND_VERSION)
         exit(EXIT_SUCCESS);
     return JNI_OK;
 }

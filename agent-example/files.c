@@ -6,7 +6,7 @@
 #include "base/nanoseconds.h"
 #include "writing/file_name.h"
 #include "writing/json.h"
-#include "writing/output.h"
+#include "writing/pipe.h"
 #include "writing/selection.h"
 
 #include <methodid/diagnostics.h>
@@ -19,55 +19,85 @@
 /* The least %n of the next file. It outlasts a session, so that the next goes on from there. */
 static unsigned file_number;
 
-bool session_check_files(const struct options *options)
+bool session_check_files(const struct options *options, enum output_kind *kind)
 {
     const char *name = options->file.name;
-    if (!output_check(name, file_number) ||
-        (*options->report && !output_check(options->report, file_number)))
+    if (!output_check(name, file_number, kind) ||
+        (*options->report && !output_check(options->report, file_number, NULL)))
         return false;
-    if (options->loop_ns && !file_name_has_field(name, 'n') && !file_name_has_field(name, 't'))
+    if (options->loop_ns && *kind != OUTPUT_PIPE && !file_name_has_field(name, 'n') &&
+        !file_name_has_field(name, 't'))
         return fail("loop= needs %%n or %%t in the file's name, or one file would replace another");
     advise_on_file(options, &options->file);
     return true;
 }
 
-static bool write_stacks(struct session *session, const struct file_options *file, FILE *out)
+static bool write_stacks(struct profile *profile, const struct file_options *file, FILE *out,
+                         uint64_t *filtered_out)
 {
     struct selection selection;
-    if (!select_stacks(&session->profile, file, &selection))
+    if (!select_stacks(profile, file, &selection))
         return false;
     const enum format format = format_of(file);
     const bool written = (format == FORMAT_PPROF        ? write_pprof
                           : format == FORMAT_FLAMEGRAPH ? write_flamegraph
                                                         : write_collapsed)(&selection, out);
-    session->filtered_out = selection.left_out;
+    *filtered_out = selection.left_out;
     free(selection.stacks);
     return written;
 }
 
-static bool write_profile(struct session *session, const struct file_options *file,
-                          bool is_in_series)
+static bool write_file(struct session *session, struct profile *profile,
+                       const struct file_options *file, struct output *output)
 {
-    struct output output;
-    if (!output_open(&output, file->name, file_number))
+    if (!output_open(output, file->name, session->drafts.path, file_number))
         return false;
-    if (!write_stacks(session, file, output.stream)) {
-        say("cannot write %s: %s", output.path, strerror(errno));
-        output_discard(&output);
+    if (!write_stacks(profile, file, output->stream, &session->filtered_out)) {
+        say("cannot write %s: %s", output->path, strerror(errno));
+        output_discard(output);
         return false;
     }
-    if (!output_commit(&output))
+    return output_commit(output);
+}
+
+static bool write_profile(struct session *session, const struct file_options *file,
+                          bool is_in_series, bool is_last)
+{
+    struct output output;
+    if (!write_file(session, &session->profile, file, &output))
         return false;
     if (is_in_series || !session->options.loop_ns)
         file_number = output.number + 1;
+    drafts_note_file(&session->drafts, &output, is_in_series || is_last);
     return true;
 }
 
-static bool flush(struct session *session)
+void session_write_draft(struct session *session)
+{
+    if (!drafts_begin(&session->drafts))
+        return;
+    struct output output;
+    struct profile *preview = profile_preview(&session->profile);
+    const bool written = preview ? write_file(session, preview, &session->options.file, &output)
+                                 : fail("cannot write a draft of the profile: out of memory");
+    if (preview)
+        profile_destroy(preview);
+    free(preview);
+    drafts_end(&session->drafts, written ? &output : NULL);
+}
+
+bool session_pipe_is_backed_up(const struct session *session)
+{
+    char path[PATH_MAX];
+    unsigned number = file_number;
+    return session->output_kind == OUTPUT_PIPE &&
+           file_name_choose(session->options.file.name, "", &number, path) &&
+           pipe_is_backed_up(path);
+}
+
+bool session_flush(struct session *session)
 {
     struct profile *profile = &session->profile;
-    if (session->options.live)
-        profile_clear(profile); /* the recorder offers each survivor again */
     const size_t sample_bytes = recorder_bytes(&session->recorder);
     const mid_status status = profile_flush(profile);
     session->peak_table_bytes = sample_bytes + profile_bytes(profile);
@@ -109,7 +139,7 @@ static void write_report(const char *pattern, unsigned number, const char *reten
                          const struct loader_list *list)
 {
     struct output output;
-    if (!output_open(&output, pattern, number))
+    if (!output_open(&output, pattern, "", number))
         return;
     fprintf(output.stream, "%s,\n  \"live_loaders\": [", retention);
     for (size_t i = 0; i < list->count; i++) {
@@ -143,11 +173,12 @@ bool session_write(struct session *session, JNIEnv *jni, const struct file_optio
         is_last && *options->report ? take_retention_report(session->recorder.registry) : NULL;
     const unsigned report_number = file_number;
     /* Flushed even if the file then fails, so that the registry need not hold the names. */
-    const bool written = flush(session) && write_profile(session, &file, is_in_series);
+    const bool written =
+        session_flush(session) && write_profile(session, &file, is_in_series, is_last);
 
     const bool summarizes = !file.quiet && (is_last || (written && options->verbose));
     struct loader_list loaders = {.count = 0};
-    if (retention || summarizes)
+    if (retention || (summarizes && jni))
         loaders = list_loaders(session, jni);
     if (retention)
         write_report(options->report, report_number, retention, &loaders);

@@ -4,6 +4,7 @@
  */
 #include <methodid/diagnostics.h>
 #include <methodid/hotspot.h>
+#include <methodid/sampler.h>
 
 #include <inttypes.h>
 #include <jvmti.h>
@@ -18,12 +19,13 @@
 static mid_registry *registry;
 static mid_hotspot *hotspot;
 static mid_agent agent;
+static mid_sampler *sampler;
 static _Atomic mid_id leaves[MOST_SAMPLES];
 static atomic_uint samples;
 
-static void on_sigprof(int signal, siginfo_t *info, void *ucontext)
+static void take_sample(void *ucontext, void *scratch)
 {
-    (void)signal, (void)info;
+    (void)scratch;
     mid_id leaf;
     mid_hotspot_stack stack = {.size = sizeof stack, .capacity = 1, .ids = &leaf};
     mid_section section;
@@ -33,15 +35,22 @@ static void on_sigprof(int signal, siginfo_t *info, void *ucontext)
     mid_read_end(&section);
 }
 
+static void on_sigprof(int signal, siginfo_t *info, void *ucontext)
+{
+    (void)signal, (void)info;
+    mid_sampler_run(sampler, 4000000, take_sample, ucontext); /* the interval, in nanoseconds */
+}
+
 static void start(JavaVM *vm) /* in VMInit or Agent_OnAttach */
 {
-    const char *reason = "no agent can attach";
+    const char *reason = "no room for another agent";
     /* With no unload callback, it keeps every name until it detaches. */
     const mid_agent_options self = {.size = sizeof self, .name = "leaf-profiler"};
     const struct sigaction action = {.sa_sigaction = on_sigprof,
-                                     .sa_flags = SA_SIGINFO | SA_RESTART};
+                                     .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     if (mid_hotspot_share(vm, NULL, &registry, &hotspot, &reason) != MID_OK ||
-        mid_agent_attach(registry, &self, &agent) != MID_OK)
+        mid_agent_attach(registry, &self, &agent) != MID_OK ||
+        mid_sampler_create(NULL, &sampler) != MID_OK)
         fprintf(stderr, "cannot sample this JVM: %s\n", reason);
     else if (sigaction(SIGPROF, &action, NULL) == 0)
         setitimer(ITIMER_PROF, &(struct itimerval){{0, 4000}, {0, 4000}}, NULL);

@@ -41,6 +41,7 @@ static const struct option {
     {"dump", "", COMMAND, COMMAND_DUMP, .help = "write the profile and go on"},
     {"stop", "", COMMAND, COMMAND_STOP, .help = "write the profile and stop"},
     {"status", "", COMMAND, COMMAND_STATUS, .help = "say whether it is profiling"},
+    {"version", "", COMMAND, COMMAND_VERSION, .help = "say which version this is"},
     {"help", "", COMMAND, COMMAND_HELP, .help = "list the options"},
     {"file", "=FILE", PATH, FIELD(file.name),
      .help = ".html, .pb.gz, .pprof, or else collapsed stacks; expands %n, %n{3}, %p, %t"},
@@ -65,11 +66,12 @@ static const struct option {
      10 * NS_PER_MS, 365 * DAY, "10ms to 365d"},
     {"timeout", "=60s", AMOUNT, FIELD(timeout_ns), "stop after this long", MEASURE_SECONDS,
      10 * NS_PER_MS, 365 * DAY, "10ms to 365d"},
-    {"reclaim", "", FLAG, FIELD(reclaim), .help = "free unloaded classes' names once written"},
+    {"reclaim", "", FLAG, FIELD(reclaim),
+     .help = "free unloaded classes' names once written (the default)"},
+    {"retain", "", FLAG, FIELD(retain), .help = "keep every name until the stop"},
     {"shared", "", FLAG, FIELD(shared), .help = "use the registry that other agents can share"},
-    {"heldlimit", "=64m", AMOUNT, FIELD(held_limit),
-     "with reclaim, give up the oldest unwritten names past this", MEASURE_BYTES, 1, 1024 * GIB,
-     "1 to 1024g"},
+    {"heldlimit", "=64m", AMOUNT, FIELD(held_limit), "give up the oldest unwritten names past this",
+     MEASURE_BYTES, 1, 1024 * GIB, "1 to 1024g"},
     {"memlimit", "=512m", AMOUNT, FIELD(memory_limit), "room for the distinct stacks of one file",
      MEASURE_BYTES, 4 * KIB, 2 * GIB, "4k to 2g"},
     {"lines", "", FLAG, FIELD(lines), .help = "add line numbers"},
@@ -90,7 +92,7 @@ static const char *const async_profiler_options[] = {
     "log",      "loglevel", "mcache",  "metrics",    "minwidth",  "nativelock", "nativemem",
     "nobatch",  "nofree",   "nostop",  "otlp",       "proc",      "resume",     "reverse",
     "samples",  "sched",    "signal",  "simple",     "title",     "tlab",       "trace",
-    "traces",   "tree",     "ttsp",    "version",    "wall",
+    "traces",   "tree",     "ttsp",    "wall",
 };
 
 struct parser {
@@ -161,7 +163,7 @@ static bool apply(struct parser *parser, const struct option *option, char *valu
     switch (option->kind) {
     case COMMAND:
         if (parser->has_command)
-            return fail("give only one of start, dump, stop, status and help");
+            return fail("give only one of start, dump, stop, status, version and help");
         parser->has_command = true;
         options->command = (enum command)option->target;
         return true;
@@ -240,6 +242,7 @@ static void fill_in_defaults(struct options *options)
         options->memory_limit = 512 * MIB;
     if (!options->max_depth)
         options->max_depth = options->cut_depth = 2048;
+    options->names_file = *file->name;
     if (!*file->name)
         snprintf(file->name, PATH_MAX, "profile-%%p%s.%s", options->loop_ns ? "-%n" : "",
                  file->format == FORMAT_FLAMEGRAPH ? "html" : "collapsed");
@@ -258,8 +261,9 @@ static bool complete_start(const struct parser *parser)
         options->alloc_bytes = JVM_ALLOC_INTERVAL;
     if (options->alloc_bytes && options->interval_ns)
         return fail("interval= is for event=cpu; allocations are sampled by alloc=");
-    if (options->held_limit && !options->reclaim && !options->provoke_stale)
-        return fail("heldlimit= needs reclaim");
+    if (options->retain && (options->reclaim || options->held_limit || options->provoke_stale))
+        return fail(
+            "retain keeps every name, so it does not go with reclaim, heldlimit= or provoke");
     if (options->shared && (options->held_limit || options->provoke_stale))
         return fail("heldlimit= and provoke would hold for other agents too: leave out shared");
     if (options->verbose && options->file.quiet)

@@ -15,6 +15,7 @@ enum command {
     COMMAND_DUMP,
     COMMAND_STOP,
     COMMAND_STATUS,
+    COMMAND_VERSION,
     COMMAND_HELP,
 };
 
@@ -56,7 +57,9 @@ struct options {
     uint64_t held_limit;
     uint64_t memory_limit;
     uint64_t max_depth, cut_depth; /* a stack deeper than the first is cut to the second */
-    bool live, shared, reclaim, provoke_stale, lines, signatures, normalize, threads, verbose;
+    bool names_file;               /* false if `file` has the default name */
+    bool retain, reclaim;          /* the second is only the default, spelled out */
+    bool live, shared, provoke_stale, lines, signatures, normalize, threads, verbose;
     bool marks_loaders;
     bool tells_loaders_apart; /* also for pprof's labels */
 };

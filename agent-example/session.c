@@ -1,6 +1,7 @@
 #include "session.h"
 
 #include "advice.h"
+#include "base/jvm_flags.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 #include "sampling/connection.h"
@@ -9,6 +10,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* Names that wait for the next file are taken into the profile early when there are this many. */
+#define MOST_HELD_BYTES (UINT64_C(16) << 20)
 
 static const struct file_options as_at_the_start;
 
@@ -37,7 +41,8 @@ static bool prepare_sampler(struct session *session, JavaVM *vm, jvmtiEventCallb
 struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *options,
                                jvmtiEventCallbacks callbacks)
 {
-    if (!session_check_files(options))
+    enum output_kind kind;
+    if (!session_check_files(options, &kind))
         return NULL;
     struct session *session = calloc(1, sizeof *session);
     if (!session) {
@@ -47,6 +52,7 @@ struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *op
     session->vm = vm;
     session->options = *options;
     session->at_launch = !jni;
+    session->output_kind = kind;
     pthread_mutex_init(&session->lock, NULL);
     if (create_tables(session) && prepare_sampler(session, vm, &callbacks))
         return session;
@@ -95,19 +101,43 @@ static JNIEnv *jni_of_loop(const struct session *session)
     return options->threads || options->live || options->verbose ? jvm_attach(session->vm) : NULL;
 }
 
+static bool holds_too_much(const struct session *session)
+{
+    mid_stats stats;
+    return !session->options.retain &&
+           mid_registry_stats(session->recorder.registry, &stats, sizeof stats) == MID_OK &&
+           stats.held_bytes > MOST_HELD_BYTES;
+}
+
 static void on_second(void *context)
 {
     struct session *session = context;
     JNIEnv *jni = jni_of_loop(session);
     pthread_mutex_lock(&session->lock);
-    if (!session->jvm_is_dying)
-        session->sampler->tend(&session->recorder, session->jvmti, jni, false);
+    if (!session->jvm_is_dying) {
+        const bool flushes = holds_too_much(session);
+        session->sampler->tend(&session->recorder, session->jvmti, jni, flushes);
+        if (flushes)
+            session_flush(session);
+        session_write_draft(session);
+    }
     pthread_mutex_unlock(&session->lock);
+}
+
+/* Files must not pile up for a reader that has stopped. */
+static bool awaits_reader(struct session *session)
+{
+    pthread_mutex_lock(&session->lock);
+    const bool is_backed_up = session_pipe_is_backed_up(session);
+    pthread_mutex_unlock(&session->lock);
+    return is_backed_up;
 }
 
 static void on_period(void *context)
 {
     struct session *session = context;
+    if (awaits_reader(session))
+        return;
     JNIEnv *jni = jni_of_loop(session);
     if (session->options.live && !jni) {
         say("no file this time: the JVM refused the agent's thread");
@@ -135,7 +165,10 @@ bool session_start(struct session *session, JNIEnv *jni)
     /* A command from jcmd can come just before VMInit. */
     if (session->start_ns || !session->sampler)
         return true;
-    advise_on_jvm(options, session->jvmti, jni, session->at_launch);
+    if (session->at_launch)
+        advise_on_start_up();
+    drafts_plan(&session->drafts, options, session->output_kind, session->at_launch,
+                jvm_ends_abruptly(session->jvmti, jni));
     if (!connection_open(&session->recorder, session->vm) ||
         (options->live && !garbage_start(session->vm, jni)))
         return false;
@@ -180,14 +213,22 @@ void session_exit(struct session *session, JNIEnv *jni)
 {
     if (!session->start_ns)
         return;
-    pthread_mutex_lock(&session->lock);
+    if (jni) {
+        pthread_mutex_lock(&session->lock);
+    } else if (!lock_for_exit(&session->lock)) {
+        say("no profile: the process is exiting while the agent waits for the JVM");
+        return;
+    }
     session->jvm_is_dying = true;
     prepare_flush(session, jni);
     if (session->sampler && session->options.live && !garbage_was_collected_for_exit()) {
         say("the JVM halted without a collection, so the last file counts garbage as live");
         session->recorder.live.offers_before_ns = UINT64_MAX;
     }
-    stop_sampling(session);
+    if (jni)
+        stop_sampling(session);
+    else
+        recorder_close();
     session_write(session, jni, &as_at_the_start, true);
     pthread_mutex_unlock(&session->lock);
 }

@@ -6,12 +6,14 @@
 #define AGENT_SESSION_H
 
 #include "base/loop.h"
+#include "drafts.h"
 #include "sampling/sampler.h"
 #include "writing/profile.h"
 
 struct session {
     struct options options;
     bool at_launch;
+    enum output_kind output_kind; /* of the start's file */
     JavaVM *vm;
     jvmtiEnv *jvmti;
     struct recorder recorder;
@@ -25,6 +27,7 @@ struct session {
     uint64_t start_cpu_ns, end_cpu_ns; /* the process's, as far as the profile should have it */
     uint64_t filtered_out;             /* from the last file */
     size_t peak_table_bytes;           /* while that was written */
+    struct drafts drafts;
     struct profile profile;
 };
 
@@ -41,16 +44,22 @@ bool session_dump(struct session *session, JNIEnv *jni, const struct file_option
 /* The same after ending the sampling, with the report and the summary. May be repeated. */
 bool session_stop(struct session *session, JNIEnv *jni, const struct file_options *given);
 
-/* The same in VMDeath. The session must then be left as it is. */
+/*
+ * The same in VMDeath. Or, without `jni`, in an exit() that the JVM knows nothing of: it then makes
+ * no call of the JVM's, and waits only so long. The session must then be left as it is.
+ */
 void session_exit(struct session *session, JNIEnv *jni);
 
 /* Accepts NULL. */
 void session_destroy(struct session *session, JNIEnv *jni);
 
 /* files.c. Could they be written now? */
-bool session_check_files(const struct options *options);
+bool session_check_files(const struct options *options, enum output_kind *kind);
 
-/* files.c. Needs the lock. */
+/* files.c. These need the lock. A flush moves the samples into the profile, with their names. */
+bool session_flush(struct session *session);
+void session_write_draft(struct session *session);
+bool session_pipe_is_backed_up(const struct session *session);
 bool session_write(struct session *session, JNIEnv *jni, const struct file_options *given,
                    bool is_last);
 

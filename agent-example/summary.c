@@ -1,4 +1,4 @@
-/* The few lines that say how far a profile can be trusted. All are totals since the start. */
+/* The few lines that say how far a profile can be trusted. Most are totals since the start. */
 #include "session.h"
 
 #include "base/message.h"
@@ -42,15 +42,17 @@ static void say_cpu_time(const struct session *session, uint64_t lost)
     const struct recorder *recorder = &session->recorder;
     const double interval = seconds_of(session->options.interval_ns);
     const uint64_t not_kept = total(&recorder->lost[LOSS_BUSY]) +
-                              total(&recorder->lost[LOSS_NO_MEMORY]) + session->profile.dropped;
+                              total(&recorder->lost[LOSS_NO_MEMORY]) +
+                              session->profile.totals.dropped;
     const uint64_t counted = total(&recorder->in_stacks) + total(&recorder->in_jvm) + lost;
     const double process = seconds_of(session->end_cpu_ns - session->start_cpu_ns);
     const double kept = (double)(counted - not_kept) * interval, gap = process - kept;
     say("the profile has %.2f s of the process's %.2f s of CPU time, %.2f s of it under [JVM]",
         kept, process, (double)total(&recorder->in_jvm) * interval);
     if (gap > LARGE_GAP_SHARE * process && gap > LARGE_GAP_INTERVALS * interval)
-        say("%.2f s are missing: %.2f s of lost samples, and the rest in native threads that "
-            "ended less than a second after they used it",
+        say("%.2f s are missing: %.2f s of lost samples, and any rest by chance, since each "
+            "thread's "
+            "time is rounded up or down to whole intervals",
             gap, (double)not_kept * interval);
 }
 
@@ -66,6 +68,11 @@ static void say_samples(const struct session *session)
     }
     say_rate(session, lost);
     say("%" PRIu64 " samples lost%s", lost, causes);
+    const uint64_t skipped = total(&session->recorder.skipped);
+    if (skipped)
+        say("sampling backed off %" PRIu64 " times, to stay within %d%% of a thread's time; the "
+            "thread's other stacks weigh more for it",
+            skipped, SAMPLING_PERCENT);
     if (!session->options.alloc_bytes)
         say_cpu_time(session, lost);
 }
@@ -73,19 +80,26 @@ static void say_samples(const struct session *session)
 static void say_frames(const struct session *session)
 {
     const struct profile *profile = &session->profile;
-    const uint64_t *frames = profile->frames_by_state;
-    const char *unit = session->options.alloc_bytes ? "bytes" : "samples";
+    const struct options *options = &session->options;
+    const uint64_t *frames = options->alloc_bytes ? profile->totals.stacks_by_worst_state
+                                                  : profile->totals.frames_by_state;
+    const char *unit = options->alloc_bytes ? "bytes" : "samples";
     say("frames%s: %" PRIu64 " live, %" PRIu64 " unloaded, %" PRIu64 " stale, %" PRIu64 " unknown",
-        session->options.alloc_bytes ? " (weighted by bytes)" : "", frames[MID_LIVE],
-        frames[MID_UNLOADED], frames[MID_STALE], frames[MID_INVALID]);
-    if (profile->truncated)
-        say("stacks of %" PRIu64 " %s were cut to %" PRIu64 " frames", profile->truncated, unit,
-            session->options.cut_depth);
-    if (profile->without_callers)
+        options->live          ? " (this file's bytes, by each stack's worst frame)"
+        : options->alloc_bytes ? " (bytes, by each stack's worst frame)"
+                               : "",
+        frames[MID_LIVE], frames[MID_UNLOADED], frames[MID_STALE], frames[MID_INVALID]);
+    if (frames[MID_INVALID])
+        say("the unknown frames' methods could not be registered in time%s",
+            session->recorder.hotspot ? "" : ", or are old versions of redefined ones");
+    if (profile->totals.truncated)
+        say("stacks of %" PRIu64 " %s were cut to %" PRIu64 " frames", profile->totals.truncated,
+            unit, session->options.cut_depth);
+    if (profile->totals.without_callers)
         say("stacks of %" PRIu64 " %s lack the callers that a virtual thread had left in the heap",
-            profile->without_callers, unit);
-    if (profile->dropped)
-        say("stacks of %" PRIu64 " %s did not fit in the profile", profile->dropped, unit);
+            profile->totals.without_callers, unit);
+    if (profile->totals.dropped)
+        say("stacks of %" PRIu64 " %s did not fit in the profile", profile->totals.dropped, unit);
     if (session->filtered_out)
         say("include= and exclude= left %" PRIu64 " %s out of this file", session->filtered_out,
             unit);
@@ -100,9 +114,6 @@ static void say_owners(const mid_hotspot *hotspot)
         " failed",
         stats.registered_loaders + stats.registered_hidden_classes,
         stats.unloaded_loaders + stats.unloaded_hidden_classes, stats.failures);
-    if (stats.frames_without_id)
-        say("%" PRIu64 " frames are unknown: their methods could not be registered in time",
-            stats.frames_without_id);
     if (stats.frames_without_loader)
         say("%" PRIu64 " frames had no known loader, so their names are never freed",
             stats.frames_without_loader);
@@ -127,8 +138,7 @@ static bool get_settled_stats(const struct session *session, mid_stats *stats)
     for (int waited_ms = 0;; waited_ms++) {
         if (mid_registry_stats(session->recorder.registry, stats, sizeof *stats) != MID_OK)
             return false;
-        const bool frees =
-            (options->reclaim || options->provoke_stale) && !stats->agents_without_callback;
+        const bool frees = !options->retain && !stats->agents_without_callback;
         /* With `live` some of the unheld ones are pinned. */
         const bool has_unheld = !options->live && stats->unloaded_blocks > stats->held_blocks;
         if (!frees || (!has_unheld && !stats->stale_blocks) || waited_ms == COLLECTOR_WAIT_MS)

@@ -159,6 +159,38 @@ uint32_t table_intern(struct table *table, const struct iovec *parts, size_t par
     }
 }
 
+static void visit_links(const struct table *table, const _Atomic uint32_t *links, size_t count,
+                        entry_visitor *visit, void *context)
+{
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t offset = atomic_load_explicit(&links[i], memory_order_acquire);
+        if (!offset)
+            continue;
+        const struct entry *entry = table_entry(table, offset);
+        visit(context, entry);
+        visit_links(table, entry->children, TABLE_CHILDREN, visit, context);
+    }
+}
+
+void table_visit(const struct table *table, entry_visitor *visit, void *context)
+{
+    if (table_bytes(table) > FIRST_ENTRY)
+        visit_links(table, (const void *)table_entry(table, 0), 1 << ROOT_BITS, visit, context);
+}
+
+bool table_copy(struct table *to, const struct table *from)
+{
+    const uint32_t used = (uint32_t)table_bytes(from);
+    for (uint32_t at = 0; used > FIRST_ENTRY && at < used; at += TABLE_CHUNK_BYTES) {
+        if (!map_chunk(to, at / TABLE_CHUNK_BYTES))
+            return false;
+        memcpy(table_entry(to, at), table_entry(from, at),
+               used - at < TABLE_CHUNK_BYTES ? used - at : TABLE_CHUNK_BYTES);
+    }
+    atomic_store_explicit(&to->used, used, memory_order_relaxed);
+    return true;
+}
+
 uint32_t table_next(const struct table *table, uint32_t offset)
 {
     offset =

@@ -58,10 +58,17 @@ static inline struct entry *table_entry(const struct table *table, uint32_t offs
 
 size_t table_bytes(const struct table *table);
 
+/* While others may add. Each entry that was there at the start is visited once, in no order. */
+typedef void entry_visitor(void *context, const struct entry *entry);
+void table_visit(const struct table *table, entry_visitor *visit, void *context);
+
 /* These need a table that no one is adding to. 0 starts the walk and ends it. */
 uint32_t table_next(const struct table *table, uint32_t offset);
 void table_zero_values(const struct table *table);
 void table_clear(struct table *table);
+
+/* Into a new table of the same capacity. Each entry keeps its offset. False without memory. */
+bool table_copy(struct table *to, const struct table *from);
 
 static inline uint64_t entry_value(const struct entry *entry)
 {

@@ -4,9 +4,9 @@
 #include "base/linux.h"
 #include "base/message.h"
 #include "loaders.h"
+#include "sampling/thinning.h"
 #include "sampling/walker.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -21,26 +21,37 @@
 static const jvmtiEvent events[] = {JVMTI_EVENT_THREAD_START, JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, 0};
 static const jvmtiCapabilities capabilities = {.can_generate_sampled_object_alloc_events = 1};
 
-/*
- * A thread draws the distance to its next sample at its start and at each sample, from the interval
- * of that moment. The key has that interval, for each thread that we have seen do so.
- */
-static pthread_key_t drawn_interval;
+/* What is known of a thread that we have seen start, or take a sample. */
+struct allocator {
+    /* A thread draws the distance to its next sample at those two points, from the interval then.
+     */
+    uint64_t drawn_interval;
+    struct thinning thinning;
+};
+
+static pthread_key_t allocator_key;
 static bool has_key;
 static _Atomic uint64_t current_interval, interval_of_unseen_threads = JVM_ALLOC_INTERVAL;
 
-/* Gives the interval of the draw before. */
-static uint64_t note_draw(void)
+/* NULL without memory. */
+static struct allocator *own_allocator(void)
 {
-    const uint64_t before = (uintptr_t)pthread_getspecific(drawn_interval);
-    pthread_setspecific(drawn_interval, (void *)(uintptr_t)current_interval);
-    return before ? before : interval_of_unseen_threads;
+    struct allocator *allocator = pthread_getspecific(allocator_key);
+    if (allocator || !(allocator = malloc(sizeof *allocator)))
+        return allocator;
+    *allocator = (struct allocator){interval_of_unseen_threads, thinning_start()};
+    if (pthread_setspecific(allocator_key, allocator) == 0)
+        return allocator;
+    free(allocator);
+    return NULL;
 }
 
-/* An object is sampled with the chance 1 - e^(-size/interval), and stands for those not sampled. */
-static uint64_t bytes_represented(jlong size, uint64_t interval)
+/* Gives the interval of the draw before. */
+static uint64_t note_draw(struct allocator *allocator)
 {
-    return (uint64_t)llround((double)size / -expm1(-(double)size / (double)interval));
+    const uint64_t before = allocator->drawn_interval;
+    allocator->drawn_interval = current_interval;
+    return before;
 }
 
 static void name_type(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jclass type,
@@ -71,34 +82,60 @@ static void record(struct recorder *recorder, const struct sampled_thread *threa
     }
     if (live && !(sample->object = (*jni)->NewWeakGlobalRef(jni, object)))
         (*jni)->ExceptionClear(jni);
-    struct scratch *scratch = !live || sample->object ? scratch_create(recorder->options) : NULL;
-    if (!scratch)
+    void *memory = !live || sample->object ? malloc(scratch_bytes(recorder->options)) : NULL;
+    bool stored = false;
+    if (memory) {
+        struct scratch scratch = scratch_in(memory, recorder->options);
+        stored = walker_record(recorder, thread, &scratch, sample);
+    } else {
         recorder_lose(recorder, LOSS_NO_MEMORY, sample);
-    const bool stored = scratch && walker_record(recorder, thread, scratch, sample);
+    }
     if (!stored && sample->object)
         (*jni)->DeleteWeakGlobalRef(jni, sample->object);
-    free(scratch);
+    free(memory);
+}
+
+struct allocation {
+    jthread thread;
+    jobject object;
+    jclass type;
+    uint64_t weight;
+};
+
+static void take_sample(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni,
+                        const struct allocation *allocation)
+{
+    char thread_name[THREAD_NAME_BYTES] = "";
+    char type_name[TYPE_NAME_BYTES + sizeof TYPE_SUFFIX + sizeof " []" + LOADER_MARK_BYTES];
+    struct sample sample = {
+        .thread_name = thread_name, .leaf = type_name, .weight = allocation->weight};
+    if (recorder->options->threads) {
+        sample.tid = current_tid();
+        jvm_thread_name(jvmti, jni, allocation->thread, thread_name);
+    }
+    name_type(recorder, jvmti, jni, allocation->type, type_name);
+    record(recorder, &(struct sampled_thread){.jvmti = jvmti, .jni = jni}, allocation->object,
+           &sample);
 }
 
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
                                   jclass type, jlong size)
 {
-    char thread_name[THREAD_NAME_BYTES] = "";
-    char type_name[TYPE_NAME_BYTES + sizeof TYPE_SUFFIX + sizeof " []" + LOADER_MARK_BYTES];
-    struct sample sample = {.thread_name = thread_name,
-                            .leaf = type_name,
-                            .weight = bytes_represented(size, note_draw())};
+    struct allocator *allocator = own_allocator();
+    const uint64_t interval = allocator ? note_draw(allocator) : 0;
     struct recorder *recorder = recorder_enter();
     if (!recorder)
         return;
-    /* A late event may find the recorder of a later session, which samples CPU time. */
-    if (recorder->options->alloc_bytes) {
-        if (recorder->options->threads) {
-            sample.tid = current_tid();
-            jvm_thread_name(jvmti, jni, thread, thread_name);
-        }
-        name_type(recorder, jvmti, jni, type, type_name);
-        record(recorder, &(struct sampled_thread){.jvmti = jvmti, .jni = jni}, object, &sample);
+    struct allocation allocation = {thread, object, type, 0};
+    if (!recorder->options->alloc_bytes) {
+        /* A late event has found the recorder of a later session, which samples CPU time. */
+    } else if (!allocator) {
+        recorder_lose(recorder, LOSS_NO_MEMORY, &(struct sample){.weight = 1});
+    } else if ((allocation.weight = thinning_weigh(&allocator->thinning, size, interval))) {
+        take_sample(recorder, jvmti, jni, &allocation);
+        thinning_end_sample(&allocator->thinning, interval);
+    } else {
+        atomic_fetch_add_explicit(&recorder->skipped, 1, memory_order_relaxed);
     }
     recorder_leave();
 }
@@ -106,7 +143,9 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     (void)jvmti, (void)jni, (void)thread;
-    note_draw();
+    struct allocator *allocator = own_allocator();
+    if (allocator)
+        note_draw(allocator);
 }
 
 static bool set_interval(jvmtiEnv *jvmti, uint64_t bytes)
@@ -130,7 +169,7 @@ static bool prepare(jvmtiEnv *jvmti, const struct options *options, bool at_laun
 {
     if (jvm_version(jvmti) < 11)
         return fail("event=alloc needs JDK 11 or later");
-    if (!has_key && !(has_key = pthread_key_create(&drawn_interval, NULL) == 0))
+    if (!has_key && !(has_key = pthread_key_create(&allocator_key, free) == 0))
         return fail("cannot sample allocations: no pthread key is free");
     callbacks->SampledObjectAlloc = on_allocation;
     callbacks->ThreadStart = on_thread_start;

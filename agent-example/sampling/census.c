@@ -5,11 +5,10 @@
 #include "base/nanoseconds.h"
 #include "sampling/timers.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 
 /* A thread that has run for this long without its first tick has the signal blocked. */
 #define SILENCE_NS (100 * NS_PER_MS)
@@ -17,6 +16,9 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* never held across a JVM call */
 static bool is_open;
 static uint32_t last_serial;
+
+/* The process's CPU time at the open; what its threads' clocks have shown since; and the rest. */
+static uint64_t process_start_ns, seen_ns, unseen_samples;
 
 static enum role role_of(const struct thread *thread)
 {
@@ -34,14 +36,22 @@ static bool take_was_sampled(struct thread *thread)
     return atomic_exchange_explicit(&thread->was_sampled, false, memory_order_relaxed);
 }
 
-static uint32_t new_serial(void)
+static uint32_t serial_of(const struct thread *thread)
 {
-    return last_serial = last_serial % UINT32_MAX + 1;
+    return atomic_load_explicit(&thread->serial, memory_order_relaxed);
+}
+
+static uint32_t give_new_serial(struct thread *thread)
+{
+    last_serial = last_serial % UINT32_MAX + 1;
+    atomic_store_explicit(&thread->serial, last_serial, memory_order_relaxed);
+    return last_serial;
 }
 
 static void follow(struct thread *thread, enum role role)
 {
-    thread->serial = new_serial();
+    give_new_serial(thread);
+    thread->task = 0;
     thread->is_older_than_session = role == ROLE_UNKNOWN;
     thread->seen_ns = thread->is_older_than_session ? thread_cpu_ns(thread->tid) : 0;
     timer_count_from(thread, thread->seen_ns);
@@ -65,25 +75,23 @@ static uint64_t read_clock(struct thread *thread)
         timer_stop(thread);
         follow(thread, ROLE_OTHER);
     }
-    return thread->seen_ns = cpu_ns;
-}
-
-static bool for_each_task(void (*visit)(pid_t tid))
-{
-    DIR *tasks = opendir("/proc/self/task");
-    if (!tasks)
-        return false;
-    for (const struct dirent *task; (task = readdir(tasks));) {
-        if (*task->d_name != '.')
-            visit(atoi(task->d_name));
+    if (cpu_ns) {
+        seen_ns += cpu_ns - thread->seen_ns;
+        thread->seen_ns = cpu_ns;
     }
-    closedir(tasks);
-    return true;
+    return cpu_ns;
 }
 
-static void add_older_thread(pid_t tid)
+static void add_listed_thread(pid_t tid, pid_t task, enum role role)
 {
-    find_or_add(tid, ROLE_UNKNOWN);
+    struct thread *thread = find_or_add(tid, role);
+    if (thread)
+        thread->task = task;
+}
+
+static void add_older_thread(pid_t tid, pid_t task)
+{
+    add_listed_thread(tid, task, ROLE_UNKNOWN);
 }
 
 void census_open(int signal, uint64_t interval_ns)
@@ -92,9 +100,11 @@ void census_open(int signal, uint64_t interval_ns)
     timers_open(interval_ns);
     timers_use_signal(signal);
     is_open = true;
+    process_start_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    seen_ns = unseen_samples = 0;
     /* Twice, since a listing can skip a thread when another ends. */
-    for_each_task(add_older_thread);
-    if (!for_each_task(add_older_thread))
+    tasks_for_each(add_older_thread);
+    if (!tasks_for_each(add_older_thread))
         say("only new Java threads are sampled: cannot read /proc/self/task: %s", strerror(errno));
     pthread_mutex_unlock(&lock);
 }
@@ -130,7 +140,7 @@ uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni)
         timer_stop(thread);
         start.weight = timer_take_due(thread, read_clock(thread));
         thread->is_older_than_session = false;
-        serial = thread->serial = new_serial();
+        serial = give_new_serial(thread);
         set_role(thread, ROLE_JAVA, jni);
         timer_start(thread);
     }
@@ -139,18 +149,21 @@ uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni)
     return serial;
 }
 
-static void record_due(struct recorder *recorder, struct thread *thread, uint64_t cpu_ns,
-                       enum loss loss)
+/* As time of the JVM's for LOSS_NONE. */
+static void record(struct recorder *recorder, struct thread *thread, uint64_t weight,
+                   enum loss loss)
 {
-    char name[SHORT_NAME_BYTES], printable[3 * SHORT_NAME_BYTES], leaf[sizeof printable + 2] = "";
-    struct sample sample = {
-        .thread_name = "", .leaf = leaf, .weight = timer_take_due(thread, cpu_ns)};
-    if (!sample.weight)
+    if (!weight)
         return;
-    thread_short_name(thread->tid, name);
+    char name[SHORT_NAME_BYTES], printable[3 * SHORT_NAME_BYTES], leaf[sizeof printable + 2] = "";
+    struct sample sample = {.thread_name = "", .leaf = leaf, .weight = weight};
+    if (thread->tid == current_tid())
+        prctl(PR_GET_NAME, name);
+    else
+        task_short_name(thread->task, name);
     if (recorder->options->threads) {
         sample.tid = thread->tid;
-        sample.thread_serial = loss == LOSS_NONE ? 0 : thread->serial;
+        sample.thread_serial = loss == LOSS_NONE ? 0 : serial_of(thread);
         sample.thread_name = name;
         atomic_store_explicit(&thread->was_sampled, true, memory_order_relaxed);
     } else {
@@ -169,6 +182,19 @@ static bool is_silent(const struct thread *thread, uint64_t cpu_ns)
            atomic_load_explicit(&thread->next_sample_ns, memory_order_relaxed) + SILENCE_NS;
 }
 
+/* Whose time a thread's unpaid samples are, when no tick is to come. */
+static enum loss cause_of_unpaid(const struct thread *thread, uint64_t cpu_ns)
+{
+    const enum role role = role_of(thread);
+    if (role == ROLE_OTHER)
+        return LOSS_NONE;
+    if (!timer_is_running(thread))
+        return LOSS_NO_TIMER;
+    if (!is_silent(thread, cpu_ns))
+        return LOSS_BETWEEN_TICKS;
+    return role == ROLE_JAVA ? LOSS_NO_SIGNAL : LOSS_NONE;
+}
+
 /* The record stays, since a native thread can leave the JVM and live on. */
 uint32_t census_leave_java(struct recorder *recorder)
 {
@@ -176,51 +202,80 @@ uint32_t census_leave_java(struct recorder *recorder)
     pthread_mutex_lock(&lock);
     struct thread *thread = threads_find(current_tid());
     if (thread) {
-        timer_stop(thread);
         const uint64_t cpu_ns = read_clock(thread);
-        /* In the pool, a silent thread's time would go to other threads' stacks. */
-        if (recorder && role_of(thread) == ROLE_UNKNOWN && is_silent(thread, cpu_ns))
-            record_due(recorder, thread, cpu_ns, LOSS_NONE);
-        else if (role_of(thread) != ROLE_OTHER)
+        const enum loss cause = cause_of_unpaid(thread, cpu_ns);
+        timer_stop(thread);
+        /* From the pool, time goes to other threads' stacks. That is right only for a tick's. */
+        if (cause == LOSS_BETWEEN_TICKS)
             timers_add_to_pool(timer_take_due(thread, cpu_ns));
+        else if (recorder)
+            record(recorder, thread, timer_take_due(thread, cpu_ns), cause);
+        if (recorder)
+            record(recorder, thread, thread_take_deferred(thread), LOSS_BACKED_OFF);
         set_role(thread, ROLE_OTHER, NULL);
-        serial = take_was_sampled(thread) ? thread->serial : 0;
+        serial = take_was_sampled(thread) ? serial_of(thread) : 0;
     }
     pthread_mutex_unlock(&lock);
     return serial;
+}
+
+static void forget(struct recorder *recorder, struct thread *thread)
+{
+    record(recorder, thread, thread_take_deferred(thread), LOSS_BACKED_OFF);
+    /* Its ticks may have paid for time after the last reading of its clock. */
+    const uint64_t paid_ns = timer_paid_until(thread);
+    if (role_of(thread) == ROLE_JAVA && paid_ns > thread->seen_ns)
+        seen_ns += paid_ns - thread->seen_ns;
+    threads_remove(thread);
 }
 
 static void visit(struct recorder *recorder, struct thread *thread, bool is_last_round)
 {
     const uint64_t cpu_ns = read_clock(thread);
     const enum role role = role_of(thread);
-    if (role != ROLE_OTHER && !timer_is_running(thread))
-        record_due(recorder, thread, cpu_ns, LOSS_NO_TIMER);
-    else if (role == ROLE_JAVA && is_last_round)
-        record_due(recorder, thread, cpu_ns, LOSS_BETWEEN_TICKS);
-    else if (role == ROLE_OTHER ||
-             (role == ROLE_UNKNOWN && (is_last_round || is_silent(thread, cpu_ns))))
-        record_due(recorder, thread, cpu_ns, LOSS_NONE);
+    enum loss cause = cause_of_unpaid(thread, cpu_ns);
+    if (role == ROLE_UNKNOWN && is_last_round && cause == LOSS_BETWEEN_TICKS)
+        cause = LOSS_NONE;
+    if (is_last_round || cause == LOSS_NONE || cause == LOSS_NO_TIMER)
+        record(recorder, thread, timer_take_due(thread, cpu_ns), cause);
 
-    if (role == ROLE_OTHER || !cpu_ns || is_last_round)
+    if (role == ROLE_OTHER || !cpu_ns || is_last_round || cause == LOSS_NO_TIMER)
         timer_stop(thread);
-    else
-        timer_start(thread); /* one may have become free */
     if (!cpu_ns || is_last_round)
-        threads_remove(thread);
+        forget(recorder, thread);
+    else if (role != ROLE_OTHER)
+        timer_start(thread); /* one may have become free */
 }
 
-static void add_newer_thread(pid_t tid)
+static void add_newer_thread(pid_t tid, pid_t task)
 {
     pthread_mutex_lock(&lock);
-    find_or_add(tid, ROLE_OTHER);
+    add_listed_thread(tid, task, ROLE_OTHER);
     pthread_mutex_unlock(&lock);
+}
+
+/* What threads used between the last reading of their clocks and their end, if there was any. */
+static void record_unseen_time(struct recorder *recorder, uint64_t process_ns)
+{
+    pthread_mutex_lock(&lock);
+    const uint64_t known_ns = process_start_ns + seen_ns;
+    pthread_mutex_unlock(&lock);
+    const uint64_t total =
+        process_ns > known_ns ? (process_ns - known_ns) / recorder->options->interval_ns : 0;
+    if (total <= unseen_samples)
+        return;
+    const struct sample unseen = {
+        .thread_name = "", .leaf = "[unseen_threads]", .weight = total - unseen_samples};
+    recorder_store_of_jvm(recorder, &unseen);
+    unseen_samples = total;
 }
 
 /* The lock is taken for one thread at a time, since threads that start and end need it too. */
 static void take_round(struct recorder *recorder, bool is_last)
 {
-    for_each_task(add_newer_thread);
+    /* First, so that what a living thread has added to it is also in that thread's reading. */
+    const uint64_t process_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    tasks_for_each(add_newer_thread);
     struct thread *thread;
     for (uint32_t i = 0; (thread = threads_at(i)); i++) {
         pthread_mutex_lock(&lock);
@@ -228,6 +283,7 @@ static void take_round(struct recorder *recorder, bool is_last)
             visit(recorder, thread, is_last);
         pthread_mutex_unlock(&lock);
     }
+    record_unseen_time(recorder, process_ns);
     const struct sample unmet = {.thread_name = "", .weight = timers_drain_pool(is_last)};
     recorder_lose(recorder, LOSS_BETWEEN_TICKS, &unmet);
 }
@@ -235,6 +291,15 @@ static void take_round(struct recorder *recorder, bool is_last)
 void census_take(struct recorder *recorder)
 {
     take_round(recorder, false);
+}
+
+static void learn_name(struct thread_names *names, struct thread *thread, const char *name)
+{
+    char short_name[SHORT_NAME_BYTES];
+    /* After a renaming that the kernel has not seen, a new serial tells the later samples apart. */
+    if (task_short_name(thread->task, short_name) &&
+        !thread_names_learn(names, serial_of(thread), short_name, name))
+        thread_names_learn(names, give_new_serial(thread), short_name, name);
 }
 
 void census_learn_names(struct recorder *recorder, const struct java_threads *java_threads,
@@ -247,7 +312,7 @@ void census_learn_names(struct recorder *recorder, const struct java_threads *ja
         JNIEnv *jni = atomic_load_explicit(&thread->jni, memory_order_relaxed);
         const struct java_thread *named = tid ? java_threads_find(java_threads, jni) : NULL;
         if (named && (take_was_sampled(thread) || all))
-            thread_names_learn(&recorder->thread_names, tid, thread->serial, named->name);
+            learn_name(&recorder->thread_names, thread, named->name);
         pthread_mutex_unlock(&lock);
     }
 }

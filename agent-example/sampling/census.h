@@ -18,7 +18,10 @@ void census_time_older_threads(void);
 /* For the calling thread. Gives its serial number, or 0 if it is not followed. */
 uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni);
 
-/* Likewise. 0 too, unless it has been sampled since its name was last learnt. Takes NULL. */
+/*
+ * For the calling thread. Gives its serial number if it has been sampled since its name was last
+ * learnt, and otherwise 0. `recorder` may be NULL.
+ */
 uint32_t census_leave_java(struct recorder *recorder);
 
 /* Records the time of the threads that have no timer. One caller at a time. */

@@ -28,7 +28,7 @@ static bool create_registry(struct recorder *recorder)
     const struct options *options = recorder->options;
     const mid_registry_options registry = {
         .size = sizeof registry,
-        .flags = MID_TAGGED_IDS | (options->reclaim ? MID_RECLAIM : 0) |
+        .flags = MID_TAGGED_IDS | (options->retain ? 0 : MID_RECLAIM) |
                  (options->provoke_stale ? MID_PROVOKE_STALE : 0),
         .held_bytes_limit = options->held_limit,
         .max_blocks = blocks_allowed(),
@@ -58,8 +58,8 @@ static bool connect_to_jvm(struct recorder *recorder, JavaVM *vm)
         return connect_jvmti(recorder, vm);
     const mid_hotspot_options binding = {
         .size = sizeof binding,
-        .flags = MID_HOTSPOT_HANDLE_FAULTS | (options->lines ? MID_HOTSPOT_LINES : 0) |
-                 (options->alloc_bytes ? 0 : MID_HOTSPOT_PRECISE_JIT),
+        .flags = (options->lines ? MID_HOTSPOT_LINES : 0) |
+                 (options->alloc_bytes ? MID_HOTSPOT_NO_SIGNALS : 0),
     };
     const char *reason;
     const mid_status status =
@@ -81,7 +81,7 @@ bool connection_open(struct recorder *recorder, JavaVM *vm)
     const mid_agent_options agent = {
         .size = sizeof agent,
         .name = "methodid-agent",
-        .on_unload = options->shared && !options->reclaim ? NULL : mid_hold_if_captured,
+        .on_unload = options->shared && options->retain ? NULL : mid_hold_if_captured,
     };
     return (options->shared || create_registry(recorder)) && connect_to_jvm(recorder, vm) &&
            check(mid_agent_attach(recorder->registry, &agent, &recorder->agent),

@@ -8,33 +8,17 @@
 #include "sampling/timers.h"
 #include "sampling/walker.h"
 
+#include <methodid/sampler.h>
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 
-#define SCRATCH_COUNT 64
-
 /* Written before the timers that lead to them start, and after the last handler has left. */
-static struct shared_scratch {
-    atomic_bool taken;
-    struct scratch *scratch;
-} scratches[SCRATCH_COUNT];
+static mid_sampler *sampler;
 static struct java_threads older_threads;
 
 static int signal_number;
-
-static void walk(struct recorder *recorder, const struct sampled_thread *thread,
-                 struct sample *sample)
-{
-    for (struct shared_scratch *shared = scratches; shared < scratches + SCRATCH_COUNT; shared++) {
-        if (!atomic_exchange_explicit(&shared->taken, true, memory_order_acquire)) {
-            walker_record(recorder, thread, shared->scratch, sample);
-            atomic_store_explicit(&shared->taken, false, memory_order_release);
-            return;
-        }
-    }
-    recorder_lose(recorder, LOSS_BUSY, sample);
-}
 
 /* An older thread is looked up at every tick, since it may have left the JVM unseen. */
 static JNIEnv *jni_of(struct thread *thread)
@@ -49,37 +33,61 @@ static JNIEnv *jni_of(struct thread *thread)
     return jni;
 }
 
-static void on_tick(struct recorder *recorder, struct thread *thread, const siginfo_t *info,
-                    void *ucontext)
+struct tick {
+    struct recorder *recorder;
+    struct thread *thread;
+    JNIEnv *jni;
+    void *ucontext;
+    uint64_t weight;
+};
+
+static void take_sample(void *context, void *memory)
 {
+    const struct tick *tick = context;
+    struct recorder *recorder = tick->recorder;
+    struct thread *thread = tick->thread;
     char name[SHORT_NAME_BYTES] = "";
-    JNIEnv *jni = jni_of(thread);
     struct sample sample = {
-        .thread_name = name, .leaf = "", .weight = jni ? timer_weigh(thread, info) : 0};
-    if (!sample.weight)
-        return;
+        .thread_name = name, .leaf = "", .weight = tick->weight + thread_take_deferred(thread)};
     if (recorder->options->threads) {
         sample.tid = current_tid();
-        sample.thread_serial = thread->serial;
+        sample.thread_serial = atomic_load_explicit(&thread->serial, memory_order_relaxed);
         prctl(PR_GET_NAME, name);
         atomic_store_explicit(&thread->was_sampled, true, memory_order_relaxed);
     }
-    walk(recorder, &(struct sampled_thread){.jni = jni, .ucontext = cpu_signal_context(ucontext)},
-         &sample);
+    const struct sampled_thread sampled = {.jni = tick->jni,
+                                           .ucontext = cpu_signal_context(tick->ucontext)};
+    struct scratch scratch = scratch_in(memory, recorder->options);
+    walker_record(recorder, &sampled, &scratch, &sample);
 }
 
+static void on_tick(struct tick *tick, const siginfo_t *info)
+{
+    tick->jni = jni_of(tick->thread);
+    tick->weight = tick->jni ? timer_weigh(tick->thread, info) : 0;
+    const uint64_t elapsed_ns = tick->weight * tick->recorder->options->interval_ns;
+    if (!tick->weight || mid_sampler_run(sampler, elapsed_ns, take_sample, tick) == MID_OK)
+        return;
+    atomic_fetch_add_explicit(&tick->thread->deferred, tick->weight, memory_order_relaxed);
+    atomic_fetch_add_explicit(&tick->recorder->skipped, 1, memory_order_relaxed);
+}
+
+/* On whatever stack the thread had, so all that needs room waits for take_sample(). */
 static void on_signal(int signal, siginfo_t *info, void *ucontext)
 {
     (void)signal;
-    struct recorder *recorder = recorder_enter();
-    if (!recorder)
-        return;
     const int saved_errno = errno;
-    struct thread *thread = timer_owner(info);
-    if (thread)
-        on_tick(recorder, thread, info, ucontext);
+    /* In a blocking call, a thread can be cancelled at any instruction, and so never leave. */
+    int cancel_type;
+    pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
+    struct tick tick = {.recorder = recorder_enter(), .ucontext = ucontext};
+    if (tick.recorder) {
+        if ((tick.thread = timer_owner(info)))
+            on_tick(&tick, info);
+        recorder_leave();
+    }
+    pthread_setcanceltype(cancel_type, &cancel_type);
     errno = saved_errno;
-    recorder_leave();
 }
 
 static void learn_own_name(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
@@ -89,7 +97,9 @@ static void learn_own_name(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *j
     if (!recorder->options->threads || !serial)
         return;
     jvm_thread_name(jvmti, jni, thread, name);
-    thread_names_learn(&recorder->thread_names, current_tid(), serial, name);
+    char short_name[SHORT_NAME_BYTES] = "";
+    prctl(PR_GET_NAME, short_name);
+    thread_names_learn(&recorder->thread_names, serial, short_name, name);
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
@@ -130,10 +140,10 @@ static bool prepare(jvmtiEnv *jvmti, const struct options *options, bool at_laun
 
 static bool start(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni)
 {
-    for (size_t i = 0; i < SCRATCH_COUNT; i++) {
-        if (!(scratches[i].scratch = scratch_create(recorder->options)))
-            return fail("out of memory");
-    }
+    const mid_sampler_options options = {sizeof options, scratch_bytes(recorder->options),
+                                         SAMPLING_PERCENT};
+    if (mid_sampler_create(&options, &sampler) != MID_OK)
+        return fail("out of memory");
     if (!jvm_set_events(jvmti, JVMTI_ENABLE, events))
         return false;
     /* First, so that no older thread is a new one with the address of one in the list. */
@@ -171,10 +181,8 @@ static void stop(struct recorder *recorder, jvmtiEnv *jvmti)
     jvm_set_events(jvmti, JVMTI_DISABLE, events);
     free(older_threads.threads);
     older_threads = (struct java_threads){.count = 0};
-    for (size_t i = 0; i < SCRATCH_COUNT; i++) {
-        free(scratches[i].scratch);
-        scratches[i].scratch = NULL;
-    }
+    mid_sampler_destroy(sampler);
+    sampler = NULL;
 }
 
 const struct sampler cpu_sampler = {prepare, start, tend, stop};

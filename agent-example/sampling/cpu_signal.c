@@ -41,8 +41,10 @@ int cpu_signal_take(signal_handler *handler)
     int signal = find_free(&blocked);
     if (!signal)
         signal = find_free(&none);
+    /* A runtime with small stacks, such as Go's, gives its threads a stack for signals. */
+    struct sigaction action = {.sa_sigaction = handler,
+                               .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     /* The mask keeps another profiler from finding our handler on top of the stack. */
-    struct sigaction action = {.sa_sigaction = handler, .sa_flags = SA_SIGINFO | SA_RESTART};
     fill_with_all_but_faults(&action.sa_mask);
     if (!signal || sigaction(signal, &action, NULL) != 0)
         return fail("cannot sample CPU time: no real-time signal is free");

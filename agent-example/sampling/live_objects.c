@@ -98,14 +98,14 @@ mid_status live_objects_pin(struct live_objects *live, mid_registry *registry, m
     return MID_OK;
 }
 
-mid_status live_objects_offer(const struct live_objects *live, sample_consumer *consume,
-                              void *context)
+mid_status live_objects_offer(const struct live_objects *live, uint64_t before_ns,
+                              sample_consumer *consume, void *context)
 {
     mid_status status = MID_OK;
     for (const struct live_object *object = live->kept; object && status == MID_OK;
          object = object->next) {
         const struct sample sample = sample_unpack(object->packed, object->weight);
-        if (object->sampled_at_ns < live->offers_before_ns)
+        if (object->sampled_at_ns < before_ns)
             status = consume(context, &sample);
     }
     return status;

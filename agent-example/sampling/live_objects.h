@@ -29,8 +29,8 @@ void live_objects_sweep(struct live_objects *live, JNIEnv *jni, mid_registry *re
 /* Between the synchronize of a flush and the release of its ticket. */
 mid_status live_objects_pin(struct live_objects *live, mid_registry *registry, mid_agent agent);
 
-mid_status live_objects_offer(const struct live_objects *live, sample_consumer *consume,
-                              void *context);
+mid_status live_objects_offer(const struct live_objects *live, uint64_t before_ns,
+                              sample_consumer *consume, void *context);
 
 /* The pins go with the registry. */
 void live_objects_destroy(struct live_objects *live, JNIEnv *jni);

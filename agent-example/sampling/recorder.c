@@ -11,7 +11,9 @@ const char *const loss_names[LOSS_KINDS] = {
     [LOSS_DEOPTIMIZING] = "[deoptimizing]",
     [LOSS_THREAD_EXITING] = "[thread_exiting]",
     [LOSS_BETWEEN_TICKS] = "[between_ticks]",
+    [LOSS_BACKED_OFF] = "[backed_off]",
     [LOSS_NO_TIMER] = "[no_timer]",
+    [LOSS_NO_SIGNAL] = "[no_signal]",
     [LOSS_NO_IDENTITY] = "[no_identity]",
     [LOSS_BUSY] = "[busy]",
     [LOSS_NO_MEMORY] = "[no_memory]",
@@ -175,7 +177,30 @@ mid_status recorder_flush(struct recorder *recorder, sample_consumer *consume, v
         return status;
     if (recorder->options->threads)
         thread_names_age(&recorder->thread_names);
-    return live_objects_offer(&recorder->live, consume, context);
+    return live_objects_offer(&recorder->live, recorder->live.offers_before_ns, consume, context);
+}
+
+struct peek {
+    sample_consumer *consume;
+    void *context;
+    mid_status status;
+};
+
+static void peek_at(void *context, const struct entry *entry)
+{
+    struct peek *peek = context;
+    const struct sample sample = sample_unpack(entry->key, entry_value(entry));
+    if (sample.weight && peek->status == MID_OK)
+        peek->status = peek->consume(peek->context, &sample);
+}
+
+mid_status recorder_peek(struct recorder *recorder, sample_consumer *consume, void *context)
+{
+    struct peek peek = {consume, context, MID_OK};
+    table_visit(&recorder->tables[0], peek_at, &peek);
+    table_visit(&recorder->tables[1], peek_at, &peek);
+    return peek.status == MID_OK ? live_objects_offer(&recorder->live, UINT64_MAX, consume, context)
+                                 : peek.status;
 }
 
 size_t recorder_bytes(const struct recorder *recorder)

@@ -16,7 +16,9 @@ enum loss {
     LOSS_DEOPTIMIZING,
     LOSS_THREAD_EXITING,
     LOSS_BETWEEN_TICKS,
+    LOSS_BACKED_OFF,
     LOSS_NO_TIMER,
+    LOSS_NO_SIGNAL,
     LOSS_NO_IDENTITY,
     LOSS_BUSY,
     LOSS_NO_MEMORY,
@@ -46,6 +48,7 @@ struct recorder {
      */
     _Atomic uint64_t in_stacks, in_jvm, lost[LOSS_KINDS];
     _Atomic uint64_t stacks;
+    _Atomic uint64_t skipped; /* moments without a stack, whose weight other stacks have */
 };
 
 /* Makes the tables. Destroy it even if that fails; `jni` may be NULL if nothing was recorded. */
@@ -76,6 +79,9 @@ void recorder_lose(struct recorder *recorder, enum loss loss, const struct sampl
  * One caller at a time.
  */
 mid_status recorder_flush(struct recorder *recorder, sample_consumer *consume, void *context);
+
+/* The same, but it forgets and releases nothing. It offers live objects whatever their age. */
+mid_status recorder_peek(struct recorder *recorder, sample_consumer *consume, void *context);
 
 size_t recorder_bytes(const struct recorder *recorder);
 

@@ -4,6 +4,9 @@
 
 #include "sampling/recorder.h"
 
+/* The most of a thread's CPU time that its samples take. */
+#define SAMPLING_PERCENT 10
+
 struct sampler {
     /* Takes what it needs from the JVM, and adds its event callbacks. */
     bool (*prepare)(jvmtiEnv *jvmti, const struct options *options, bool at_launch,

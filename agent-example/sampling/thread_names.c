@@ -1,9 +1,9 @@
 #include "sampling/thread_names.h"
 
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
+
+#define ELLIPSIS "\xE2\x80\xA6"
 
 bool thread_names_create(struct thread_names *names, size_t capacity)
 {
@@ -18,33 +18,6 @@ void thread_names_destroy(struct thread_names *names)
     table_destroy(&names->generations[1]);
 }
 
-bool thread_short_name(pid_t tid, char name[SHORT_NAME_BYTES])
-{
-    char path[48];
-    snprintf(path, sizeof path, "/proc/self/task/%d/comm", tid);
-    const int file = open(path, O_RDONLY | O_CLOEXEC);
-    const ssize_t length = file < 0 ? 0 : read(file, name, SHORT_NAME_BYTES);
-    name[length > 0 ? length - 1 : 0] = '\0'; /* in place of the newline */
-    if (file >= 0)
-        close(file);
-    return length > 0;
-}
-
-void thread_names_learn(struct thread_names *names, pid_t tid, uint32_t serial, const char *name)
-{
-    char short_name[SHORT_NAME_BYTES];
-    if (!*name || !thread_short_name(tid, short_name))
-        return;
-    const struct iovec key[] = {{&serial, sizeof serial}, {short_name, strlen(short_name)}};
-    pthread_mutex_lock(&names->lock);
-    struct table *table = &names->generations[names->newer];
-    const uint32_t whole = table_intern_bytes(table, name, strlen(name) + 1);
-    const uint32_t link = whole ? table_intern(table, key, 2) : 0;
-    if (link)
-        entry_set(table_entry(table, link), whole);
-    pthread_mutex_unlock(&names->lock);
-}
-
 static const char *find_in(const struct table *table, uint32_t serial, const char *short_name)
 {
     const struct iovec key[] = {{&serial, sizeof serial}, {(void *)short_name, strlen(short_name)}};
@@ -53,13 +26,87 @@ static const char *find_in(const struct table *table, uint32_t serial, const cha
     return whole ? (const char *)table_entry(table, whole)->key : NULL;
 }
 
+static const char *find(const struct thread_names *names, uint32_t serial, const char *short_name)
+{
+    const char *found = find_in(&names->generations[names->newer], serial, short_name);
+    return found ? found : find_in(&names->generations[!names->newer], serial, short_name);
+}
+
+static size_t shared_length(const char *left, const char *right)
+{
+    size_t length = 0;
+    while (left[length] && left[length] == right[length])
+        length++;
+    return length;
+}
+
+/*
+ * Never more than a short name's length: names that were not seen may differ sooner than those that
+ * were. False if the short name is the start of neither.
+ */
+static bool write_sure_part(const char *short_name, const char *earlier, const char *name,
+                            char sure[THREAD_NAME_BYTES])
+{
+    size_t length = strlen(short_name);
+    const bool is_shown =
+        shared_length(short_name, name) == length || shared_length(short_name, earlier) == length;
+    if (!is_shown) {
+        length = shared_length(earlier, name);
+        length = length < SHORT_NAME_BYTES ? length : SHORT_NAME_BYTES - 1;
+    }
+    const char *text = is_shown ? short_name : name;
+    snprintf(sure, THREAD_NAME_BYTES, "%.*s", (int)length, text);
+    /* A character that is cut in two goes whole. */
+    size_t start = length;
+    while (start > 0 && (sure[start - 1] & 0xC0) == 0x80)
+        start--;
+    const unsigned char first = start > 0 ? (unsigned char)sure[--start] : 0;
+    if (first >= 0xC0 && length - start < (first >= 0xE0 ? 3U : 2U))
+        length = start;
+    memcpy(sure + length, ELLIPSIS, sizeof ELLIPSIS);
+    return is_shown;
+}
+
+static bool learn(struct thread_names *names, uint32_t serial, const char *short_name,
+                  const char *name)
+{
+    char sure[THREAD_NAME_BYTES];
+    const char *earlier = find(names, serial, short_name);
+    bool is_shown = true;
+    if (earlier && strcmp(earlier, name) != 0) {
+        is_shown = write_sure_part(short_name, earlier, name, sure);
+        name = sure;
+    }
+    const struct iovec key[] = {{&serial, sizeof serial}, {(void *)short_name, strlen(short_name)}};
+    struct table *table = &names->generations[names->newer];
+    const uint32_t whole = table_intern_bytes(table, name, strlen(name) + 1);
+    const uint32_t link = table_intern(table, key, 2);
+    if (link)
+        entry_set(table_entry(table, link), whole);
+    return is_shown;
+}
+
+bool thread_names_learn(struct thread_names *names, uint32_t serial, const char *short_name,
+                        const char *name)
+{
+    if (!*name)
+        return true;
+    /* A new thread has its parent's short name, and is about to get this one. */
+    char expected[SHORT_NAME_BYTES];
+    snprintf(expected, sizeof expected, "%.*s", SHORT_NAME_BYTES - 1, name);
+    pthread_mutex_lock(&names->lock);
+    const bool is_shown = learn(names, serial, short_name, name);
+    if (strcmp(expected, short_name) != 0)
+        learn(names, serial, expected, name);
+    pthread_mutex_unlock(&names->lock);
+    return is_shown;
+}
+
 void thread_names_find(struct thread_names *names, uint32_t serial, const char *short_name,
                        char name[THREAD_NAME_BYTES])
 {
     pthread_mutex_lock(&names->lock);
-    const char *found = find_in(&names->generations[names->newer], serial, short_name);
-    if (!found)
-        found = find_in(&names->generations[!names->newer], serial, short_name);
+    const char *found = find(names, serial, short_name);
     snprintf(name, THREAD_NAME_BYTES, "%s", found ? found : short_name);
     pthread_mutex_unlock(&names->lock);
 }

@@ -23,6 +23,7 @@ struct thread {
     uint32_t index;
     struct thread *next_free;
     uint64_t seen_ns; /* its CPU time when last read; less means a new thread with that tid */
+    pid_t task;       /* its number in /proc, or 0 until it has been listed */
     timer_t timer;
 
     /* While this is its tid, the thread's signal handler may use the fields below. */
@@ -31,10 +32,18 @@ struct thread {
     JNIEnv *_Atomic jni;
     _Atomic uint64_t next_sample_ns; /* on its CPU clock */
     atomic_bool was_sampled;         /* since its name was last learnt */
+    _Atomic uint64_t deferred;       /* the weight of ticks that took no stack, for the next */
     atomic_bool has_ticked;
-    uint32_t serial; /* as a Java thread; never 0 */
+    atomic_int timer_error;  /* an errno from its handler, which has left the timer stopped */
+    _Atomic uint32_t serial; /* as a Java thread; never 0 */
     bool is_older_than_session;
 };
+
+/* Signal-safe. */
+static inline uint64_t thread_take_deferred(struct thread *thread)
+{
+    return atomic_exchange_explicit(&thread->deferred, 0, memory_order_relaxed);
+}
 
 struct thread *threads_find(pid_t tid);
 

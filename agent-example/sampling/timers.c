@@ -5,6 +5,7 @@
 #include "base/nanoseconds.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 
@@ -65,30 +66,54 @@ uint64_t timer_take_due(struct thread *thread, uint64_t cpu_ns)
     return due;
 }
 
+uint64_t timer_paid_until(const struct thread *thread)
+{
+    const uint64_t next_ns = atomic_load_explicit(&thread->next_sample_ns, memory_order_relaxed);
+    return next_ns > interval_ns / 2 ? next_ns - interval_ns / 2 : 0;
+}
+
+/* An ended thread is no failure. */
+static void warn_of_failure(const struct thread *thread, const char *cause)
+{
+    if (warned || !thread_cpu_ns(thread->tid))
+        return;
+    say("some threads have no timer, and their time is [no_timer]: %s", cause);
+    warned = true;
+}
+
+static void warn_of_error(const struct thread *thread, const char *call, int error)
+{
+    char cause[128];
+    snprintf(cause, sizeof cause, "%s: %s", call, strerror(error));
+    warn_of_failure(thread, cause);
+}
+
 void timer_start(struct thread *thread)
 {
-    if (timer_is_running(thread) || !signal_number)
+    if (atomic_load_explicit(&thread->timed_tid, memory_order_relaxed) || !signal_number)
         return;
+    if (!timers_left) {
+        warn_of_failure(thread, "the agent takes only a quarter of ulimit -i");
+        return;
+    }
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID,
         .sigev_signo = signal_number,
         .sigev_value.sival_int = (int)thread->index,
         .sigev_notify_thread_id = thread->tid,
     };
-    if (!timers_left || timer_create(cpu_clock_of(thread->tid), &event, &thread->timer) != 0) {
-        const bool thread_has_ended = timers_left && errno == EINVAL;
-        if (!thread_has_ended && !warned) {
-            say("some threads have no timer, and their time is [no_timer]: %s",
-                timers_left ? strerror(errno) : "the agent takes only a quarter of ulimit -i");
-            warned = true;
-        }
+    if (timer_create(cpu_clock_of(thread->tid), &event, &thread->timer) != 0) {
+        warn_of_error(thread, "timer_create", errno);
         return;
     }
     timers_left--;
     thread->has_ticked = false;
     /* Pairs with timer_owner(), which must not see half a record. */
     atomic_store_explicit(&thread->timed_tid, thread->tid, memory_order_release);
-    timer_settime(thread->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL);
+    if (timer_settime(thread->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL) != 0) {
+        atomic_store_explicit(&thread->timer_error, errno, memory_order_relaxed);
+        timer_stop(thread);
+    }
 }
 
 void timer_stop(struct thread *thread)
@@ -98,6 +123,9 @@ void timer_stop(struct thread *thread)
         return;
     timer_delete(thread->timer);
     timers_left++;
+    const int error = atomic_exchange_explicit(&thread->timer_error, 0, memory_order_relaxed);
+    if (error)
+        warn_of_error(thread, "timer_settime", error);
 }
 
 struct thread *timer_owner(const siginfo_t *info)
@@ -129,7 +157,8 @@ static uint64_t weigh_first_tick(struct thread *thread)
         .it_value =
             timespec_of(atomic_load_explicit(&thread->next_sample_ns, memory_order_relaxed)),
     };
-    timer_settime(thread->timer, TIMER_ABSTIME, &times, NULL);
+    if (timer_settime(thread->timer, TIMER_ABSTIME, &times, NULL) != 0)
+        atomic_store_explicit(&thread->timer_error, errno, memory_order_relaxed);
     return due + (thread->is_older_than_session ? 0 : take_from_pool(pool_share, 0));
 }
 

@@ -26,16 +26,20 @@ uint64_t thread_cpu_ns(pid_t tid);
 /* Its samples are due from that CPU time on. */
 void timer_count_from(struct thread *thread, uint64_t cpu_ns);
 
-/* Signal-safe. The samples that are due at that CPU time, and are then no longer. */
+/* Signal-safe. Returns the samples owed at `cpu_ns`, and marks them as paid. */
 uint64_t timer_take_due(struct thread *thread, uint64_t cpu_ns);
 
-/* Both accept a repeat. The first says, once, if it cannot. */
+/* The CPU time that its samples so far stand for, to the nearest half interval. */
+uint64_t timer_paid_until(const struct thread *thread);
+
+/* Both accept a repeat. The first timer that fails gets a line. */
 void timer_start(struct thread *thread);
 void timer_stop(struct thread *thread);
 
 static inline bool timer_is_running(const struct thread *thread)
 {
-    return atomic_load_explicit(&thread->timed_tid, memory_order_relaxed) != 0;
+    return atomic_load_explicit(&thread->timed_tid, memory_order_relaxed) != 0 &&
+           !atomic_load_explicit(&thread->timer_error, memory_order_relaxed);
 }
 
 /* Signal-safe. The calling thread's record, if the signal is from its timer. */
@@ -46,7 +50,7 @@ uint64_t timer_weigh(struct thread *thread, const siginfo_t *info);
 
 void timers_add_to_pool(uint64_t samples);
 
-/* Takes what no first tick is likely to; or with `all`, all. */
+/* Takes the samples that first ticks are unlikely to take soon; with `all`, every sample. */
 uint64_t timers_drain_pool(bool all);
 
 #endif

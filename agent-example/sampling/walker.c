@@ -1,19 +1,16 @@
 #include "sampling/walker.h"
 
-#include <stdlib.h>
+size_t scratch_bytes(const struct options *options)
+{
+    return (options->max_depth + 1) * (sizeof(jvmtiFrameInfo) + sizeof(mid_id) + sizeof(uint32_t));
+}
 
-struct scratch *scratch_create(const struct options *options)
+struct scratch scratch_in(void *memory, const struct options *options)
 {
     _Static_assert(sizeof(struct call_frame) == sizeof(jvmtiFrameInfo), "they share an array");
-    const size_t capacity = options->max_depth + 1;
-    struct scratch *scratch = malloc(
-        sizeof *scratch + capacity * (sizeof(jvmtiFrameInfo) + sizeof(mid_id) + sizeof(uint32_t)));
-    if (!scratch)
-        return NULL;
-    scratch->capacity = capacity;
-    scratch->frames = (jvmtiFrameInfo *)(scratch + 1);
-    scratch->ids = (mid_id *)(scratch->frames + capacity);
-    scratch->locations = (uint32_t *)(scratch->ids + capacity);
+    struct scratch scratch = {.capacity = options->max_depth + 1, .frames = memory};
+    scratch.ids = (mid_id *)(scratch.frames + scratch.capacity);
+    scratch.locations = (uint32_t *)(scratch.ids + scratch.capacity);
     return scratch;
 }
 

@@ -21,8 +21,9 @@ struct scratch {
     };
 };
 
-/* NULL without memory. Its pages are touched only as deep as a stack goes. Give it to free(). */
-struct scratch *scratch_create(const struct options *options);
+/* Both are signal-safe. The memory's pages are touched only as deep as a stack goes. */
+size_t scratch_bytes(const struct options *options);
+struct scratch scratch_in(void *memory, const struct options *options);
 
 /* The thread that is being sampled. */
 struct sampled_thread {

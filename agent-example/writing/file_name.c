@@ -16,6 +16,7 @@ struct fields {
     unsigned number, repeats_of_time;
     unsigned rotation; /* as found in the pattern, or 0 */
     struct tm time;
+    const char *draft;
 };
 
 bool file_name_has_field(const char *pattern, char letter)
@@ -79,11 +80,11 @@ static bool expand(const char *pattern, struct fields *fields, char path[PATH_MA
     return true;
 }
 
-/* 0 if there is no such file. */
-static uint64_t written_at_ns(const char *path)
+/* 0 if there is no such file, or it is the draft. */
+static uint64_t written_at_ns(const char *path, const struct fields *fields)
 {
     struct stat file;
-    if (stat(path, &file) != 0)
+    if (strcmp(path, fields->draft) == 0 || stat(path, &file) != 0)
         return 0;
     return (uint64_t)file.st_mtim.tv_sec * NS_PER_SECOND + (uint64_t)file.st_mtim.tv_nsec + 1;
 }
@@ -98,7 +99,7 @@ static bool rotate(const char *pattern, struct fields *fields, char path[PATH_MA
         fields->number = (first + i) % fields->rotation;
         if (!expand(pattern, fields, path))
             return false;
-        const uint64_t written_ns = written_at_ns(path);
+        const uint64_t written_ns = written_at_ns(path, fields);
         if (written_ns < oldest_ns) {
             oldest_ns = written_ns;
             oldest = fields->number;
@@ -108,9 +109,9 @@ static bool rotate(const char *pattern, struct fields *fields, char path[PATH_MA
     return expand(pattern, fields, path);
 }
 
-bool file_name_choose(const char *pattern, unsigned *number, char path[PATH_MAX])
+bool file_name_choose(const char *pattern, const char *draft, unsigned *number, char path[PATH_MAX])
 {
-    struct fields fields = {.number = *number};
+    struct fields fields = {.number = *number, .draft = draft};
     const time_t now = time(NULL);
     localtime_r(&now, &fields.time);
     unsigned *counter = file_name_has_field(pattern, 'n')   ? &fields.number
@@ -119,7 +120,7 @@ bool file_name_choose(const char *pattern, unsigned *number, char path[PATH_MAX]
     bool ok = expand(pattern, &fields, path);
     if (ok && fields.rotation)
         ok = rotate(pattern, &fields, path);
-    while (ok && !fields.rotation && counter && written_at_ns(path)) {
+    while (ok && !fields.rotation && counter && written_at_ns(path, &fields)) {
         ++*counter;
         ok = expand(pattern, &fields, path);
     }

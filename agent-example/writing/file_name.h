@@ -11,8 +11,10 @@ bool file_name_has_field(const char *pattern, char letter);
 
 /*
  * With %n or %t it avoids the files that exist, by raising *number or by numbering the time. With
- * %n{3} it takes the oldest if all do. Says what is wrong before it fails.
+ * %n{3} it takes the oldest if all do. The path `draft`, which may be "", counts as free. Says what
+ * is wrong before it fails.
  */
-bool file_name_choose(const char *pattern, unsigned *number, char path[PATH_MAX]);
+bool file_name_choose(const char *pattern, const char *draft, unsigned *number,
+                      char path[PATH_MAX]);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/linux.h"
 #include "base/message.h"
 #include "writing/file_name.h"
+#include "writing/pipe.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -43,7 +44,7 @@ static const char *obstacle_to_rename(const char *path, const struct stat *file)
 static bool prepare_to_replace(struct output *output, const struct stat *existing)
 {
     if (!S_ISREG(existing->st_mode))
-        return cannot_write(output, "not a regular file");
+        return cannot_write(output, "not a regular file, a pipe or a terminal");
     if (is_open_as(STDOUT_FILENO, existing) || is_open_as(STDERR_FILENO, existing))
         return cannot_write(output, "it is the application's own output");
     char target[PATH_MAX];
@@ -54,15 +55,24 @@ static bool prepare_to_replace(struct output *output, const struct stat *existin
     return !obstacle || cannot_write(output, obstacle);
 }
 
-bool output_open(struct output *output, const char *pattern, unsigned number)
+bool output_open(struct output *output, const char *pattern, const char *draft, unsigned number)
 {
     *output = (struct output){.number = number};
-    if (!file_name_choose(pattern, &output->number, output->path))
+    if (!file_name_choose(pattern, draft, &output->number, output->name))
         return false;
+    memcpy(output->path, output->name, sizeof output->path);
     struct stat existing;
     const bool exists = stat(output->path, &existing) == 0;
     if (exists && S_ISCHR(existing.st_mode)) {
+        output->kind = OUTPUT_DEVICE;
         output->stream = fopen(output->path, "we");
+        return output->stream || cannot_write(output, strerror(errno));
+    }
+    /* A FIFO is not opened before there is something to write: its reader would see its end. */
+    if (exists && S_ISFIFO(existing.st_mode)) {
+        output->kind = OUTPUT_PIPE;
+        if (access(output->path, W_OK) == 0)
+            output->stream = open_memstream(&output->bytes, &output->size);
         return output->stream || cannot_write(output, strerror(errno));
     }
     if (exists && !prepare_to_replace(output, &existing))
@@ -87,30 +97,43 @@ void output_discard(struct output *output)
         fclose(output->stream);
     if (*output->temporary)
         unlink(output->temporary);
+    free(output->bytes);
+}
+
+static bool put_in_place(struct output *output)
+{
+    /* While a restart overlaps the run before, that may have taken the name meanwhile. */
+    if (output->pattern_if_new && access(output->path, F_OK) == 0) {
+        file_name_choose(output->pattern_if_new, "", &output->number, output->name);
+        memcpy(output->path, output->name, sizeof output->path);
+    }
+    return rename(output->temporary, output->path) == 0;
 }
 
 bool output_commit(struct output *output)
 {
     FILE *stream = output->stream;
-    const bool replaces = *output->temporary;
-    if (fflush(stream) == 0 && !ferror(stream)) {
-        /* While a restart overlaps the run before, that may have taken the name meanwhile. */
-        if (output->pattern_if_new && access(output->path, F_OK) == 0)
-            file_name_choose(output->pattern_if_new, &output->number, output->path);
+    bool ok = fflush(stream) == 0 && !ferror(stream);
+    if (ok) {
         output->stream = NULL;
-        if (fclose(stream) == 0 && (!replaces || rename(output->temporary, output->path) == 0))
-            return true;
+        ok = fclose(stream) == 0 && (output->kind != OUTPUT_FILE || put_in_place(output));
     }
-    cannot_write(output, strerror(errno));
-    output_discard(output);
-    return false;
+    if (!ok)
+        cannot_write(output, strerror(errno));
+    else if (output->kind == OUTPUT_PIPE)
+        ok = pipe_deliver(output->path, output->bytes, output->size);
+    if (!ok || output->kind == OUTPUT_PIPE)
+        output_discard(output);
+    return ok;
 }
 
-bool output_check(const char *pattern, unsigned number)
+bool output_check(const char *pattern, unsigned number, enum output_kind *kind)
 {
     struct output output;
-    if (!output_open(&output, pattern, number))
+    if (!output_open(&output, pattern, "", number))
         return false;
+    if (kind)
+        *kind = output.kind;
     output_discard(&output);
     return true;
 }

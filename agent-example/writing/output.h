@@ -6,19 +6,29 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct output {
-    FILE *stream;
-    char path[PATH_MAX];
-    const char *pattern_if_new;    /* NULL if the file existed at the open */
-    unsigned number;               /* the one that file_name_choose() settled on */
-    char temporary[PATH_MAX + 32]; /* "" for a device, which is written in place */
+enum output_kind {
+    OUTPUT_FILE,   /* written beside its place, and renamed */
+    OUTPUT_DEVICE, /* written in place */
+    OUTPUT_PIPE,   /* written to memory, and then passed on */
 };
 
-/* Could the file be written now? Leaves it as it is. */
-bool output_check(const char *pattern, unsigned number);
+struct output {
+    FILE *stream;
+    enum output_kind kind;
+    char name[PATH_MAX];        /* what the pattern gave */
+    char path[PATH_MAX];        /* the same; for a file that exists, with its links resolved */
+    const char *pattern_if_new; /* NULL if the file existed at the open */
+    unsigned number;            /* the one that file_name_choose() settled on */
+    char temporary[PATH_MAX + 32];
+    char *bytes; /* for a pipe */
+    size_t size;
+};
 
-/* Follow a successful open with one of the other two. */
-bool output_open(struct output *output, const char *pattern, unsigned number);
+/* Could the file be written now? Leaves it as it is. `kind` is optional. */
+bool output_check(const char *pattern, unsigned number, enum output_kind *kind);
+
+/* Follow a successful open with one of the other two. `draft` is as for file_name_choose(). */
+bool output_open(struct output *output, const char *pattern, const char *draft, unsigned number);
 bool output_commit(struct output *output);
 void output_discard(struct output *output);
 

@@ -8,12 +8,12 @@
 #include "pprof.pb-c.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
 #define MAPPING_ID 1
-#define MOST_LABELS 16
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define MEMORY_LEVEL 8
 
@@ -25,6 +25,8 @@ struct writer {
     int64_t string_count, thread_key, loader_key;
     uint64_t location_count;
     uint64_t locations[MAX_PROFILE_DEPTH];
+    uint32_t loaders[MAX_PROFILE_DEPTH]; /* of one stack, as offsets of strings */
+    size_t loader_count;
 };
 
 static void compress_input(struct writer *writer, int flush)
@@ -92,42 +94,62 @@ static uint64_t location_id(struct writer *writer, uint32_t offset)
     return id;
 }
 
-struct labels {
-    Pprof__Label labels[MOST_LABELS], *pointers[MOST_LABELS];
-    size_t count;
-};
-
-static void add_label(struct labels *list, int64_t key, int64_t text)
+static void note_loader(struct writer *writer, uint32_t loader)
 {
-    for (size_t i = 0; i < list->count; i++) {
-        if (list->labels[i].key == key && list->labels[i].text == text)
+    for (size_t i = writer->loader_count; i-- > 0;) {
+        if (writer->loaders[i] == loader)
             return;
     }
-    list->labels[list->count] = (Pprof__Label)MESSAGE(label, .key = key, .text = text);
-    list->pointers[list->count] = &list->labels[list->count];
-    list->count++;
+    writer->loaders[writer->loader_count++] = loader;
+}
+
+/* A key may have only one value in a sample, so that is all its loaders, with spaces between. */
+static int64_t index_of_loaders(struct writer *writer)
+{
+    struct profile *profile = writer->profile;
+    char *end = profile->text;
+    for (size_t i = 0; i < writer->loader_count; i++) {
+        const char *mark = profile_string(profile, writer->loaders[i]);
+        if (strlen(mark) + sizeof " ..." >= (size_t)(profile->text + sizeof profile->text - end)) {
+            end = stpcpy(end, "... ");
+            break;
+        }
+        end = stpcpy(stpcpy(end, mark), " ");
+    }
+    end[-1] = '\0';
+    const uint32_t known =
+        table_intern_bytes(&profile->strings, profile->text, (size_t)(end - profile->text));
+    return known ? string_index(writer, known) : add_string(writer, profile->text);
 }
 
 static void write_sample(struct writer *writer, const struct entry *stack)
 {
     const struct options *options = writer->profile->recorder->options;
-    struct labels labels = {.count = 0};
-    size_t count = 0;
+    Pprof__Label thread = MESSAGE(label, .key = writer->thread_key),
+                 loader = MESSAGE(label, .key = writer->loader_key), *labels[2];
+    size_t count = 0, label_count = 0;
+    writer->loader_count = 0;
     for (size_t depth = stack_depth(stack); depth-- > 0;) {
         const uint32_t offset = stack_frames(stack)[depth];
         const struct frame *frame = profile_frame(writer->profile, offset);
         if (frame->function)
             writer->locations[count++] = location_id(writer, offset);
         if (frame->kind == FRAME_THREAD)
-            add_label(&labels, writer->thread_key, string_index(writer, frame->name));
-        else if (frame->loader && labels.count < MOST_LABELS - 1)
-            add_label(&labels, writer->loader_key, string_index(writer, frame->loader));
+            thread.text = string_index(writer, frame->name);
+        else if (frame->loader)
+            note_loader(writer, frame->loader);
+    }
+    if (thread.text)
+        labels[label_count++] = &thread;
+    if (writer->loader_count) {
+        loader.text = index_of_loaders(writer);
+        labels[label_count++] = &loader;
     }
     int64_t values[] = {(int64_t)entry_value(stack),
                         (int64_t)(entry_value(stack) * options->interval_ns)};
     Pprof__Sample sample = MESSAGE(sample, .n_locations = count, .locations = writer->locations,
                                    .n_values = options->alloc_bytes ? 1 : 2, .values = values,
-                                   .n_labels = labels.count, .labels = labels.pointers);
+                                   .n_labels = label_count, .labels = labels);
     EMIT(writer, .n_samples = 1, .samples = (Pprof__Sample *[]){&sample});
 }
 

@@ -3,6 +3,8 @@
 #include "base/nanoseconds.h"
 #include "writing/frames.h"
 
+#include <stdlib.h>
+
 /* Names take more room than the IDs that they come from. */
 #define LEAST_CAPACITY ((size_t)4 << 20)
 #define TABLES_OF(profile)                                                                         \
@@ -13,6 +15,7 @@
 struct draft {
     struct profile *profile;
     size_t depth, loader_count;
+    mid_state worst_state;
     bool is_incomplete;
 };
 
@@ -87,6 +90,13 @@ static uint64_t resolve(struct profile *profile, const mid_section *section, mid
     return both;
 }
 
+static void count_frame(struct draft *draft, mid_state state, uint64_t weight)
+{
+    draft->profile->totals.frames_by_state[state] += weight;
+    if (draft->worst_state != MID_INVALID && (state == MID_INVALID || state > draft->worst_state))
+        draft->worst_state = state;
+}
+
 static void push_methods(struct draft *draft, const mid_section *section,
                          const struct sample *sample)
 {
@@ -95,10 +105,10 @@ static void push_methods(struct draft *draft, const mid_section *section,
     size_t depth = sample->depth;
     if (depth > options->max_depth) {
         depth = options->cut_depth;
-        profile->truncated += sample->weight;
+        profile->totals.truncated += sample->weight;
         push(draft, frame_of_text(profile, "[truncated]"));
     } else if (sample->callers_are_in_heap) {
-        profile->without_callers += sample->weight;
+        profile->totals.without_callers += sample->weight;
         push(draft, frame_of_text(profile, "[callers_in_heap]"));
     }
     while (depth-- > 0) {
@@ -107,7 +117,7 @@ static void push_methods(struct draft *draft, const mid_section *section,
         const uint32_t frame = (uint32_t)both, loader = (uint32_t)(both >> 32);
         push(draft, frame);
         if (frame)
-            profile->frames_by_state[profile_frame(profile, frame)->kind] += sample->weight;
+            count_frame(draft, (mid_state)profile_frame(profile, frame)->kind, sample->weight);
         if (loader)
             note_loader(draft, loader);
     }
@@ -120,11 +130,12 @@ static void add_stack(const struct draft *draft, uint64_t weight)
     const uint32_t stack =
         draft->is_incomplete ? 0 : table_intern_bytes(&profile->stacks, profile->stack, size);
     if (!stack) {
-        profile->dropped += weight;
+        profile->totals.dropped += weight;
         return;
     }
     entry_add(table_entry(&profile->stacks, stack), weight);
     profile->weight += weight;
+    profile->totals.stacks_by_worst_state[draft->worst_state] += weight;
     for (size_t i = 0; i < draft->loader_count; i++)
         entry_add(table_entry(&profile->loaders, profile->loaders_in_stack[i]), weight);
 }
@@ -137,7 +148,7 @@ static mid_status add_sample(void *context, const struct sample *sample)
         mid_read_begin(profile->recorder->registry, profile->recorder->agent, &section);
     if (status != MID_OK)
         return status;
-    struct draft draft = {.profile = profile};
+    struct draft draft = {.profile = profile, .worst_state = MID_LIVE};
     if (sample->is_of_jvm)
         push(&draft, frame_of_text(profile, "[JVM]"));
     if (sample->tid)
@@ -152,8 +163,32 @@ static mid_status add_sample(void *context, const struct sample *sample)
 
 mid_status profile_flush(struct profile *profile)
 {
+    if (profile->recorder->options->live) {
+        /* The recorder offers each survivor again. */
+        profile_clear(profile);
+        profile->totals = (struct totals){.dropped = 0};
+    }
     table_clear(&profile->resolved); /* its methods may have been unloaded since */
     return recorder_flush(profile->recorder, add_sample, profile);
+}
+
+struct profile *profile_preview(const struct profile *profile)
+{
+    struct profile *preview = calloc(1, sizeof *preview);
+    if (!preview)
+        return NULL;
+    bool ok = profile_create(preview, profile->recorder);
+    if (ok && !profile->recorder->options->live) {
+        preview->start_ns = profile->start_ns;
+        ok = table_copy(&preview->strings, &profile->strings) &&
+             table_copy(&preview->frames, &profile->frames) &&
+             table_copy(&preview->stacks, &profile->stacks);
+    }
+    if (ok && recorder_peek(profile->recorder, add_sample, preview) == MID_OK)
+        return preview;
+    profile_destroy(preview);
+    free(preview);
+    return NULL;
 }
 
 double profile_share_of(const struct profile *profile, mid_loader loader)

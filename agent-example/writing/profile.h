@@ -40,8 +40,11 @@ struct profile {
     uint64_t start_ns; /* since the epoch */
 
     /* Running totals, weighted as the samples are. */
-    uint64_t frames_by_state[MID_STALE + 1];
-    uint64_t truncated, without_callers, dropped;
+    struct totals {
+        uint64_t frames_by_state[MID_STALE + 1];
+        uint64_t stacks_by_worst_state[MID_STALE + 1]; /* the worst is unknown, the best live */
+        uint64_t truncated, without_callers, dropped;
+    } totals;
 
     uint32_t stack[MAX_PROFILE_DEPTH], loaders_in_stack[DEEPEST_STACK];
     char text[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []" + LOADER_MARK_BYTES];
@@ -53,6 +56,9 @@ void profile_clear(struct profile *profile);
 
 /* Adds what the recorder has. */
 mid_status profile_flush(struct profile *profile);
+
+/* What the profile would be after a flush, or NULL. Destroy it and free() it. */
+struct profile *profile_preview(const struct profile *profile);
 
 size_t profile_bytes(const struct profile *profile);
 

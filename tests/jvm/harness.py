@@ -27,6 +27,7 @@ BUILD = Path(sys.argv[1]).resolve()
 AGENT = BUILD / "agent-example/libmethodid-agent.so"
 JAR = BUILD / "tests/jvm/programs.jar"
 NEIGHBOUR = BUILD / "tests/jvm/libneighbour.so"
+HOSTS = BUILD / "tests/jvm/libhosts.so"
 JDK = Jdk(Path(os.environ["TEST_JDK"]) if "TEST_JDK" in os.environ else None)
 JVM_OPTIONS = ["-Xmx512m", *os.environ.get("TEST_JVM_OPTIONS", "").split()]
 UNLOADS_CLASSES = not (JDK.version == 11 and "-XX:+UseZGC" in JVM_OPTIONS)
@@ -79,6 +80,15 @@ class JvmTest(unittest.TestCase):
         outcome = self.java(agent("", NEIGHBOUR), ours, "workloads.Neighbour", method)
         self.assertEqual(outcome.status, 0, outcome.stderr)
         return outcome
+
+    def host(self, options, method, file="out.collapsed", status=0):
+        outcome = self.java(agent("", HOSTS), agent(f"file={file},{options}"), "workloads.Hosts", method)
+        self.assertEqual(outcome.status, status, outcome.stderr)
+        return outcome
+
+    def weight_under(self, method, pattern="*.collapsed"):
+        return sum(weight for frames, weight in self.stacks(pattern)
+                   if any(frame.partition(":")[0].endswith(f".{method}") for frame in frames))
 
     def tool(self, name, *arguments):
         return subprocess.run([JDK.tool(name), *arguments], cwd=self.directory, check=True,

@@ -21,7 +21,7 @@ test(
   executable(
     'test_agent_parts',
     'test_agent_parts.c',
-    objects: agent_lib.extract_objects('base/loop.c', 'base/message.c', 'writing/file_name.c', 'writing/output.c'),
+    objects: agent_lib.extract_objects('base/loop.c', 'base/message.c', 'writing/courier.c', 'writing/file_name.c', 'writing/output.c', 'writing/pipe.c'),
     include_directories: agent_include,
     dependencies: support_dep,
     link_args: '-Wl,--wrap=geteuid',
@@ -48,6 +48,7 @@ foreach name : [
   'BindingCost',
   'ConnectCost',
   'Hazards',
+  'Hosts',
   'HotSpotChecks',
   'HotSpotLoaderChecks',
   'HotSpotProbe',
@@ -70,6 +71,7 @@ fixtures = [
   leaf_profiler,
   shared_library('probe', 'probe.c', dependencies: [methodid_jvmti_dep, threads_dep]),
   shared_library('neighbour', 'neighbour.c', dependencies: [jni_dep, threads_dep]),
+  shared_library('hosts', 'hosts.c', dependencies: [jni_dep, threads_dep, dl_dep], link_args: '-Wl,-z,now'),
   shared_library('faulty-agent', 'faulty_agent.c', dependencies: jni_dep),
 ]
 leak_example = '../../agent-example/demo/leak'
@@ -87,7 +89,7 @@ foreach name, sources : {
   )
 endforeach
 
-suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing']
+suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
 if walks_hotspot
   suites += ['hotspot', 'walker']
   fixtures += [

@@ -22,11 +22,11 @@ TEST(another_users_file_in_a_sticky_directory_is_refused_at_the_start)
     fclose(open_file(file, "w"));
 
     pretended_user = getuid() + 1;
-    assert_true(output_check(file, 0));
+    assert_true(output_check(file, 0, NULL));
     assert_int_equal(chmod(directory, S_ISVTX | S_IRWXU), 0);
-    assert_false(output_check(file, 0));
+    assert_false(output_check(file, 0, NULL));
     pretended_user = getuid();
-    assert_true(output_check(file, 0));
+    assert_true(output_check(file, 0, NULL));
     assert_int_equal(unlink(file), 0);
     assert_int_equal(rmdir(directory), 0);
 }
@@ -62,7 +62,7 @@ TEST(a_name_that_is_taken_while_the_file_is_written_is_not_replaced)
     assert_non_null(mkdtemp(directory));
     snprintf(pattern, sizeof pattern, "%s/%%n", directory);
     struct output ours, theirs;
-    assert_true(output_open(&ours, pattern, 0) && output_open(&theirs, pattern, 0));
+    assert_true(output_open(&ours, pattern, "", 0) && output_open(&theirs, pattern, "", 0));
     assert_true(output_commit(&theirs) && output_commit(&ours));
     assert_int_equal(ours.number, 1);
     assert_true(unlink(ours.path) == 0 && unlink(theirs.path) == 0 && rmdir(directory) == 0);

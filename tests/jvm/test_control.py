@@ -38,7 +38,8 @@ BAD_OPTIONS = {
     "event=cpu,alloc=1m": "alloc= does not go with event=cpu",
     "event=alloc,interval=1ms": "interval= is for event=cpu",
     "alloc=2g": "bad alloc '2g'",
-    "heldlimit=1m": "heldlimit= needs reclaim",
+    "retain,heldlimit=1m": "retain keeps every name",
+    "reclaim,retain": "retain keeps every name",
     "loop=1s,file=100%%n": "loop= needs %n",
     "start,stop": "only one of",
     "dump": "not profiling",
@@ -90,6 +91,12 @@ class Launch(JvmTest):
         manual = (SOURCE / "docs/agent.md").read_text().split("## Options")[1].split("##")[0]
         self.assertEqual(listed, re.findall(r"^\| `(\w+)", manual, re.MULTILINE))
 
+    def test_version(self):
+        outcome = self.java(agent("version"), "workloads.Lambdas")
+        self.assertEqual((outcome.status, outcome.stdout), (0, ""))
+        header = (SOURCE / "include/methodid/methodid.h").read_text()
+        self.assertIn(f'#define MID_VERSION "{messages(outcome.stderr)[0]}"', header)
+
     def test_no_options(self):
         outcome = self.java(agent("").rstrip("="), "workloads.Lambdas")
         self.assertEqual((outcome.status, outcome.stdout), (0, ""))
@@ -111,12 +118,14 @@ class Exit(JvmTest):
         self.check(lambda service: service.send("exit"), 3)
 
     @needs_unloading
-    def test_the_report_names_the_holder(self):
-        self.workload("loaders", 1000, agent("file=out,interval=1ms,reclaim,report=report.json"))
+    def test_the_report_names_the_holder_and_the_classes(self):
+        self.workload("loaders", 1000, agent("file=out,interval=1ms,report=report.json"))
         report = json.loads((self.directory / "report.json").read_text())
         held = [cause for cause in report["causes"] if cause["cause"] == "held"]
         self.assertEqual([cause["agent"] for cause in held], ["methodid-agent"])
         self.assertGreater(held[0]["bytes"], 0)
+        self.assertRegex(" ".join(each["name"] for each in report["largest_classes"]), r"^(\S+ ){9}\S+$")
+        self.assertIn("workloads/Generated", str(report["largest_classes"]))
 
     def test_a_full_disk_is_reported_and_keeps_the_exit_status(self):
         outcome = self.profile("", "Lambdas", file="/dev/full")
@@ -187,7 +196,7 @@ class Attach(JvmTest):
 class Loop(JvmTest):
     @needs_unloading
     def test_written_names_are_freed_while_sampling_goes_on(self):
-        service = Service(self, agent("file=%n.collapsed,loop=50ms,interval=1ms,reclaim,verbose"))
+        service = Service(self, agent("file=%n.collapsed,loop=50ms,interval=1ms,verbose"))
         for _ in range(3):
             service.work()
 

@@ -95,6 +95,15 @@ class Pprof(LeakTest):
         self.assertEqual(len(set(re.findall(r"Server\$Deployment#\d+", tags))), 9)
         self.assertRegex(tags, r"thread: Total .*\n.*: prices\n")
 
+    def test_a_stack_through_two_loaders_has_one_label_that_finds_either(self):
+        self.host("interval=1ms", "twoLoadersInOneStack", file="out.pb.gz")
+        [inner, outer] = re.search(r"loader: Total .*\n.*: (\S+) (\S+)\n", self.pprof("-tags", "out.pb.gz")).groups()
+        for labels in re.findall(r"loader:\[(.*?)\]", self.pprof("-raw", "out.pb.gz")):
+            self.assertIn(labels, [f"{inner} {outer}", outer, inner])
+        for loader in [inner, outer]:
+            self.assertIn("Splits.compute", self.pprof("-top", f"-tagfocus=loader={loader}\\b", "out.pb.gz"))
+        self.assertIn("Splits.compute", self.pprof("-top", f"-tagfocus=loader=^{inner} {outer}$", "out.pb.gz"))
+
     @needs_jdk(11)
     def test_live_bytes(self):
         self.serve("file=out.pprof,live,alloc=64k")

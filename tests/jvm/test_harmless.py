@@ -150,10 +150,10 @@ class Starting(JvmTest):
         self.assertRegex(" ".join(messages(outcome.stderr)), r"^not profiling \S*JCmd")
         self.assertEqual(os.listdir(self.directory), [])
 
-    def test_an_exit_that_runs_no_hook_is_warned_of_unless_there_is_a_loop(self):
+    def test_an_exit_that_runs_no_hook_is_warned_of_where_no_draft_can_be_written(self):
         exits, does_not = "-XX:+ExitOnOutOfMemoryError", "-XX:-ExitOnOutOfMemoryError"
-        for flags, options, warns in [([exits], "", True), ([exits], "loop=1h", False), ([exits, does_not], "", False)]:
-            outcome = self.java(*flags, agent(f"file=%n,{options}"), "-version")
+        for flags, file, warns in [([exits], "/dev/null", True), ([exits], "out", False), ([exits, does_not], "/dev/null", False)]:
+            outcome = self.java(*flags, agent(f"file={file}"), "-version")
             self.assertEqual("use loop=" in messages(outcome.stderr)[0], warns, outcome.stderr)
 
     def test_an_extension_of_another_format_is_warned_of(self):

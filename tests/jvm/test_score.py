@@ -275,7 +275,7 @@ class Command(JvmTest):
         return self.score(agent(profile, FAULTY))
 
     def test_a_sound_agent_passes(self):
-        options = agent("file=out.collapsed,interval=1ms,walker=jvmti", AGENT)
+        options = agent("file=out.collapsed,interval=1ms,walker=jvmti,retain", AGENT)
         # In so short a run, C2's own memory would hide the growth.
         status, row = self.score(options, "--jvm-option=-XX:TieredStopAtLevel=1", workload="memory", scale=0.1)
         self.assertEqual((status, row["ending"], row["lost"], row["wrong"]), (0, "ok", 0, 0))

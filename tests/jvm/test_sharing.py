@@ -23,7 +23,7 @@ class TwoAgents(JvmTest):
         self.assertNotIn(".", leaves)
 
     def test_the_one_without_a_callback_closes_the_gate_whichever_made_the_registry(self):
-        ours = agent("file=%n.collapsed,loop=50ms,interval=1ms,shared,reclaim,lines,report=report.json")
+        ours = agent("file=%n.collapsed,loop=50ms,interval=1ms,shared,lines,report=report.json")
         for first, second in [(ours, LEAF_PROFILER), (LEAF_PROFILER, ours)]:
             with self.subTest(ours_first=first is ours):
                 result = self.workload("loaders", 750, first, second)
@@ -55,7 +55,7 @@ class LastUser(JvmTest):
     def test_it_ends_the_binding_and_the_next_makes_a_new_one(self):
         for walker in ["auto", "jvmti"]:
             with self.subTest(walker):
-                options = f"interval=1ms,shared,reclaim,walker={walker}"
+                options = f"interval=1ms,shared,walker={walker}"
                 copy = shutil.copy(AGENT, self.directory / f"{walker}.so")
                 service = Service(self, agent(f"file=first,{options}"))
                 service.work()

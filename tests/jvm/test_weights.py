@@ -8,10 +8,6 @@ from harness import JDK, SOURCE, JvmTest, Service, agent, facts, needs_jdk
 
 
 class WeightTest(JvmTest):
-    def weight_under(self, method):
-        return sum(weight for frames, weight in self.stacks()
-                   if any(frame.endswith(f".{method}") for frame in frames))
-
     def assert_split(self, truth, first, second, points=10):
         weights = [self.weight_under(first), self.weight_under(second)]
         true_share = truth[first] / (truth[first] + truth[second])
@@ -45,9 +41,10 @@ class CpuTime(WeightTest):
         self.assertAlmostEqual(float(said[1]) / float(said[2]), 1, delta=0.05)
         self.assertNotIn("missing", outcome.stderr)
 
-    def test_a_large_gap_is_named(self):
-        stderr = self.neighbour("", "nativeThreads").stderr
-        self.assertRegex(stderr, r"0\.[3-7]\d s are missing: .* in native threads that ended")
+    def test_so_it_does_with_native_threads_that_end_within_a_second(self):
+        self.assertNotIn("missing", self.neighbour("", "nativeThreads").stderr)
+        of_natives = [weight for frames, weight in self.stacks() if frames[-1] in ("[unseen_threads]", "[native worker]")]
+        self.assertAlmostEqual(sum(of_natives), 60, delta=10)
 
     def test_a_thread_that_renames_itself_has_each_name_in_its_time(self):
         self.profile("threads,interval=1ms", "Splits", "rename")

@@ -37,12 +37,12 @@ class WithEachCollector(WorkloadTest):
         return summary(stderr, "methods")
 
     def test_throw_away_loaders_in_retain_mode(self):
-        methods = self.check_unloading("loaders", CPU)
+        methods = self.check_unloading("loaders", f"{CPU},retain")
         self.assertEqual(methods["freed"], 0)
         self.assertEqual(methods["retained"] > 0, UNLOADS_CLASSES)
 
-    def test_throw_away_loaders_in_reclaim_mode(self):
-        methods = self.check_unloading("loaders", f"{CPU},reclaim")
+    def test_throw_away_loaders_are_freed_by_default(self):
+        methods = self.check_unloading("loaders", CPU)
         self.assertEqual(methods["freed"] > 0, UNLOADS_CLASSES)
 
     def test_hidden_classes(self):
@@ -109,7 +109,7 @@ class WithJvmti(WorkloadTest):
         self.assertGreater(summary(result.outcome.stderr, "methods")["freed"], 0)
 
     def test_classes_of_30000_methods(self):
-        stderr = self.check("huge", 2, agent(f"{CPU},{JVMTI}")).outcome.stderr
+        stderr = self.check("huge", 2, agent(f"{CPU},{JVMTI},retain")).outcome.stderr
         methods = summary(stderr, "methods")
         self.assertGreater(methods["live"] + methods["retained"], 2 * 30000)
 
@@ -119,7 +119,8 @@ class WithJvmti(WorkloadTest):
         self.assertGreater(result.verdicts.right, 0)
         self.assertGreater(result.verdicts.lost, 0)
         unknown = summary(result.outcome.stderr, "frames")["unknown"]
-        self.assertGreaterEqual(unknown, result.verdicts.lost)
+        self.assertEqual(unknown, sum(weight * frames.count("[unknown]") for frames, weight in self.stacks()))
+        self.assertEqual(len(re.findall(r"\d+ (frames are )?unknown", result.outcome.stderr)), 1)
 
     @needs_jdk(11)
     def test_lazy_mode_names_a_running_old_version(self):
@@ -128,7 +129,7 @@ class WithJvmti(WorkloadTest):
 
     @needs_jdk(11)
     def test_lazy_mode_registers_only_sampled_methods(self):
-        options = agent(f"file=out.collapsed,{JVMTI},alloc=16k")
+        options = agent(f"file=out.collapsed,{JVMTI},alloc=16k,retain")
         result = self.workload("memory", 400, ALLOCATING, options)
         self.assert_all_right(result.verdicts)
         methods = summary(result.outcome.stderr, "methods")
