@@ -4,10 +4,11 @@ if not spin.found()
 endif
 check_model = find_program('check.sh')
 
-suites = {'UNLOAD': 'long', 'ARENA': 'long'}
+# The other searches and twins are in the long suite.
+quick = ['REUSE', 'TWINS', 'first_grace_skipped', 'helper_does_not_wake', 'busy_ignored']
 
 foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE', 'TWINS', 'UNLOAD', 'ARENA']
-  test('model-' + cast.to_lower(), check_model, args: cast, suite: suites.get(cast, 'model'), timeout: 600)
+  test('model-' + cast.to_lower(), check_model, args: cast, suite: cast in quick ? 'model' : 'long', timeout: 600)
 endforeach
 
 # Each broken twin: who runs, and the assertion that must fail, without its brackets and spaces.
@@ -41,7 +42,7 @@ foreach fault, twin : twins
     'model-twin-' + fault.replace('_', '-'),
     check_model,
     args: [twin[0], fault, twin[1]],
-    suite: suites.get(twin[0], 'model'),
+    suite: fault in quick ? 'model' : 'long',
     timeout: 600,
   )
 endforeach

@@ -306,6 +306,9 @@ staged = {
   ],
 }
 
+# These show that the oracle and the staged tests can fail at all. The rest are in the long suite.
+quick = ['free-at-unload', 'gate-ignored', 'capture-mark-lost', 'sighted-lines-not-compared', 'slot-taken-twice', 'class-not-checked-again', 'twin-retired']
+
 mutate = find_program('mutate.py')
 expect_violation = find_program('expect_violation.py')
 source_folder = '..' / '..' / 'src'
@@ -343,7 +346,7 @@ foreach name, mutant : mutants + between_slices
     name,
     expect_violation,
     args: [mutant[3], program, '--scenario', mutant[2], '--mode', mode],
-    suite: 'mutants',
+    suite: name in quick ? 'mutants' : 'long',
     timeout: 900,
   )
 endforeach
@@ -381,5 +384,5 @@ foreach name, mutant : staged
     override_options: ['optimization=1', 'debug=false'],
     build_by_default: false,
   )
-  test(name, expect_failure, args: [program, mutant[2]], suite: 'mutants', timeout: 300)
+  test(name, expect_failure, args: [program, mutant[2]], suite: name in quick ? 'mutants' : 'long', timeout: 300)
 endforeach

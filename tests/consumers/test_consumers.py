@@ -72,6 +72,10 @@ def setUpModule():
         run("javac", "Throwing.java")
 
 
+def jdk_include():
+    return Path(shutil.which("javac")).resolve().parents[1] / "include"
+
+
 def moved_prefix(name):
     return Path(shutil.copytree(PREFIX, SCRATCH / name, symlinks=True))
 
@@ -90,10 +94,26 @@ class Core(unittest.TestCase):
         run("c++", "-std=c++11", *STRICT, "program.cpp", "-o", "cpp", *pkg_config("methodid"), RPATH)
         self.assertEqual(run("./cpp"), "ID of live method Widget.draw\n")
 
-    def test_cmake(self):
-        run("cmake", "-S", "cmake", "-B", "cmake/build")
-        run("cmake", "--build", "cmake/build")
+    def test_cmake_from_a_moved_prefix(self):
+        moved = moved_prefix("moved-cmake")
+        jdk = [f"-DJDK_INCLUDE={jdk_include()}"] if WITH_JVM else []
+        run("cmake", "-S", "cmake", "-B", "cmake/build", f"-DCMAKE_PREFIX_PATH={moved}", *jdk, env=CLEAN)
+        self.assertNotIn(f"{PREFIX}/", run("cmake", "--build", "cmake/build", "--verbose", env=CLEAN))
         self.assertEqual(run("cmake/build/runtime"), RUNTIME_OUTPUT)
+
+    def test_everything_gives_one_version(self):
+        version = run("pkg-config", "--modversion", "methodid").strip()
+        (HERE / "version.c").write_text("""#include <methodid/methodid.h>
+            #include <stdio.h>
+            int main(void) {
+                printf("%s %s %d.%d.%d", mid_version(), MID_VERSION, MID_VERSION_MAJOR, MID_VERSION_MINOR, MID_VERSION_PATCH);
+            }\n""")
+        run("cc", *STRICT, "version.c", "-o", "version", *pkg_config("methodid"), RPATH)
+        self.assertEqual(run("./version").split(), [version] * 3)
+        self.assertEqual(run(PREFIX / "bin/methodid-stress", "--version"), f"methodid-stress {version}\n")
+        self.assertEqual(re.search(r"^## (\S+)", (SOURCE / "CHANGELOG.md").read_text(), re.MULTILINE)[1], version)
+        nodes = re.findall(r" A METHODID_(\d+)\.(\d+)", run("nm", "-D", PREFIX / "lib/libmethodid.so"))
+        self.assertEqual(".".join(max(nodes, key=lambda node: tuple(map(int, node)))), version.rpartition(".")[0])
 
     def test_a_meson_subproject_from_a_git_url(self):
         (HERE / "meson/subprojects").mkdir()
@@ -116,13 +136,17 @@ class Jvm(unittest.TestCase):
     SAMPLE = "Throwing$Plugin.run (unloaded)\n"
 
     def build_profiler(self, name, flags, source="exception_profiler.c"):
-        include = Path(shutil.which("javac")).resolve().parents[1] / "include"
+        include = jdk_include()
         run("cc", "-shared", "-fPIC", *STRICT, f"-I{include}", f"-I{include}/linux",
             source, "-o", name, "-Wl,-z,defs", *flags)
         return f"-agentpath:{HERE / name}"
 
     def java(self, *agents):
         return run("timeout", "-s", "KILL", "120", shutil.which("java"), *agents, "Throwing", env={})
+
+    def test_no_package_file_names_the_jdk_of_the_build(self):
+        for path in [*PREFIX.glob("lib/pkgconfig/*.pc"), *PREFIX.glob("lib/cmake/methodid/*")]:
+            self.assertNotRegex(path.read_text().replace(str(PREFIX), ""), r"(?m)(-I|-L|-isystem ?| )/(usr|opt)|/jvm/", path)
 
     def test_a_profiler_that_adopted_the_library(self):
         agent = self.build_profiler("shared.so", [*pkg_config("methodid-jvmti"), RPATH])

@@ -46,6 +46,10 @@ class Embedded(unittest.TestCase):
                     env={**os.environ, "PKG_CONFIG_PATH": BUILD / "meson-private"})
         self.assertEqual(set(re.findall(r" -l(\S+)", flags)) - {"dl"}, {"methodid", "methodid-hotspot", "methodid-jvmti"})
 
+    def test_nor_for_the_jdk_of_the_build(self):
+        for path in BUILD.glob("meson-private/methodid*.pc"):
+            self.assertEqual(re.findall(r"(?:-I|-isystem ?)(\S+)", path.read_text()), ["${includedir}"], path)
+
     @unittest.skipUnless(LIBC[0].isdigit(), "is not built against an old glibc")
     def test_it_needs_no_newer_glibc(self):
         minors = [int(minor) for minor in re.findall(r"@GLIBC_2\.(\d+)", run("nm", "-D", AGENT))]

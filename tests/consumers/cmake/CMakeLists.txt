@@ -1,8 +1,18 @@
 cmake_minimum_required(VERSION 3.16)
 project(consumer C)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(METHODID REQUIRED IMPORTED_TARGET methodid)
-
+find_package(methodid 99 QUIET)
+if(methodid_FOUND)
+  message(FATAL_ERROR "an older version was taken for a newer one")
+endif()
+find_package(methodid 0.3 REQUIRED)
 add_executable(runtime ../runtime.c)
-target_link_libraries(runtime PkgConfig::METHODID)
+target_link_libraries(runtime methodid::methodid)
+
+if(JDK_INCLUDE)
+  find_package(methodid REQUIRED COMPONENTS hotspot jvmti)
+  add_library(leaves MODULE ../leaf_profiler.c)
+  target_include_directories(leaves PRIVATE ${JDK_INCLUDE} ${JDK_INCLUDE}/linux)
+  target_link_libraries(leaves methodid::hotspot)
+  target_link_options(leaves PRIVATE LINKER:-z,defs)
+endif()
