@@ -31,7 +31,8 @@ add_project_arguments(
 
 # Lazy binding would run the dynamic linker inside a signal handler, and unmapping the code would
 # crash a late one.
-signal_safe_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete']
+bind_now = '-Wl,-z,now'
+signal_safe_link_args = [bind_now, '-Wl,-z,nodelete']
 
 public_include = include_directories('include')
 threads_dep = dependency('threads')

@@ -114,7 +114,7 @@ methodid_lib = build_target(
   install: true,
 )
 
-methodid_dep = declare_dependency(link_with: methodid_lib, include_directories: public_include)
+methodid_dep = declare_dependency(link_with: methodid_lib, include_directories: public_include, link_args: bind_now)
 meson.override_dependency('methodid', methodid_dep)
 
 # For tests: with slices this short, the mutex is released at nearly every point where it can be.
@@ -152,6 +152,7 @@ install_headers(
 pkgconfig.generate(
   methodid_lib,
   description: 'Stable method IDs for profiler agents',
+  libraries: bind_now,
   # A static copy stays private to the agent that links it.
   libraries_private: ['-Wl,--exclude-libs=libmethodid.a'],
 )

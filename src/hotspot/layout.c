@@ -16,6 +16,7 @@
 /* The fields that lead to the code heaps and the interpreter, which never move. */
 struct roots {
     uintptr_t mirror_klass, call_stub_return, interpreter, queue_buffer, queue_end;
+    uintptr_t archive_start, archive_end;
     uintptr_t only_heap, heaps, array_length, array_data;
     uintptr_t heap_memory, heap_segment_map, heap_shift, space_low, space_high, space_limit;
 };
@@ -73,12 +74,15 @@ static const struct row {
     ROW(FIELD, layout.klass.methods, "InstanceKlass::_methods"),
     ROW(FIELD, layout.method_array.length, "Array<int>::_length"),
     ROW(FIELD, layout.method_array.first, "Array<Method*>::_data"),
-    ROW(FIELD, layout.klass.pool, "InstanceKlass::_constants"),
     ROW(FIELD, layout.klass.loader_data,
         "Klass::_class_loader_data InstanceKlass::_class_loader_data"),
     ROW(FIELD, roots.mirror_klass, "java_lang_Class::_klass_offset"),
     ROW(OPTIONAL_FIELD, layout.loader_data.is_of_one_class,
         "ClassLoaderData::_has_class_mirror_holder"),
+    ROW(OPTIONAL_FIELD, roots.archive_start,
+        "MetaspaceObj::_aot_metaspace_base MetaspaceObj::_shared_metaspace_base"),
+    ROW(OPTIONAL_FIELD, roots.archive_end,
+        "MetaspaceObj::_aot_metaspace_top MetaspaceObj::_shared_metaspace_top"),
     ROW(FIELD, layout.symbol.length, "Symbol::_length"),
     ROW(FIELD, layout.symbol.body, "Symbol::_body"),
 
@@ -252,6 +256,10 @@ const char *midp_layout_read(const struct vm_tables *tables, int jdk, struct lay
                                          (uint32_t)peek32(queue + roots->queue_end)};
     layout->call_stub_return_address = peek(roots->call_stub_return);
     layout->mirror.klass = (uint32_t)peek32(roots->mirror_klass);
+    layout->archive = (struct range){0, UINTPTR_MAX};
+    if (roots->archive_start != NO_FIELD && roots->archive_end != NO_FIELD)
+        layout->archive = (struct range){peek(roots->archive_start),
+                                         peek(roots->archive_end) - peek(roots->archive_start)};
     if (layout->pool.source_file_index == NO_FIELD && layout->klass.source_file_index == NO_FIELD)
         return LACKS "_source_file_name_index";
     return read_heaps(roots, layout) ? NULL : LACKS "the way to the code heaps";

@@ -51,7 +51,7 @@ struct layout {
         uintptr_t version; /* NO_FIELD where a redefinition need not change it */
     } pool;
     struct {
-        uintptr_t name, loader_data, pool, source_file_index, mirror, methods;
+        uintptr_t name, loader_data, source_file_index, mirror, methods;
     } klass;
     struct {
         uintptr_t klass, redefinitions;
@@ -90,6 +90,7 @@ struct layout {
     struct code_heap heaps[MOST_CODE_HEAPS];
     unsigned heap_count;
     struct range interpreter;
+    struct range archive; /* of CDS; everywhere if the tables do not say */
     uintptr_t call_stub_return_address;
     intptr_t bcp_slot;  /* in an interpreted frame, in words from its fp */
     unsigned byte_bias; /* added to each byte of a compressed number */

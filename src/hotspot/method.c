@@ -23,13 +23,16 @@ static struct range pool_string(const struct layout *layout, uintptr_t pool, uin
     return symbol_at(layout, pool_slot(layout, pool, index));
 }
 
+/*
+ * Before JDK 15 only the class has the index, which is its newest version's. A redefinition adds a
+ * new name at the end of the pool, so an old version's pool then has none there.
+ */
 static struct range source_file_of(const struct layout *layout, const struct method_place *place)
 {
-    if (layout->pool.source_file_index != NO_FIELD)
-        return pool_string(layout, place->pool,
-                           peek16(place->pool + layout->pool.source_file_index));
-    return pool_string(layout, peek(place->klass + layout->klass.pool),
-                       peek16(place->klass + layout->klass.source_file_index));
+    const uintptr_t index = layout->pool.source_file_index != NO_FIELD
+                                ? place->pool + layout->pool.source_file_index
+                                : place->klass + layout->klass.source_file_index;
+    return pool_string(layout, place->pool, peek16(index));
 }
 
 /* They follow the bytecode. 0 if there are none. */
@@ -87,20 +90,29 @@ bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_
     return method->class_name.size > 0;
 }
 
-static bool is_hex_digit(uint8_t byte)
+/* -1 for any other byte. */
+static int hex_digit(uint8_t byte)
 {
-    return (byte >= '0' && byte <= '9') || (byte >= 'a' && byte <= 'f');
+    if (byte >= '0' && byte <= '9')
+        return byte - '0';
+    return byte >= 'a' && byte <= 'f' ? byte - 'a' + 10 : -1;
 }
 
 /* Where the '+' of a hidden class's name is; or 0. */
-static size_t find_address_mark(const struct layout *layout, struct range name)
+static size_t find_address_mark(const struct layout *layout, const struct method *method)
 {
+    const struct range name = method->class_name;
     const size_t mark_size = strlen(ADDRESS_MARK);
     size_t digits = 0;
-    while (digits < MOST_ADDRESS_DIGITS && digits + mark_size < name.size &&
-           is_hex_digit(peek8(name.start + name.size - 1 - digits)))
-        digits++;
-    if (!layout->hidden_names_have_address || digits < MOST_ADDRESS_DIGITS / 2)
+    uintptr_t address = 0;
+    for (int digit; digits < MOST_ADDRESS_DIGITS && digits + mark_size < name.size &&
+                    (digit = hex_digit(peek8(name.start + name.size - 1 - digits))) >= 0;)
+        address |= (uintptr_t)digit << 4 * digits++;
+    /* An ordinary class may have such a name too. One from the CDS archive has a made-up address.
+     */
+    const bool is_archived =
+        digits >= MOST_ADDRESS_DIGITS / 2 && range_has(layout->archive, method->marks.klass);
+    if (!layout->hidden_names_have_address || (address != method->marks.klass && !is_archived))
         return 0;
     size_t at = name.size - digits - mark_size;
     return peek_equal(name.start + at, (uintptr_t)ADDRESS_MARK "\0\0\0\0", mark_size) ? at : 0;
@@ -143,7 +155,7 @@ bool midp_method_copy(const struct layout *layout, const struct method *method,
     if (!copy_lines(layout, method->lines, &space, sighting))
         return false;
     char *class_name = copy_symbol(&space, method->class_name, class_suffix);
-    size_t mark = find_address_mark(layout, method->class_name);
+    size_t mark = find_address_mark(layout, method);
     if (class_name && mark > 0)
         class_name[mark] = '.';
     sighting->class_name = class_name;

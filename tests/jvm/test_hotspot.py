@@ -76,6 +76,9 @@ class Symbols(HotSpotTest):
     def test_the_longest_names(self):
         self.check("longestNames")
 
+    def test_a_class_that_is_named_like_a_hidden_one_keeps_its_name(self):
+        self.check("namedLikeAHiddenClass")
+
     def test_no_lines_without_the_flag(self):
         self.check("noLines")
 

@@ -77,6 +77,12 @@ public final class HotSpotChecks {
         expect(name + " " + name + " ()V 8  workloads/Loader 0:65535", describe(idIn(instance)));
     }
 
+    static void namedLikeAHiddenClass() {
+        connectWith(LINES);
+        String name = "Odd+0x00007f0000001000";
+        expectStart(name + " go ", describe(idIn(new Loader().instantiate(new ClassFile(name, "go", 1)))));
+    }
+
     static void noLines() {
         connectWith(0);
         long[] ids = HotSpotSample.under(generate(new Loader(), 1)).ids;
