@@ -199,7 +199,7 @@ void bench_agent(void)
 {
     enter_scratch();
     char *profile = scratch_file(PROFILE);
-    compare_with_no_agent("-agentpath:" BENCH_AGENT "=reclaim,file=", profile, "agent_linking",
+    compare_with_no_agent("-agentpath:" BENCH_AGENT "=file=", profile, "agent_linking",
                           "agent_steady");
     if (!settings.quick) {
         report_linking("jvm_calls_linking", "-agentpath:" BENCH_FLOOR);
