@@ -139,7 +139,8 @@ typedef struct mid_hotspot_stack {
  * Signal-safe if on_work is, whatever the signal mask. Walks the calling thread's Java stack and
  * captures it for the agent of `section`. `ucontext` is a signal handler's third argument, or NULL
  * in a JVMTI callback or a native method. It may write to all of both arrays. Its time follows the
- * stack's depth; a method's size counts only when the method is new.
+ * stack's depth; a method's size counts when the method is new, and rarely
+ * again, as docs/hotspot.md says.
  *
  * It takes up to 6 KiB of stack, and a read that faults takes a signal frame more. So in a signal
  * handler, call it through mid_sampler_run() of sampler.h.

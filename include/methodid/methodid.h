@@ -20,8 +20,9 @@
  * MID_E_SYSTEM; with MID_HOST_COLLECTS, until its first mid_collect(). Other threads' sections end
  * in the child, their unloads have happened or not, and an unload callback that was running is
  * called again. A metadata notice is not. A registry cannot follow a fork that comes from one of
- * its callbacks, or when the fork and another thread's call have waited for each other for five
- * seconds. The child can then only capture, resolve and unload, and other calls give MID_E_FORKED.
+ * its callbacks or during its mid_registry_destroy(), that waits five seconds for another thread's
+ * call, or that an older pthread_atfork() handler holds up for a second while a call waits. The
+ * child can then only capture, resolve and unload, and other calls give MID_E_FORKED.
  *
  * Structs can grow. Zero one that you pass in and set its `size`. For one that the library fills,
  * or for an array, pass the size of one struct as an argument. Only that many bytes are read or
@@ -494,7 +495,7 @@ typedef struct mid_section {
  * never call into the runtime inside it. MID_NO_AGENT can resolve but not capture. MID_E_BUSY,
  * counted, when no reader is free; after any failure *section is closed.
  *
- * The thread cannot be cancelled until it ends the section, so end it on that thread.
+ * The thread cannot be cancelled until it ends its outermost section, so end it on that thread.
  */
 MID_API mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section);
 

@@ -6,7 +6,8 @@
  * each sample on a stack of its own, and skips samples that would take too much of a thread's time.
  *
  * methodid.h defines "signal-safe" and how structs grow. A sampler needs no registry, and is used
- * only with the copy of the library that made it.
+ * only with the copy of the library that made it. The child of a fork can use it, but for the
+ * stacks that were in use then.
  */
 #ifndef METHODID_SAMPLER_H
 #define METHODID_SAMPLER_H
@@ -43,8 +44,8 @@ typedef void mid_sample_function(void *context, void *scratch);
  * the sampler's stacks, and uses at most 256 bytes of the caller's. Install the handler with
  * SA_ONSTACK, so that the kernel too writes to the thread's signal stack if it has one.
  *
- * While `sample` runs, the thread cannot be cancelled, has no signal stack, and takes only the
- * signals of faults, whatever the handler's mask was.
+ * While `sample` runs, the thread cannot be cancelled, has no signal stack, and has every signal
+ * blocked but those of faults.
  *
  * `elapsed_ns` is the thread's time since its last call, and is not 0: the timer's interval, times
  * the periods that the signal stands for. The CPU time of its samples stays within `percent` of

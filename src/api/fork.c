@@ -1,7 +1,8 @@
 /*
- * The fork freezes the mutex, so all that this guards is whole in the child, and waits for the
- * first sights under way. It cannot wait for a callback, which may need a lock of the forking
- * thread's, nor hold up a reader or an unload. What those left half done is put right in the child.
+ * Before a fork, we wait for the calls of mid_capture_method() that are registering, and freeze the
+ * registry's mutex (base/lock.h). So what those two change is whole in the child. We cannot wait
+ * for a callback, which may need a lock of the forking thread's, nor hold up a reader or an unload.
+ * What those left half done is put right in the child.
  *
  * The host may not have repaired its own state by then, and may only want to exec. So no thread
  * starts and no callback runs before the child's first locking call.
@@ -16,7 +17,10 @@
 static pthread_mutex_t fork_lock = PTHREAD_MUTEX_INITIALIZER; /* one fork at a time */
 static bool handlers_are_installed;
 
-/* Not held over a fork, for the reason in base/lock.h. So each change to the list is one store. */
+/*
+ * This lock is not held over a fork, which could deadlock as the mutex could. The child may then
+ * see the list in the middle of a change, so each change is one store.
+ */
 static pthread_mutex_t followers_lock = PTHREAD_MUTEX_INITIALIZER;
 static mid_registry *_Atomic followers;
 static bool is_forking;
@@ -35,7 +39,7 @@ static void for_each_follower(void (*visit)(mid_registry *registry))
 
 static bool pause_sightings(struct nursery *nursery)
 {
-    /* Pairs with midp_sight(): either that sees the pause, or this sees it under way. */
+    /* Pairs with sight_unless_paused(): either that sees the pause, or this sees it under way. */
     atomic_store_explicit(&nursery->is_paused, true, memory_order_seq_cst);
     const uint64_t deadline = clock_now_ns() + FORK_PATIENCE_NS;
     for (uint64_t nap = 1000;
@@ -50,8 +54,8 @@ static bool pause_sightings(struct nursery *nursery)
 static void freeze(mid_registry *registry)
 {
     registry->follower.is_ready = midp_check_may_wait(registry) == MID_OK &&
-                                  midp_lock_freeze(&registry->base.lock) &&
-                                  pause_sightings(&registry->view.nursery);
+                                  pause_sightings(&registry->view.nursery) &&
+                                  midp_lock_freeze(&registry->base.lock);
 }
 
 static void thaw(mid_registry *registry)
@@ -108,19 +112,27 @@ static void after_fork_in_child(void)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
-/*
- * This early, so that a fork freezes our mutexes after the locks of the host's handlers, as the
- * host's threads do. But after process.c, which must have counted the fork by the time of ours.
- */
-__attribute__((constructor(101))) static void install_handlers(void)
+/* After process.c's handler, which must have counted the fork when ours runs in the child. */
+static void install_handlers(void)
 {
     handlers_are_installed =
         midp_process_init(&(struct process){0}) &&
         pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child) == 0;
 }
 
+/*
+ * A fork runs the handlers that were installed last first. Ours go in early, so that it takes the
+ * locks of the host's handlers before our mutexes, as the host's threads do.
+ */
+__attribute__((constructor(101))) static void install_handlers_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, install_handlers);
+}
+
 bool midp_follow_forks(mid_registry *registry)
 {
+    install_handlers_once(); /* the caller may be an even earlier constructor */
     if (!handlers_are_installed)
         return false;
     pthread_mutex_lock(&followers_lock);

@@ -33,7 +33,7 @@ static inline struct cancellation cancel_defer(void)
     return before;
 }
 
-/* It may cancel the thread. Only the outermost deferral restores anything, in whatever order. */
+/* It may cancel the thread. Only the outermost deferral restores anything. */
 static inline void cancel_restore(const struct cancellation *before)
 {
     int ignored;

@@ -2,6 +2,9 @@
 
 #include "base/clock.h"
 
+#include <sys/mman.h>
+
+#define THAW_PATIENCE_NS (1000 * NS_PER_MS)
 #define FIRST_COURTESY_NS UINT64_C(10000)
 #define LAST_COURTESY_NS UINT64_C(640000)
 
@@ -16,14 +19,24 @@ void midp_lock_destroy(struct lock *lock)
     pthread_mutex_destroy(&lock->mutex);
 }
 
+/* A large process takes long to copy. While the kernel does that, it lets no thread map memory. */
+static void await_copy_of_process(void)
+{
+    void *page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (page != MAP_FAILED)
+        munmap(page, 1);
+}
+
 static __attribute__((noinline)) void await_thaw(struct lock *lock)
 {
-    const uint64_t deadline = clock_now_ns() + FORK_PATIENCE_NS;
+    const uint64_t deadline = clock_now_ns() + THAW_PATIENCE_NS;
     for (uint64_t nap = FIRST_COURTESY_NS;
          atomic_load_explicit(&lock->is_frozen, memory_order_seq_cst);
          nap = clock_nap(nap, NS_PER_MS)) {
-        if (clock_now_ns() > deadline)
+        if (clock_now_ns() > deadline) {
+            await_copy_of_process();
             midp_lock_thaw(lock);
+        }
     }
 }
 

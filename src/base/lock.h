@@ -15,7 +15,7 @@
 #define MIDP_SLICE_STEPS 1024
 #endif
 
-/* How long a fork waits for the registry's threads, and how long they wait for a fork. */
+/* How long a fork waits for a call that another thread is making. */
 #define FORK_PATIENCE_SECONDS 5
 #define FORK_PATIENCE_NS (UINT64_C(1000000000) * FORK_PATIENCE_SECONDS)
 
@@ -53,7 +53,8 @@ void midp_unlock(struct lock *lock);
 /*
  * Before a fork. Keeps what the mutex guards as it is, until the thaw. Unlike holding the mutex,
  * this cannot deadlock: a later fork handler may wait for a lock of the host's whose holder waits
- * for us, and that holder then ends the freeze itself. False if the mutex could not be had.
+ * for us, and that holder then ends the freeze itself, after a second. False if the mutex could not
+ * be had.
  */
 bool midp_lock_freeze(struct lock *lock);
 void midp_lock_thaw(struct lock *lock);

@@ -40,7 +40,7 @@ void midp_class_shares_add(struct class_shares *shares, const struct block *bloc
 {
     const struct unloadable *klass = &block->view.klass->base;
     const char *name = unloadable_name(klass);
-    /* Each sighted method has its own symbols, and the first also has the block's overhead. */
+    /* Each sighted method counts its own symbols. The first, met last, gets all that is left. */
     for (uint32_t offset = block->adopted; offset-- > 0;) {
         const struct sighted_symbols *symbols = block_sighted_symbols(&block->view, offset);
         name = symbols->class_name_length ? sighted_class_name(symbols) : unloadable_name(klass);

@@ -84,6 +84,8 @@ const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni);
 
 /* mirrors.c. Opening also completes the layout of a mirror. */
 bool midp_mirrors_open(JNIEnv *jni, struct layout *layout, struct mirror_reader *mirrors);
+
+/* mirrors.c. On newer JDKs it gives 0 while StopThread has an exception waiting for the thread. */
 uintptr_t midp_klass_of(const struct connection *connection, JNIEnv *jni, jclass mirror);
 
 /* classes.c. Registers the loaders and hidden classes that exist, and those that come. */

@@ -15,7 +15,8 @@ static mid_status check_usable(const mid_hotspot *binding, const mid_section *se
     /* First, since the registry of a binding that is disconnected may have been destroyed. */
     if (users_are_shut_out(&binding->users))
         return MID_E_DETACHED;
-    return mid_read_check(binding->registry, section);
+    /* The registry's maker may be an older copy of the library, which cannot tell. */
+    return mid_read_check(binding->registry, section) == MID_E_ARGUMENT ? MID_E_ARGUMENT : MID_OK;
 }
 
 static void block_again(const uint64_t *mask_before)

@@ -138,6 +138,8 @@ static mid_status note_class(mid_hotspot *binding, JNIEnv *jni, const struct loa
         return status;
 
     uintptr_t klass = midp_klass_of(connection, jni, loaded->mirror);
+    if (!klass)
+        return MID_E_RUNTIME;
     uintptr_t loader_data = peek(klass + layout->klass.loader_data);
     const char *suffix = suffix_of(layout, klass, loaded->name);
     bool unloads_alone = layout->loader_data.is_of_one_class == NO_FIELD

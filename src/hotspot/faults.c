@@ -44,8 +44,7 @@ static uintptr_t address_of(const struct guarded_read *read)
     return (uintptr_t)read + (uintptr_t)read->distance;
 }
 
-/* At the load: a signal handler cannot search, and this copy may never get another call. */
-__attribute__((constructor)) static void find_guards(void)
+static void find_guards(void)
 {
     guard_list *first = variable_of_first_copy(NOTE_OF_GUARDS);
     guards = first ? first : &own_list;
@@ -56,9 +55,17 @@ __attribute__((constructor)) static void find_guards(void)
     }
 }
 
+/* At the load: a signal handler cannot search, and this copy may never get another call. */
+__attribute__((constructor)) static void find_guards_once(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_guards);
+}
+
 /* Only for a copy that stays loaded. */
 static void add_own_guard(void)
 {
+    find_guards_once(); /* the caller may be an earlier constructor */
     own_guard.next = atomic_load_explicit(guards, memory_order_relaxed);
     /* Pairs with mid_hotspot_handle_fault(), which must not see half a guard. */
     while (!atomic_compare_exchange_weak_explicit(guards, &own_guard.next, &own_guard,

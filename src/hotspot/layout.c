@@ -162,7 +162,7 @@ static void set_constants(int jdk, struct layout *layout)
 {
     layout->bcp_slot = jdk >= 9 ? -8 : -7;
     layout->byte_bias = jdk >= 20 ? 1 : 0;
-    /* Before, a redefinition that kept the pool's entries started its version again from 0. */
+    /* ConstantPool::_version follows _length. Up to JDK 20, some redefinitions set it back to 0. */
     layout->pool.version = jdk >= 21 ? layout->pool.length + sizeof(int32_t) : NO_FIELD;
     layout->mirror_is_in_handle = jdk >= 10;
     layout->hidden_classes_are_unmodifiable = jdk >= 15;

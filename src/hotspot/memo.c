@@ -110,7 +110,7 @@ void midp_memo_note(struct memos *memos, const struct method_marks *marks, bool 
         return;
     }
     write_memo(choose(LARGE_SET(memos, marks->address), LARGE_SET_SIZE, marks->address), marks, id);
-    /* A dead small method with the same marks would be recalled first, and hide this one. */
+    /* A small method's memo with these marks, whose ID is no longer live, would hide this one. */
     const size_t place = place_in(small, SMALL_SET_SIZE, marks->address);
     if (place < SMALL_SET_SIZE)
         write_memo(&small[place], marks, id);

@@ -63,8 +63,9 @@ static inline uintptr_t pool_slot(const struct layout *layout, uintptr_t pool, u
 }
 
 /*
- * Differs between any two versions of a method that have one address in turn; or UNKNOWN_VERSION.
- * The count in the class's mirror is the newest version's, so it may also change for one Method.
+ * A number that has changed if a redefinition has put another version of the method at its address;
+ * or UNKNOWN_VERSION. Up to JDK 20 it is Class.classRedefinedCount, which also changes under an old
+ * version that still runs.
  */
 static inline uint32_t version_of(const struct layout *layout, const struct method_place *place)
 {

@@ -9,8 +9,8 @@
 #define GET_LONG "getLong"
 #define GET_LONG_SIGNATURE "(Ljava/lang/Object;J)J"
 
-/* The jfieldID of an instance's field is its offset, followed by these two bits. */
-#define INSTANCE_FIELD_BITS 2
+/* The jfieldID of an instance's field is its offset, followed by the two bits 10. */
+#define INSTANCE_FIELD_TAG 2
 #define LARGEST_FIELD_OFFSET 1024
 
 static bool is_text(struct range symbol, const char *text)
@@ -58,7 +58,7 @@ static bool find_count_of_redefinitions(JNIEnv *jni, struct layout *layout)
         type ? (uintptr_t)(*jni)->GetFieldID(jni, type, "classRedefinedCount", "I") : 0;
     (*jni)->ExceptionClear(jni);
     layout->mirror.redefinitions = field >> 2;
-    return field % 4 == INSTANCE_FIELD_BITS && field >> 2 < LARGEST_FIELD_OFFSET;
+    return field % 4 == INSTANCE_FIELD_TAG && field >> 2 < LARGEST_FIELD_OFFSET;
 }
 
 bool midp_mirrors_open(JNIEnv *jni, struct layout *layout, struct mirror_reader *mirrors)

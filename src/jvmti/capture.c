@@ -14,6 +14,27 @@ static mid_status capture_frames(mid_jvmti *binding, mid_agent agent, const jvmt
     return status;
 }
 
+/* No section is opened while cancellation is deferred here: the section has to defer it itself. */
+
+static mid_status walk(const mid_jvmti *binding, size_t capacity, jvmtiFrameInfo *frames,
+                       jint *depth)
+{
+    DEFER_CANCELLATION;
+    jvmtiEnv *jvmti = binding->jvmti;
+    const jint limit = capacity < INT32_MAX ? (jint)capacity : INT32_MAX;
+    return status_of((*jvmti)->GetStackTrace(jvmti, NULL, 0, limit, frames, depth));
+}
+
+static void register_misses(mid_jvmti *binding, JNIEnv *jni, const jvmtiFrameInfo *frames,
+                            size_t count, const mid_id *ids)
+{
+    DEFER_CANCELLATION;
+    for (size_t i = 0; i < count; i++) {
+        if (!ids[i])
+            midp_jvmti_register_method(binding, jni, frames[i].method);
+    }
+}
+
 static mid_status capture_and_register(mid_jvmti *binding, JNIEnv *jni, mid_agent agent,
                                        const jvmtiFrameInfo *frames, size_t count, mid_id *ids,
                                        mid_section *section)
@@ -29,10 +50,7 @@ static mid_status capture_and_register(mid_jvmti *binding, JNIEnv *jni, mid_agen
 
     mid_retract_misses(section, misses); /* the second capture counts those that remain */
     mid_read_end(section);               /* the JVM may not be called inside it */
-    for (size_t i = 0; i < count; i++) {
-        if (!ids[i])
-            midp_jvmti_register_method(binding, jni, frames[i].method);
-    }
+    register_misses(binding, jni, frames, count, ids);
     return capture_frames(binding, agent, frames, count, ids, section);
 }
 
@@ -48,11 +66,8 @@ mid_status mid_jvmti_capture(mid_jvmti *binding, JNIEnv *jni, mid_agent agent, s
     if (!users_enter(&binding->users))
         return MID_E_DETACHED;
 
-    DEFER_CANCELLATION;
-    jvmtiEnv *jvmti = binding->jvmti;
-    const jint limit = capacity < INT32_MAX ? (jint)capacity : INT32_MAX;
     jint depth = 0;
-    mid_status status = status_of((*jvmti)->GetStackTrace(jvmti, NULL, 0, limit, frames, &depth));
+    mid_status status = walk(binding, capacity, frames, &depth);
     if (status == MID_OK)
         status = capture_and_register(binding, jni, agent, frames, (size_t)depth, ids, section);
     if (status == MID_OK)

@@ -175,8 +175,8 @@ static mid_status sight_in_class(struct view *view, struct class_view *klass,
     return status;
 }
 
-mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sighting *method,
-                      mid_id *id)
+static mid_status sight_unless_paused(struct view *view, struct class_view *klass,
+                                      const mid_sighting *method, mid_id *id)
 {
     /* Pairs with pause_sightings() in api/fork.c. */
     atomic_fetch_add_explicit(&view->nursery.under_way, 1, memory_order_seq_cst);
@@ -184,6 +184,16 @@ mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sig
                             ? MID_E_BUSY
                             : sight_in_class(view, klass, method, id);
     atomic_fetch_sub_explicit(&view->nursery.under_way, 1, memory_order_release);
+    return status;
+}
+
+mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sighting *method,
+                      mid_id *id)
+{
+    /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
+    const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)
+                                  ? MID_E_BUSY
+                                  : sight_unless_paused(view, klass, method, id);
     if (status == MID_E_NO_MEMORY || status == MID_E_BUSY)
         count_up(&view->nursery.failures, 1);
     if (status == MID_OK || status == MID_E_NO_MEMORY)

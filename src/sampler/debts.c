@@ -2,13 +2,17 @@
 
 #include <pthread.h>
 #include <stdbool.h>
+#include <time.h>
 
 #define NS_PER_US 1000
 #define AMOUNT_MASK UINT64_C(0xFFFFFFFF)
 
+/* A new thread often gets an ended one's pthread_t, but not its clock. The call is one load. */
 static uint64_t hash_of_thread(void)
 {
-    const uint64_t hash = (uintptr_t)pthread_self() * UINT64_C(0x9E3779B97F4A7C15);
+    clockid_t clock = 0;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    const uint64_t hash = (uint64_t)clock * UINT64_C(0x9E3779B97F4A7C15);
     return hash ^ hash >> 32;
 }
 
@@ -43,7 +47,7 @@ void midp_debt_put(struct debts *debts, uint64_t debt_ns)
         if (replace(&set[i], 0, entry_for(hash, debt_us)))
             return;
     }
-    /* The amount is as good as a random choice, so ended threads' entries get their turn. */
+    /* The amount picks the entry to take over, as if at random, so ended threads' go in time. */
     _Atomic uint64_t *taken = &set[debt_us % DEBTS_IN_SET];
     uint64_t other;
     do

@@ -2,7 +2,7 @@
  * The time that each thread has yet to run before its next sample. Signal-safe, so without TLS.
  *
  * Only a thread in debt has an entry, which is rare. One that finds its set full takes over an
- * entry together with that debt. So no debt is ever forgiven, and an ended thread's entry is freed.
+ * entry together with that debt. So the debts' sum is paid, and an ended thread's entry is freed.
  */
 #ifndef MIDP_DEBTS_H
 #define MIDP_DEBTS_H

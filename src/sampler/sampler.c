@@ -18,7 +18,7 @@
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) |          \
      SIGNAL_BIT(SIGTRAP) | SIGNAL_BIT(SIGSYS))
 
-/* With a request on its way and this signal blocked, glibc's write() and the like never return. */
+/* While it is blocked and a pthread_cancel() has sent it, write() and the like never return. */
 #define GLIBC_CANCEL_SIGNAL SIGNAL_BIT(32)
 
 /* Each slot is a guard page, a stack, and the scratch memory. */
@@ -104,7 +104,8 @@ static void give_slot_back(mid_sampler *sampler, unsigned slot)
 struct job {
     mid_sample_function *sample;
     void *context;
-    char *scratch; /* the stack ends where this starts */
+    char *scratch;               /* the stack ends where this starts */
+    bool cancel_signal_may_come; /* only if cancellation was asynchronous */
     uint64_t cost_ns;
 };
 
@@ -119,7 +120,11 @@ static void run_job(void *argument)
     stack_t signal_stack = {.ss_flags = SS_DISABLE};
     sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, &signal_stack);
     const uint64_t start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (job->cancel_signal_may_come)
+        change_signal_mask(SIG_UNBLOCK, GLIBC_CANCEL_SIGNAL);
     job->sample(job->context, job->scratch);
+    if (job->cancel_signal_may_come)
+        change_signal_mask(SIG_BLOCK, GLIBC_CANCEL_SIGNAL);
     job->cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
     if (!(signal_stack.ss_flags & SS_DISABLE))
         sigaltstack(&signal_stack, NULL);
@@ -128,7 +133,7 @@ static void run_job(void *argument)
 
 static bool run_in_slot(mid_sampler *sampler, struct job *job)
 {
-    const uint64_t mask = change_signal_mask(SIG_SETMASK, ~(FAULT_SIGNALS | GLIBC_CANCEL_SIGNAL));
+    const uint64_t mask = change_signal_mask(SIG_BLOCK, ~FAULT_SIGNALS);
     const unsigned slot = take_slot(sampler);
     if (slot < MID_SAMPLER_STACKS) {
         job->scratch = stack_of(sampler, slot) + MID_SAMPLER_STACK_BYTES;
@@ -144,8 +149,10 @@ mid_status mid_sampler_run(mid_sampler *sampler, uint64_t elapsed_ns, mid_sample
 {
     if (!sampler || !elapsed_ns || !sample)
         return MID_E_ARGUMENT;
-    DEFER_CANCELLATION;
-    struct job job = {.sample = sample, .context = context};
+    const struct cancellation cancellation = cancel_defer();
+    struct job job = {.sample = sample,
+                      .context = context,
+                      .cancel_signal_may_come = cancellation.type != PTHREAD_CANCEL_DEFERRED};
     uint64_t debt_ns = midp_debt_take(&sampler->debts);
     mid_status status = MID_E_PENDING;
     if (debt_ns <= elapsed_ns) {
@@ -154,5 +161,6 @@ mid_status mid_sampler_run(mid_sampler *sampler, uint64_t elapsed_ns, mid_sample
     }
     if (debt_ns > elapsed_ns)
         midp_debt_put(&sampler->debts, debt_ns - elapsed_ns);
+    cancel_restore(&cancellation);
     return status;
 }

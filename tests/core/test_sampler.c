@@ -91,8 +91,10 @@ TEST(one_threads_debt_is_not_anothers_and_cheap_samples_have_none)
     int calls = 0;
     assert_ok(mid_sampler_run(sampler, 1, burn_a_millisecond, &spent_ns));
     assert_int_equal(mid_sampler_run(sampler, 1, count_call, &calls), MID_E_PENDING);
-    pthread_join(start_thread(sample_once, &calls), NULL);
-    assert_int_equal(calls, 1);
+    /* Each of these ends in debt, and the next is likely to get its pthread_t. */
+    for (int i = 0; i < 5; i++)
+        pthread_join(start_thread(sample_once, &calls), NULL);
+    assert_int_equal(calls, 5);
     for (int i = 0; i < 1000; i++)
         assert_ok(mid_sampler_run(sampler, AMPLE_NS, count_call, &calls));
     mid_sampler_destroy(sampler);
@@ -178,7 +180,6 @@ TEST(a_sample_leaves_the_signal_stack_alone_even_if_it_faults)
     memset(signal_stack, PAINT, sizeof signal_stack);
     stack_t stack = {.ss_sp = signal_stack, .ss_size = sizeof signal_stack};
     struct sigaction action = {.sa_handler = sample_on_signal_stack, .sa_flags = SA_ONSTACK};
-    sigfillset(&action.sa_mask);
     assert_int_equal(sigaltstack(&stack, NULL), 0);
     sigaction(SIGUSR1, &action, NULL);
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = on_trap, .sa_flags = SA_ONSTACK}, NULL);

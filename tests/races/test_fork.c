@@ -121,6 +121,34 @@ TEST(with_no_flag_a_child_has_its_reserve_refilled_and_gets_its_notices)
     destroy(scene.registry);
 }
 
+static void *sight_without_end(void *handle)
+{
+    for (mid_id id; !is_over;)
+        try_sight(&scene, sighting_in(scene.klass, (mid_handle)handle, "pay"), &id);
+    return NULL;
+}
+
+static void check_that_it_has_followed(void)
+{
+    stats_of(scene.registry);
+}
+
+/* With more threads than cores, one is nearly always stopped in the middle of its call. */
+TEST(threads_that_keep_failing_to_sight_do_not_keep_the_fork_waiting)
+{
+    scene = stepped_scene(1);
+    is_over = false;
+    pthread_t threads[48];
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        threads[i] = start_thread(sight_without_end, (void *)(i + 1));
+    const bool passed = passes_in_child(check_that_it_has_followed);
+    is_over = true;
+    for (size_t i = 0; i < COUNT_OF(threads); i++)
+        pthread_join(threads[i], NULL);
+    assert_true(passed);
+    destroy(scene.registry);
+}
+
 static mid_section own_section;
 
 static void check_that_only_the_own_section_is_open(void)
@@ -437,6 +465,7 @@ TEST(a_section_and_an_unload_may_be_abandoned_at_any_instruction)
 RUN_TESTS(
     cmocka_unit_test(children_of_a_busy_parent_have_right_names_and_free_what_they_unload),
     cmocka_unit_test(with_no_flag_a_child_has_its_reserve_refilled_and_gets_its_notices),
+    cmocka_unit_test(threads_that_keep_failing_to_sight_do_not_keep_the_fork_waiting),
     cmocka_unit_test(the_section_of_the_thread_that_forks_goes_on),
     cmocka_unit_test(callbacks_that_were_stalled_do_not_hold_up_the_fork_and_their_batches_go_on),
     cmocka_unit_test(the_child_of_a_fork_in_a_callback_is_refused),

@@ -29,7 +29,7 @@ ALLOWED_FOR = {"mid_describe_registers": {"syscall", "__errno_location"}}
 ALLOWED_FOR["mid_hotspot_sample"] = {"pthread_getspecific", "sigismember", "syscall"}
 # That system call is rt_sigprocmask, which cannot fail.
 ALLOWED_FOR["mid_hotspot_capture"] = ALLOWED_FOR["mid_hotspot_id_of"] = {"syscall"}
-ALLOWED_FOR["mid_sampler_run"] = {"syscall"}
+ALLOWED_FOR["mid_sampler_run"] = {"syscall", "pthread_getcpuclockid"}
 
 
 def signal_safe_functions(header):
