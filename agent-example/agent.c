@@ -18,8 +18,11 @@
 #include "sampling/garbage.h"
 #include "session.h"
 #include "writing/output.h"
+#include "writing/pipe.h"
 
 #include <stdlib.h>
+
+#define EXIT_PATIENCE_NS (20 * NS_PER_SECOND)
 
 static pthread_mutex_t command_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t session_ended;
@@ -56,6 +59,13 @@ static bool stop(JNIEnv *jni, const struct file_options *file)
     return true;
 }
 
+/* Without a session, no thread goes on with them. */
+static void finish_pipes_if_idle(void)
+{
+    if (!session)
+        pipes_finish(false);
+}
+
 /* The session's JVM if its time is up, or NULL if it has ended before. */
 static JavaVM *await_timeout(uintptr_t number)
 {
@@ -86,24 +96,37 @@ static void *stop_at_timeout(void *number)
         stop(jni, &as_at_the_start);
     else if (sessions_ended == (uintptr_t)number)
         say("cannot stop at the timeout: the JVM refused the agent's thread");
+    finish_pipes_if_idle();
     pthread_mutex_unlock(&command_lock);
     return NULL;
 }
 
-/* A program that embeds the JVM often exits without destroying it, and so without VMDeath. */
+/* `jni` is NULL if the JVM may not be called. */
+static void *write_at_exit(void *jni)
+{
+    loops_abandon(); /* first: a stop may hold the lock, and be waiting for one */
+    pthread_mutex_lock(&command_lock);
+    if (session)
+        session_exit(session, jni);
+    forget_session();
+    pipes_finish(true);
+    pthread_mutex_unlock(&command_lock);
+    return NULL;
+}
+
+/*
+ * A program that embeds the JVM often exits without destroying it, and so without VMDeath. The
+ * thread that exits may have a small stack, or a lock that the writing needs.
+ */
 static void on_process_exit(void)
 {
-    if (atomic_load_explicit(&profiled_process, memory_order_relaxed) != getpid())
+    pthread_t writer;
+    if (atomic_load_explicit(&profiled_process, memory_order_relaxed) != getpid() ||
+        !thread_start(&writer, write_at_exit, NULL))
         return;
-    loops_abandon();
-    if (!lock_for_exit(&command_lock)) {
-        say("no profile: the process is exiting while a command of the agent's waits for the JVM");
-        return;
-    }
-    if (session)
-        session_exit(session, NULL);
-    forget_session();
-    pthread_mutex_unlock(&command_lock);
+    const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + EXIT_PATIENCE_NS);
+    if (pthread_timedjoin_np(writer, NULL, &deadline) != 0)
+        say("no finished profile: the process is exiting, and has waited long enough");
 }
 
 static bool start_sampling(JNIEnv *jni)
@@ -138,12 +161,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
     (void)jvmti;
-    loops_abandon(); /* first: a stop may hold the lock, and be waiting for one */
-    pthread_mutex_lock(&command_lock);
-    if (session)
-        session_exit(session, jni);
-    forget_session();
-    pthread_mutex_unlock(&command_lock);
+    write_at_exit(jni);
 }
 
 static bool start(JavaVM *vm, JNIEnv *jni, const struct options *options)
@@ -214,6 +232,7 @@ static bool parse_and_run(JavaVM *vm, JNIEnv *jni, const char *text, struct opti
         garbage_collect(jni);
     pthread_mutex_lock(&command_lock);
     const bool ok = run_command(vm, jni, options);
+    finish_pipes_if_idle();
     pthread_mutex_unlock(&command_lock);
     return ok;
 }

@@ -25,6 +25,9 @@ bool session_check_files(const struct options *options, enum output_kind *kind)
     if (!output_check(name, file_number, kind) ||
         (*options->report && !output_check(options->report, file_number, NULL)))
         return false;
+    if (options->loop_ns && *kind == OUTPUT_PIPE && format_of(&options->file) != FORMAT_COLLAPSED)
+        return fail(
+            "loop= into a pipe needs collapsed stacks: other files cannot follow each other");
     if (options->loop_ns && *kind != OUTPUT_PIPE && !file_name_has_field(name, 'n') &&
         !file_name_has_field(name, 't'))
         return fail("loop= needs %%n or %%t in the file's name, or one file would replace another");
@@ -50,8 +53,10 @@ static bool write_stacks(struct profile *profile, const struct file_options *fil
 static bool write_file(struct session *session, struct profile *profile,
                        const struct file_options *file, struct output *output)
 {
-    if (!output_open(output, file->name, session->drafts.path, file_number))
+    if (!output_open(output, file->name, drafts_own_file(&session->drafts), file_number))
         return false;
+    output->pipe_stays_open =
+        session->options.loop_ns && strcmp(file->name, session->options.file.name) == 0;
     if (!write_stacks(profile, file, output->stream, &session->filtered_out)) {
         say("cannot write %s: %s", output->path, strerror(errno));
         output_discard(output);
@@ -68,17 +73,19 @@ static bool write_profile(struct session *session, const struct file_options *fi
         return false;
     if (is_in_series || !session->options.loop_ns)
         file_number = output.number + 1;
-    drafts_note_file(&session->drafts, &output, is_in_series || is_last);
+    if (is_in_series || is_last)
+        drafts_supersede(&session->drafts);
     return true;
 }
 
 void session_write_draft(struct session *session)
 {
-    if (!drafts_begin(&session->drafts))
+    struct file_options file;
+    if (!drafts_begin(&session->drafts, &session->options, file_number, &file))
         return;
     struct output output;
     struct profile *preview = profile_preview(&session->profile);
-    const bool written = preview ? write_file(session, preview, &session->options.file, &output)
+    const bool written = preview ? write_file(session, preview, &file, &output)
                                  : fail("cannot write a draft of the profile: out of memory");
     if (preview)
         profile_destroy(preview);
@@ -141,12 +148,12 @@ static void write_report(const char *pattern, unsigned number, const char *reten
     struct output output;
     if (!output_open(&output, pattern, "", number))
         return;
-    fprintf(output.stream, "%s,\n  \"live_loaders\": [", retention);
+    fprintf(output.stream, "%s,\n  \"live_loaders\": %s", retention, list->is_known ? "[" : "null");
     for (size_t i = 0; i < list->count; i++) {
         fputs(i > 0 ? "," : "", output.stream);
         write_loader(&list->loaders[i], output.stream);
     }
-    fputs("\n  ]\n}\n", output.stream);
+    fputs(list->is_known ? "\n  ]\n}\n" : "\n}\n", output.stream);
     output_commit(&output);
 }
 

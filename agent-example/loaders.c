@@ -167,6 +167,7 @@ bool loaders_list(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni,
         (*jni)->PopLocalFrame(jni, NULL);
     }
     table_destroy(&lister.places);
+    list->is_known = ok;
     if (!ok)
         list->count = 0;
     return ok || fail("cannot list the class loaders");

@@ -20,6 +20,7 @@ struct loader {
 struct loader_list {
     struct loader *loaders; /* give it to free() */
     size_t count;
+    bool is_known; /* false if they could not be listed */
     uint64_t classes_of_unknown_loaders;
 };
 

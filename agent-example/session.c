@@ -6,6 +6,7 @@
 #include "base/nanoseconds.h"
 #include "sampling/connection.h"
 #include "sampling/garbage.h"
+#include "writing/pipe.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -122,6 +123,7 @@ static void on_second(void *context)
         session_write_draft(session);
     }
     pthread_mutex_unlock(&session->lock);
+    pipes_go_on();
 }
 
 /* Files must not pile up for a reader that has stopped. */
@@ -181,17 +183,18 @@ bool session_start(struct session *session, JNIEnv *jni)
            loop_start(&session->loop);
 }
 
-/* With the lock, or with no loop. */
-static bool stop_sampling(struct session *session)
+/* With the lock, or with no loop. `jvmti` is NULL if the JVM may not be called. */
+static bool stop_sampling(struct session *session, jvmtiEnv *jvmti)
 {
     if (!recorder_close())
         return fail("cannot stop: a thread is held up while it takes a sample");
     if (session->sampler) {
-        session->sampler->stop(&session->recorder, session->jvmti);
+        session->sampler->stop(&session->recorder, jvmti);
         session->end_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     }
     session->sampler = NULL;
-    garbage_stop();
+    if (jvmti)
+        garbage_stop();
     return true;
 }
 
@@ -203,7 +206,8 @@ bool session_stop(struct session *session, JNIEnv *jni, const struct file_option
         return fail("cannot stop: the JVM is exiting, which writes the profile");
     pthread_mutex_lock(&session->lock);
     prepare_flush(session, jni);
-    const bool stopped = stop_sampling(session) && session_write(session, jni, given, true);
+    const bool stopped =
+        stop_sampling(session, session->jvmti) && session_write(session, jni, given, true);
     pthread_mutex_unlock(&session->lock);
     return stopped;
 }
@@ -213,22 +217,14 @@ void session_exit(struct session *session, JNIEnv *jni)
 {
     if (!session->start_ns)
         return;
-    if (jni) {
-        pthread_mutex_lock(&session->lock);
-    } else if (!lock_for_exit(&session->lock)) {
-        say("no profile: the process is exiting while the agent waits for the JVM");
-        return;
-    }
+    pthread_mutex_lock(&session->lock);
     session->jvm_is_dying = true;
     prepare_flush(session, jni);
     if (session->sampler && session->options.live && !garbage_was_collected_for_exit()) {
         say("the JVM halted without a collection, so the last file counts garbage as live");
         session->recorder.live.offers_before_ns = UINT64_MAX;
     }
-    if (jni)
-        stop_sampling(session);
-    else
-        recorder_close();
+    stop_sampling(session, jni ? session->jvmti : NULL);
     session_write(session, jni, &as_at_the_start, true);
     pthread_mutex_unlock(&session->lock);
 }
@@ -236,7 +232,7 @@ void session_exit(struct session *session, JNIEnv *jni)
 void session_destroy(struct session *session, JNIEnv *jni)
 {
     /* What a stalled thread may still use is left to it. */
-    if (!session || !loop_stop(&session->loop) || !stop_sampling(session))
+    if (!session || !loop_stop(&session->loop) || !stop_sampling(session, session->jvmti))
         return;
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);

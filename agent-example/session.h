@@ -45,8 +45,8 @@ bool session_dump(struct session *session, JNIEnv *jni, const struct file_option
 bool session_stop(struct session *session, JNIEnv *jni, const struct file_options *given);
 
 /*
- * The same in VMDeath. Or, without `jni`, in an exit() that the JVM knows nothing of: it then makes
- * no call of the JVM's, and waits only so long. The session must then be left as it is.
+ * session_stop() for VMDeath. Or, without `jni`, for an exit() that the JVM knows nothing of: it
+ * then makes no call of the JVM's. The session must then be left as it is.
  */
 void session_exit(struct session *session, JNIEnv *jni);
 

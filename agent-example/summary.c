@@ -11,7 +11,7 @@
 #define LOADERS_SHOWN 10
 #define COLLECTOR_WAIT_MS 200
 
-/* A gap in the CPU time is worth a line from both of these on. */
+/* A gap in the CPU time gets a line if it is larger than both of these. */
 #define LARGE_GAP_SHARE 0.05
 #define LARGE_GAP_INTERVALS 20
 

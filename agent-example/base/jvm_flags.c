@@ -35,7 +35,7 @@ bool jvm_ends_abruptly(jvmtiEnv *jvmti, JNIEnv *jni)
         return false;
     jstring arguments = arguments_of_jvm(jvmti, jni);
     const char *text = arguments ? (*jni)->GetStringUTFChars(jni, arguments, NULL) : NULL;
-    /* The third one's command is nearly always `kill -9`. */
+    /* The command of OnOutOfMemoryError is nearly always `kill -9`. */
     const bool does = text && (turns_on(text, "ExitOnOutOfMemoryError") ||
                                turns_on(text, "CrashOnOutOfMemoryError") ||
                                strstr(text, "-XX:OnOutOfMemoryError="));

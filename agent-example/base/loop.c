@@ -11,7 +11,6 @@
 #define STACK_BYTES ((size_t)1 << 20)
 
 #define JOIN_SLICE_NS (20 * NS_PER_MS)
-#define EXIT_PATIENCE_NS (5 * NS_PER_SECOND)
 
 static atomic_bool are_abandoned;
 
@@ -98,12 +97,6 @@ bool loop_stop(struct loop *loop)
     if (!loop->running)
         pthread_cond_destroy(&loop->woken);
     return !loop->running;
-}
-
-bool lock_for_exit(pthread_mutex_t *lock)
-{
-    const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + EXIT_PATIENCE_NS);
-    return pthread_mutex_timedlock(lock, &deadline) == 0;
 }
 
 void loops_abandon(void)

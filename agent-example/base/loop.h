@@ -35,9 +35,6 @@ bool loop_start(struct loop *loop);
 /* Waits for a task in progress. Accepts a loop that is not running. False if it is abandoned. */
 bool loop_stop(struct loop *loop);
 
-/* For a lock whose holder may be waiting for a JVM that has stopped. False after 5 seconds. */
-bool lock_for_exit(pthread_mutex_t *lock);
-
 /* As the JVM dies, when a task may wait for ever. No loop starts another, or is waited for. */
 void loops_abandon(void);
 

@@ -23,7 +23,7 @@ static const jvmtiCapabilities capabilities = {.can_generate_sampled_object_allo
 
 /* What is known of a thread that we have seen start, or take a sample. */
 struct allocator {
-    /* A thread draws the distance to its next sample at those two points, from the interval then.
+    /* The JVM draws the distance to the next sample at its start and at each sample, from this.
      */
     uint64_t drawn_interval;
     struct thinning thinning;
@@ -203,6 +203,8 @@ static void tend(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, bool b
 static void stop(struct recorder *recorder, jvmtiEnv *jvmti)
 {
     (void)recorder;
+    if (!jvmti)
+        return;
     jvm_set_events(jvmti, JVMTI_DISABLE, events);
     set_interval(jvmti, JVM_ALLOC_INTERVAL);
     interval_of_unseen_threads = JVM_ALLOC_INTERVAL;

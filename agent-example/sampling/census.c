@@ -3,6 +3,7 @@
 #include "base/linux.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
+#include "sampling/thread_labels.h"
 #include "sampling/timers.h"
 
 #include <errno.h>
@@ -15,10 +16,10 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* never held across a JVM call */
 static bool is_open;
-static uint32_t last_serial;
 
-/* The process's CPU time at the open; what its threads' clocks have shown since; and the rest. */
-static uint64_t process_start_ns, seen_ns, unseen_samples;
+static uint64_t process_start_ns; /* the process's CPU time at the open */
+static uint64_t seen_ns;          /* the CPU time that its threads' clocks have shown since */
+static uint64_t unseen_samples;   /* recorded so far for the time that no clock has shown */
 
 static enum role role_of(const struct thread *thread)
 {
@@ -31,26 +32,9 @@ static void set_role(struct thread *thread, enum role role, JNIEnv *jni)
     atomic_store_explicit(&thread->role, role, memory_order_relaxed);
 }
 
-static bool take_was_sampled(struct thread *thread)
-{
-    return atomic_exchange_explicit(&thread->was_sampled, false, memory_order_relaxed);
-}
-
-static uint32_t serial_of(const struct thread *thread)
-{
-    return atomic_load_explicit(&thread->serial, memory_order_relaxed);
-}
-
-static uint32_t give_new_serial(struct thread *thread)
-{
-    last_serial = last_serial % UINT32_MAX + 1;
-    atomic_store_explicit(&thread->serial, last_serial, memory_order_relaxed);
-    return last_serial;
-}
-
 static void follow(struct thread *thread, enum role role)
 {
-    give_new_serial(thread);
+    label_start(thread, "");
     thread->task = 0;
     thread->is_older_than_session = role == ROLE_UNKNOWN;
     thread->seen_ns = thread->is_older_than_session ? thread_cpu_ns(thread->tid) : 0;
@@ -130,9 +114,15 @@ void census_change_signal(int signal)
     pthread_mutex_unlock(&lock);
 }
 
-uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni)
+static void observe_own_name(struct recorder *recorder, struct thread *thread, const char *name)
 {
-    uint32_t serial = 0;
+    char short_name[SHORT_NAME_BYTES] = "";
+    if (*name && prctl(PR_GET_NAME, short_name) == 0)
+        label_observe(&recorder->thread_names, thread, short_name, name);
+}
+
+void census_enter_java(struct recorder *recorder, JNIEnv *jni, const char *name)
+{
     struct sample start = {.thread_name = "", .leaf = "[starting_threads]"};
     pthread_mutex_lock(&lock);
     struct thread *thread = is_open ? find_or_add(current_tid(), ROLE_OTHER) : NULL;
@@ -140,16 +130,27 @@ uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni)
         timer_stop(thread);
         start.weight = timer_take_due(thread, read_clock(thread));
         thread->is_older_than_session = false;
-        serial = give_new_serial(thread);
+        label_start(thread, name);
+        observe_own_name(recorder, thread, name);
         set_role(thread, ROLE_JAVA, jni);
         timer_start(thread);
     }
     pthread_mutex_unlock(&lock);
     recorder_store_of_jvm(recorder, &start);
-    return serial;
 }
 
-/* As time of the JVM's for LOSS_NONE. */
+void census_rename(struct recorder *recorder, const char *name)
+{
+    char short_name[SHORT_NAME_BYTES] = "";
+    prctl(PR_GET_NAME, short_name);
+    pthread_mutex_lock(&lock);
+    struct thread *thread = threads_find(current_tid());
+    if (thread)
+        label_rename(&recorder->thread_names, thread, short_name, name);
+    pthread_mutex_unlock(&lock);
+}
+
+/* Records the weight as lost to that cause or, for LOSS_NONE, under [JVM] and the thread's name. */
 static void record(struct recorder *recorder, struct thread *thread, uint64_t weight,
                    enum loss loss)
 {
@@ -163,7 +164,7 @@ static void record(struct recorder *recorder, struct thread *thread, uint64_t we
         task_short_name(thread->task, name);
     if (recorder->options->threads) {
         sample.tid = thread->tid;
-        sample.thread_serial = loss == LOSS_NONE ? 0 : serial_of(thread);
+        sample.thread_label = loss == LOSS_NONE ? 0 : label_of(thread);
         sample.thread_name = name;
         atomic_store_explicit(&thread->was_sampled, true, memory_order_relaxed);
     } else {
@@ -196,16 +197,16 @@ static enum loss cause_of_unpaid(const struct thread *thread, uint64_t cpu_ns)
 }
 
 /* The record stays, since a native thread can leave the JVM and live on. */
-uint32_t census_leave_java(struct recorder *recorder)
+void census_leave_java(struct recorder *recorder, const char *name)
 {
-    uint32_t serial = 0;
     pthread_mutex_lock(&lock);
     struct thread *thread = threads_find(current_tid());
     if (thread) {
         const uint64_t cpu_ns = read_clock(thread);
         const enum loss cause = cause_of_unpaid(thread, cpu_ns);
         timer_stop(thread);
-        /* From the pool, time goes to other threads' stacks. That is right only for a tick's. */
+        /* The pool's time goes to other threads' stacks, so it gets only what no tick could meet.
+         */
         if (cause == LOSS_BETWEEN_TICKS)
             timers_add_to_pool(timer_take_due(thread, cpu_ns));
         else if (recorder)
@@ -213,10 +214,10 @@ uint32_t census_leave_java(struct recorder *recorder)
         if (recorder)
             record(recorder, thread, thread_take_deferred(thread), LOSS_BACKED_OFF);
         set_role(thread, ROLE_OTHER, NULL);
-        serial = take_was_sampled(thread) ? serial_of(thread) : 0;
+        if (recorder && thread_take_was_sampled(thread))
+            observe_own_name(recorder, thread, name);
     }
     pthread_mutex_unlock(&lock);
-    return serial;
 }
 
 static void forget(struct recorder *recorder, struct thread *thread)
@@ -273,7 +274,7 @@ static void record_unseen_time(struct recorder *recorder, uint64_t process_ns)
 /* The lock is taken for one thread at a time, since threads that start and end need it too. */
 static void take_round(struct recorder *recorder, bool is_last)
 {
-    /* First, so that what a living thread has added to it is also in that thread's reading. */
+    /* Read before the threads' clocks, so that no living thread's time can seem unseen. */
     const uint64_t process_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     tasks_for_each(add_newer_thread);
     struct thread *thread;
@@ -293,15 +294,6 @@ void census_take(struct recorder *recorder)
     take_round(recorder, false);
 }
 
-static void learn_name(struct thread_names *names, struct thread *thread, const char *name)
-{
-    char short_name[SHORT_NAME_BYTES];
-    /* After a renaming that the kernel has not seen, a new serial tells the later samples apart. */
-    if (task_short_name(thread->task, short_name) &&
-        !thread_names_learn(names, serial_of(thread), short_name, name))
-        thread_names_learn(names, give_new_serial(thread), short_name, name);
-}
-
 void census_learn_names(struct recorder *recorder, const struct java_threads *java_threads,
                         bool all)
 {
@@ -311,8 +303,10 @@ void census_learn_names(struct recorder *recorder, const struct java_threads *ja
         const pid_t tid = thread->tid;
         JNIEnv *jni = atomic_load_explicit(&thread->jni, memory_order_relaxed);
         const struct java_thread *named = tid ? java_threads_find(java_threads, jni) : NULL;
-        if (named && (take_was_sampled(thread) || all))
-            learn_name(&recorder->thread_names, thread, named->name);
+        char short_name[SHORT_NAME_BYTES];
+        if (named && (thread_take_was_sampled(thread) || all || !*thread->name) &&
+            task_short_name(thread->task, short_name))
+            label_observe(&recorder->thread_names, thread, short_name, named->name);
         pthread_mutex_unlock(&lock);
     }
 }

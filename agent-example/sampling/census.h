@@ -15,14 +15,10 @@ void census_open(int signal, uint64_t interval_ns);
 /* Starts the timers of the threads that were there at the open. */
 void census_time_older_threads(void);
 
-/* For the calling thread. Gives its serial number, or 0 if it is not followed. */
-uint32_t census_enter_java(struct recorder *recorder, JNIEnv *jni);
-
-/*
- * For the calling thread. Gives its serial number if it has been sampled since its name was last
- * learnt, and otherwise 0. `recorder` may be NULL.
- */
-uint32_t census_leave_java(struct recorder *recorder);
+/* These three are for the calling thread. Its name is "" without the `threads` option. */
+void census_enter_java(struct recorder *recorder, JNIEnv *jni, const char *name);
+void census_rename(struct recorder *recorder, const char *name);
+void census_leave_java(struct recorder *recorder, const char *name); /* takes a NULL recorder */
 
 /* Records the time of the threads that have no timer. One caller at a time. */
 void census_take(struct recorder *recorder);

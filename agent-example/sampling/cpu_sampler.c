@@ -5,6 +5,7 @@
 #include "base/message.h"
 #include "sampling/census.h"
 #include "sampling/cpu_signal.h"
+#include "sampling/renames.h"
 #include "sampling/timers.h"
 #include "sampling/walker.h"
 
@@ -17,6 +18,7 @@
 /* Written before the timers that lead to them start, and after the last handler has left. */
 static mid_sampler *sampler;
 static struct java_threads older_threads;
+static jvmtiEnv *_Atomic session_jvmti; /* NULL unless a session has CPU time by threads */
 
 static int signal_number;
 
@@ -51,7 +53,7 @@ static void take_sample(void *context, void *memory)
         .thread_name = name, .leaf = "", .weight = tick->weight + thread_take_deferred(thread)};
     if (recorder->options->threads) {
         sample.tid = current_tid();
-        sample.thread_serial = atomic_load_explicit(&thread->serial, memory_order_relaxed);
+        sample.thread_label = label_of(thread);
         prctl(PR_GET_NAME, name);
         atomic_store_explicit(&thread->was_sampled, true, memory_order_relaxed);
     }
@@ -90,16 +92,12 @@ static void on_signal(int signal, siginfo_t *info, void *ucontext)
     errno = saved_errno;
 }
 
-static void learn_own_name(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
-                           uint32_t serial)
+static void get_name(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
+                     char name[THREAD_NAME_BYTES])
 {
-    char name[THREAD_NAME_BYTES];
-    if (!recorder->options->threads || !serial)
-        return;
-    jvm_thread_name(jvmti, jni, thread, name);
-    char short_name[SHORT_NAME_BYTES] = "";
-    prctl(PR_GET_NAME, short_name);
-    thread_names_learn(&recorder->thread_names, serial, short_name, name);
+    *name = '\0';
+    if (recorder && recorder->options->threads)
+        jvm_thread_name(jvmti, jni, thread, name);
 }
 
 static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
@@ -107,18 +105,37 @@ static void JNICALL on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread
     struct recorder *recorder = jvm_was_attached_by_agent() ? NULL : recorder_enter();
     if (!recorder)
         return;
+    char name[THREAD_NAME_BYTES];
+    get_name(recorder, jvmti, jni, thread, name);
     cpu_signal_unblock();
-    learn_own_name(recorder, jvmti, jni, thread, census_enter_java(recorder, jni));
+    census_enter_java(recorder, jni, name);
     recorder_leave();
 }
 
 static void JNICALL on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
     struct recorder *recorder = recorder_enter();
-    const uint32_t serial = census_leave_java(recorder);
+    char name[THREAD_NAME_BYTES];
+    get_name(recorder, jvmti, jni, thread, name);
+    census_leave_java(recorder, name);
+    if (recorder)
+        recorder_leave();
+}
+
+/* Up to JDK 20 it also comes for another thread, whose new name the next reading finds. */
+static void on_rename(JNIEnv *jni, jthread thread)
+{
+    struct recorder *recorder = recorder_enter();
     if (!recorder)
         return;
-    learn_own_name(recorder, jvmti, jni, thread, serial);
+    jvmtiEnv *jvmti = atomic_load_explicit(&session_jvmti, memory_order_acquire);
+    jthread self = NULL;
+    char name[THREAD_NAME_BYTES] = "";
+    if (jvmti && !(*jvmti)->GetCurrentThread(jvmti, &self) &&
+        (*jni)->IsSameObject(jni, self, thread))
+        get_name(recorder, jvmti, jni, thread, name);
+    if (*name)
+        census_rename(recorder, name);
     recorder_leave();
 }
 
@@ -127,7 +144,8 @@ static const jvmtiEvent events[] = {JVMTI_EVENT_THREAD_END, JVMTI_EVENT_THREAD_S
 static bool prepare(jvmtiEnv *jvmti, const struct options *options, bool at_launch,
                     jvmtiEventCallbacks *callbacks)
 {
-    (void)jvmti, (void)options;
+    if (at_launch && options->threads)
+        renames_listen(jvmti, callbacks, on_rename);
     callbacks->ThreadStart = on_thread_start;
     callbacks->ThreadEnd = on_thread_end;
     signal_number = cpu_signal_take(on_signal);
@@ -150,6 +168,8 @@ static bool start(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni)
     census_open(signal_number, recorder->options->interval_ns);
     if (!java_threads_list(jvmti, jni, &older_threads))
         say("cannot find the Java threads that already run, so they will be under [JVM]");
+    if (recorder->options->threads)
+        atomic_store_explicit(&session_jvmti, jvmti, memory_order_release);
     census_time_older_threads();
     return true;
 }
@@ -177,8 +197,10 @@ static void tend(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, bool b
 
 static void stop(struct recorder *recorder, jvmtiEnv *jvmti)
 {
+    atomic_store_explicit(&session_jvmti, NULL, memory_order_relaxed);
     census_close(recorder);
-    jvm_set_events(jvmti, JVMTI_DISABLE, events);
+    if (jvmti)
+        jvm_set_events(jvmti, JVMTI_DISABLE, events);
     free(older_threads.threads);
     older_threads = (struct java_threads){.count = 0};
     mid_sampler_destroy(sampler);

@@ -125,7 +125,7 @@ void recorder_store_of_jvm(struct recorder *recorder, const struct sample *sampl
 void recorder_lose(struct recorder *recorder, enum loss loss, const struct sample *sample)
 {
     const struct sample cause = {.tid = sample->tid,
-                                 .thread_serial = sample->thread_serial,
+                                 .thread_label = sample->thread_label,
                                  .thread_name = sample->thread_name,
                                  .leaf = loss_names[loss],
                                  .weight = sample->weight};

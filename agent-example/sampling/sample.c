@@ -18,7 +18,7 @@ void sample_pack(const struct sample *sample, struct sample_header *header,
 {
     *header = (struct sample_header){
         .tid = sample->tid,
-        .thread_serial = sample->thread_serial,
+        .thread_label = sample->thread_label,
         .depth = (uint32_t)sample->depth,
         .flags = (sample->locations ? HAS_LOCATIONS : 0) |
                  (sample->callers_are_in_heap ? CALLERS_ARE_IN_HEAP : 0) |
@@ -40,7 +40,7 @@ struct sample sample_unpack(const void *packed, uint64_t weight)
     const char *thread_name = (const void *)(locations + (has_locations ? header->depth : 0));
     return (struct sample){
         .tid = header->tid,
-        .thread_serial = header->thread_serial,
+        .thread_label = header->thread_label,
         .thread_name = thread_name,
         .leaf = thread_name + strlen(thread_name) + 1,
         .ids = ids,

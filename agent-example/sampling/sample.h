@@ -11,7 +11,7 @@
 
 struct sample {
     pid_t tid;                 /* 0 without the `threads` option */
-    uint32_t thread_serial;    /* for thread_names.h, or 0 if the name is whole */
+    uint32_t thread_label;     /* for thread_names.h, or 0 if the name is whole */
     const char *thread_name;   /* not yet printable; "" without that option */
     const char *leaf;          /* a frame above the methods, or "" */
     const mid_id *ids;         /* leaf first */
@@ -26,7 +26,7 @@ struct sample {
 /* The packed form is this, then the IDs, the locations, and two strings with their NULs. */
 struct sample_header {
     pid_t tid;
-    uint32_t thread_serial;
+    uint32_t thread_label;
     uint32_t depth;
     uint32_t flags;
 };

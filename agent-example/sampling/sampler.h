@@ -14,7 +14,7 @@ struct sampler {
     bool (*start)(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni);
     /* Once a second, and before each flush. `jni` may be NULL. */
     void (*tend)(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, bool before_flush);
-    /* Undoes as much as was done. No sampler may be inside the recorder. */
+    /* Undoes as much as was done. No sampler may be inside the recorder. `jvmti` may be NULL. */
     void (*stop)(struct recorder *recorder, jvmtiEnv *jvmti);
 };
 

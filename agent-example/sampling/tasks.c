@@ -48,7 +48,7 @@ static pid_t translate(pid_t task, void *const *earlier)
     snprintf(path, sizeof path, "/proc/self/task/%d/status", task);
     found.tid = known ? (*known)->tid : innermost_number(path, &levels);
 
-    struct translation *kept = malloc(sizeof *kept);
+    struct translation *kept = found.tid ? malloc(sizeof *kept) : NULL;
     if (kept)
         *kept = found;
     struct translation **node = kept ? tsearch(kept, &translations, compare_tasks) : NULL;

@@ -22,7 +22,7 @@ static void end_period(struct thinning *thinning, uint64_t cpu_ns)
 {
     const double own_ns = (double)(cpu_ns - thinning->period_start_ns - thinning->cost_ns) + 1;
     const double allowed_ns = own_ns * SAMPLING_PERCENT / (100 - SAMPLING_PERCENT);
-    /* It falls slowly, since a period may have had no sample by chance. */
+    /* The factor falls by a tenth a period at most, since one may have had no sample by chance. */
     const double change = fmax((double)thinning->cost_ns / allowed_ns, 0.9);
     const double periods = change < 1 ? own_ns / PERIOD_NS : 1;
     thinning->factor = fmax(thinning->factor * pow(change, periods), 1);

@@ -18,18 +18,18 @@ void thread_names_destroy(struct thread_names *names)
     table_destroy(&names->generations[1]);
 }
 
-static const char *find_in(const struct table *table, uint32_t serial, const char *short_name)
+static const char *find_in(const struct table *table, uint32_t label, const char *short_name)
 {
-    const struct iovec key[] = {{&serial, sizeof serial}, {(void *)short_name, strlen(short_name)}};
+    const struct iovec key[] = {{&label, sizeof label}, {(void *)short_name, strlen(short_name)}};
     const uint32_t link = table_find(table, key, 2);
     const uint32_t whole = link ? (uint32_t)entry_value(table_entry(table, link)) : 0;
     return whole ? (const char *)table_entry(table, whole)->key : NULL;
 }
 
-static const char *find(const struct thread_names *names, uint32_t serial, const char *short_name)
+static const char *find(const struct thread_names *names, uint32_t label, const char *short_name)
 {
-    const char *found = find_in(&names->generations[names->newer], serial, short_name);
-    return found ? found : find_in(&names->generations[!names->newer], serial, short_name);
+    const char *found = find_in(&names->generations[names->newer], label, short_name);
+    return found ? found : find_in(&names->generations[!names->newer], label, short_name);
 }
 
 static size_t shared_length(const char *left, const char *right)
@@ -41,21 +41,22 @@ static size_t shared_length(const char *left, const char *right)
 }
 
 /*
- * Never more than a short name's length: names that were not seen may differ sooner than those that
- * were. False if the short name is the start of neither.
+ * Writes what is sure of a name that is `earlier`, `name` or one that was not seen. That is never
+ * longer than a short name: those that were not seen may differ sooner than these two.
  */
-static bool write_sure_part(const char *short_name, const char *earlier, const char *name,
+static void write_sure_part(const char *short_name, const char *earlier, const char *name,
                             char sure[THREAD_NAME_BYTES])
 {
     size_t length = strlen(short_name);
-    const bool is_shown =
-        shared_length(short_name, name) == length || shared_length(short_name, earlier) == length;
-    if (!is_shown) {
+    /* The kernel has followed the renaming, unless another thread did it. */
+    if (shared_length(short_name, name) < length) {
         length = shared_length(earlier, name);
         length = length < SHORT_NAME_BYTES ? length : SHORT_NAME_BYTES - 1;
+    } else if (length < SHORT_NAME_BYTES - 1 && !name[length]) {
+        memcpy(sure, name, length + 1);
+        return;
     }
-    const char *text = is_shown ? short_name : name;
-    snprintf(sure, THREAD_NAME_BYTES, "%.*s", (int)length, text);
+    snprintf(sure, THREAD_NAME_BYTES, "%.*s", (int)length, name);
     /* A character that is cut in two goes whole. */
     size_t start = length;
     while (start > 0 && (sure[start - 1] & 0xC0) == 0x80)
@@ -64,49 +65,45 @@ static bool write_sure_part(const char *short_name, const char *earlier, const c
     if (first >= 0xC0 && length - start < (first >= 0xE0 ? 3U : 2U))
         length = start;
     memcpy(sure + length, ELLIPSIS, sizeof ELLIPSIS);
-    return is_shown;
 }
 
-static bool learn(struct thread_names *names, uint32_t serial, const char *short_name,
+static void learn(struct thread_names *names, uint32_t label, const char *short_name,
                   const char *name)
 {
     char sure[THREAD_NAME_BYTES];
-    const char *earlier = find(names, serial, short_name);
-    bool is_shown = true;
+    const char *earlier = find(names, label, short_name);
     if (earlier && strcmp(earlier, name) != 0) {
-        is_shown = write_sure_part(short_name, earlier, name, sure);
+        write_sure_part(short_name, earlier, name, sure);
         name = sure;
     }
-    const struct iovec key[] = {{&serial, sizeof serial}, {(void *)short_name, strlen(short_name)}};
+    const struct iovec key[] = {{&label, sizeof label}, {(void *)short_name, strlen(short_name)}};
     struct table *table = &names->generations[names->newer];
     const uint32_t whole = table_intern_bytes(table, name, strlen(name) + 1);
     const uint32_t link = table_intern(table, key, 2);
     if (link)
         entry_set(table_entry(table, link), whole);
-    return is_shown;
 }
 
-bool thread_names_learn(struct thread_names *names, uint32_t serial, const char *short_name,
+void thread_names_learn(struct thread_names *names, uint32_t label, const char *short_name,
                         const char *name)
 {
     if (!*name)
-        return true;
+        return;
     /* A new thread has its parent's short name, and is about to get this one. */
     char expected[SHORT_NAME_BYTES];
     snprintf(expected, sizeof expected, "%.*s", SHORT_NAME_BYTES - 1, name);
     pthread_mutex_lock(&names->lock);
-    const bool is_shown = learn(names, serial, short_name, name);
+    learn(names, label, short_name, name);
     if (strcmp(expected, short_name) != 0)
-        learn(names, serial, expected, name);
+        learn(names, label, expected, name);
     pthread_mutex_unlock(&names->lock);
-    return is_shown;
 }
 
-void thread_names_find(struct thread_names *names, uint32_t serial, const char *short_name,
+void thread_names_find(struct thread_names *names, uint32_t label, const char *short_name,
                        char name[THREAD_NAME_BYTES])
 {
     pthread_mutex_lock(&names->lock);
-    const char *found = find(names, serial, short_name);
+    const char *found = find(names, label, short_name);
     snprintf(name, THREAD_NAME_BYTES, "%s", found ? found : short_name);
     pthread_mutex_unlock(&names->lock);
 }

@@ -2,7 +2,7 @@
  * A thread can rename itself at any time, and a signal handler can ask only the kernel, which keeps
  * 15 bytes of the name. So a CPU sample has that short name, and this leads from it to the whole.
  * If a thread has had two names with one short name, it leads only to the part that is sure.
- * One thread of the process can be several Java threads in turn, and each has a serial number.
+ * A label, from thread_labels.h, stands for one Java thread under one name.
  */
 #ifndef AGENT_THREAD_NAMES_H
 #define AGENT_THREAD_NAMES_H
@@ -15,7 +15,7 @@
 
 struct thread_names {
     pthread_mutex_t lock;
-    struct table generations[2]; /* a serial and a short name -> the offset of the whole name */
+    struct table generations[2]; /* a label and a short name -> the offset of the whole name */
     unsigned newer;
 };
 
@@ -23,15 +23,12 @@ struct thread_names {
 bool thread_names_create(struct thread_names *names, size_t capacity);
 void thread_names_destroy(struct thread_names *names);
 
-/*
- * Notes that the thread has both names now. False if its name has changed and the short name shows
- * nothing of either, as when another thread has renamed it.
- */
-bool thread_names_learn(struct thread_names *names, uint32_t serial, const char *short_name,
+/* Notes that samples with that label and short name may have `name`. It ignores "". */
+void thread_names_learn(struct thread_names *names, uint32_t label, const char *short_name,
                         const char *name);
 
 /* Gives `short_name` itself if nothing better is known. */
-void thread_names_find(struct thread_names *names, uint32_t serial, const char *short_name,
+void thread_names_find(struct thread_names *names, uint32_t label, const char *short_name,
                        char name[THREAD_NAME_BYTES]);
 
 /* After a flush. Forgets what has not been learnt again since the one before. */

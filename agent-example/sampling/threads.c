@@ -3,7 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#define PAGE_THREADS 1024
+#define PAGE_THREADS 256
 #define MOST_THREADS (1 << 22) /* the kernel's PID_MAX_LIMIT */
 
 static struct thread *pages[MOST_THREADS / PAGE_THREADS];

@@ -6,7 +6,8 @@
 #ifndef AGENT_THREADS_H
 #define AGENT_THREADS_H
 
-#include <jni.h>
+#include "base/jvm.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -25,6 +26,9 @@ struct thread {
     uint64_t seen_ns; /* its CPU time when last read; less means a new thread with that tid */
     pid_t task;       /* its number in /proc, or 0 until it has been listed */
     timer_t timer;
+    uint32_t serial;         /* these three belong to thread_labels.h */
+    bool has_renamed_itself; /* since the last reading of its name */
+    char name[THREAD_NAME_BYTES];
 
     /* While this is its tid, the thread's signal handler may use the fields below. */
     _Atomic pid_t timed_tid;
@@ -34,12 +38,22 @@ struct thread {
     atomic_bool was_sampled;         /* since its name was last learnt */
     _Atomic uint64_t deferred;       /* the weight of ticks that took no stack, for the next */
     atomic_bool has_ticked;
-    atomic_int timer_error;  /* an errno from its handler, which has left the timer stopped */
-    _Atomic uint32_t serial; /* as a Java thread; never 0 */
+    atomic_int timer_error; /* an errno from its handler, which has left the timer stopped */
+    _Atomic uint32_t label; /* for thread_labels.h; never 0 */
     bool is_older_than_session;
 };
 
-/* Signal-safe. */
+/* These three are signal-safe. */
+static inline uint32_t label_of(const struct thread *thread)
+{
+    return atomic_load_explicit(&thread->label, memory_order_relaxed);
+}
+
+static inline bool thread_take_was_sampled(struct thread *thread)
+{
+    return atomic_exchange_explicit(&thread->was_sampled, false, memory_order_relaxed);
+}
+
 static inline uint64_t thread_take_deferred(struct thread *thread)
 {
     return atomic_exchange_explicit(&thread->deferred, 0, memory_order_relaxed);

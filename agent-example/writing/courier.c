@@ -1,129 +1,97 @@
-/* A fork would do, but would keep the JVM's heap alive for as long as the reader takes. */
+/* The courier is `cat`. A fork of ours would keep the JVM's heap for as long as the reader takes.
+ */
 #include "writing/courier.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* The courier's descriptors, in the order of their numbers. */
-enum {
-    NO_INPUT,
-    OUTPUT,
-    NO_ERRORS,
-    CONTENT,
-    EARLIER,
-    ALIVE, /* never written to: its reader learns of the courier's end */
-    DESCRIPTORS,
-};
+#define CLOSE_RANGE_CALL 436 /* on both CPUs, from Linux 5.9 on */
 
-/* The shell ends at once, so the courier is no child of the JVM's. */
-static char script[] = "command -v cat >&2 || exit; "
-                       "{ read -r line <&4; [ -z \"$1\" ] || exec >\"$1\"; exec cat <&3; } &";
+/* The content is descriptor 3. The shell ends at once, so the courier is no child of the JVM's. */
+#define DESCRIPTORS 4
+static char to_descriptor[] = "command -v cat >&2 || exit; cat <&3 &";
+static char to_fifo[] =
+    "command -v cat && command -v timeout || exit; "
+    "timeout 60 sh -c '[ -p \"$0\" ] && exec >\"$0\" && { cat <&3 & }' \"$0\" &";
 
-/* The JVM's sockets and pipes must close when it ends, and it does not mark them for that. */
-static int close_all_others(posix_spawn_file_actions_t *actions)
+/*
+ * In the child of a vfork(). The JVM's sockets must close when it ends, and it does not mark them
+ * for that. posix_spawn() can close them all only from glibc 2.34 on.
+ */
+static _Noreturn void run_shell(char *const *arguments, const int given[DESCRIPTORS], long limit)
 {
-    DIR *descriptors = opendir("/proc/self/fd");
-    if (!descriptors)
-        return errno;
-    int error = 0;
-    for (const struct dirent *entry; !error && (entry = readdir(descriptors));) {
-        if (atoi(entry->d_name) >= DESCRIPTORS)
-            error = posix_spawn_file_actions_addclose(actions, atoi(entry->d_name));
+    for (int i = 0; i < DESCRIPTORS; i++)
+        dup2(given[i], i);
+    if (syscall(CLOSE_RANGE_CALL, DESCRIPTORS, ~0U, 0) != 0) {
+        for (int descriptor = DESCRIPTORS; descriptor < limit; descriptor++)
+            close(descriptor);
     }
-    closedir(descriptors);
-    return error;
-}
-
-/* Gives an errno. Each of `given` is -1 for /dev/null, or else at least DESCRIPTORS. */
-static int run_script(char *fifo, const int given[DESCRIPTORS])
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
+    setpgid(0, 0);
     sigset_t none;
     sigemptyset(&none);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
-    int error = 0, status = 0;
-    for (int i = 0; i < DESCRIPTORS && !error; i++)
-        error = given[i] < 0 ? posix_spawn_file_actions_addopen(&actions, i, "/dev/null", O_RDWR, 0)
-                             : posix_spawn_file_actions_adddup2(&actions, given[i], i);
-    pid_t shell;
-    if (!error)
-        error = close_all_others(&actions);
-    if (!error)
-        error = posix_spawn(&shell, "/bin/sh", &actions, &attributes,
-                            (char *[]){"sh", "-c", script, "methodid", fifo, NULL},
-                            (char *[]){"PATH=/usr/bin:/bin", NULL});
-    while (!error && waitpid(shell, &status, 0) < 0 && errno == EINTR)
-        continue;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return !error && status != 0 ? ENOENT : error;
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    execve("/bin/sh", arguments, (char *[]){"PATH=/usr/bin:/bin", NULL});
+    _exit(EXIT_FAILURE);
 }
 
-static int file_with(struct iovec content)
+static bool run_to_its_end(char *const *arguments, const int given[DESCRIPTORS])
 {
-    const int file = memfd_create("methodid-profile", MFD_CLOEXEC);
-    for (size_t done = 0; file >= 0 && done < content.iov_len;) {
+    const long limit = sysconf(_SC_OPEN_MAX);
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const pid_t shell = vfork(); /* NOLINT(*vfork): run_shell() says why */
+    if (shell == 0)
+        run_shell(arguments, given, limit); /* NOLINT(*Vfork): it makes only system calls */
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int status = 0;
+    while (shell > 0 && waitpid(shell, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return shell > 0 && status == 0;
+}
+
+/* Closes the original. A dup2() to a low number cannot then close another's source. */
+static int move_up(int descriptor)
+{
+    const int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, DESCRIPTORS);
+    close(descriptor);
+    return moved;
+}
+
+static bool fill(int file, struct iovec content)
+{
+    for (size_t done = 0; done < content.iov_len;) {
         const ssize_t written =
             pwrite(file, (char *)content.iov_base + done, content.iov_len - done, (off_t)done);
-        if (written < 0) {
-            close(file);
-            return -1;
-        }
+        if (written < 0)
+            return false;
         done += (size_t)written;
     }
-    return file;
+    return true;
 }
 
-/* Through copies with high numbers, since a dup2() could otherwise close another's source. */
-static int start_with(char *fifo, const int originals[DESCRIPTORS])
+bool courier_start(const char *path, int pipe, struct iovec content)
 {
-    int copies[DESCRIPTORS], error = 0;
-    for (int i = 0; i < DESCRIPTORS; i++) {
-        copies[i] = originals[i] < 0 ? -1 : fcntl(originals[i], F_DUPFD_CLOEXEC, DESCRIPTORS);
-        error = originals[i] >= 0 && copies[i] < 0 ? errno : error;
-    }
-    error = error ? error : run_script(fifo, copies);
-    for (int i = 0; i < DESCRIPTORS; i++) {
-        if (copies[i] >= 0)
-            close(copies[i]);
-    }
-    return error;
-}
-
-int courier_start(const char *path, int pipe, struct iovec content, int earlier)
-{
-    char fifo[PATH_MAX] = "";
-    int alive[2];
-    if ((pipe < 0 ? !realpath(path, fifo) : fcntl(pipe, F_SETFL, 0) != 0) ||
-        pipe2(alive, O_CLOEXEC) != 0)
-        return -1;
-    const int file = file_with(content);
-    const int error =
-        file < 0 ? errno : start_with(fifo, (int[]){-1, pipe, -1, file, earlier, alive[1]});
-    if (file >= 0)
-        close(file);
-    close(alive[1]);
-    if (!error)
-        return alive[0];
-    close(alive[0]);
-    errno = error;
-    return -1;
-}
-
-bool courier_is_done(int courier)
-{
-    return poll(&(struct pollfd){courier, POLLIN, 0}, 1, 0) > 0;
+    char fifo[PATH_MAX] = "sh";
+    const int null = move_up(open("/dev/null", O_RDWR | O_CLOEXEC));
+    const int file = move_up(memfd_create("methodid-profile", MFD_CLOEXEC));
+    const int output = fcntl(pipe < 0 ? null : pipe, F_DUPFD_CLOEXEC, DESCRIPTORS);
+    const bool started =
+        null >= 0 && file >= 0 && output >= 0 && fill(file, content) &&
+        (pipe < 0 ? realpath(path, fifo) != NULL : fcntl(pipe, F_SETFL, 0) == 0) &&
+        run_to_its_end((char *[]){"sh", "-c", pipe < 0 ? to_fifo : to_descriptor, fifo, NULL},
+                       (int[]){null, output, null, file});
+    if (!started && pipe >= 0)
+        fcntl(pipe, F_SETFL, O_NONBLOCK);
+    close(null);
+    close(file);
+    close(output);
+    return started;
 }

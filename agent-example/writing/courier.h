@@ -6,11 +6,9 @@
 #include <sys/uio.h>
 
 /*
- * It writes to the descriptor `pipe` or, if that is -1, to the FIFO at `path`. It first waits for
- * the courier `earlier`, unless that is -1. Gives a descriptor that stands for it; or -1 and errno.
+ * It writes to the descriptor `pipe`. If that is -1, it waits a minute for a reader of the FIFO at
+ * `path`. False if it could not be started, as where there is no shell.
  */
-int courier_start(const char *path, int pipe, struct iovec content, int earlier);
-
-bool courier_is_done(int courier);
+bool courier_start(const char *path, int pipe, struct iovec content);
 
 #endif

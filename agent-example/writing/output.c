@@ -45,14 +45,21 @@ static bool prepare_to_replace(struct output *output, const struct stat *existin
 {
     if (!S_ISREG(existing->st_mode))
         return cannot_write(output, "not a regular file, a pipe or a terminal");
-    if (is_open_as(STDOUT_FILENO, existing) || is_open_as(STDERR_FILENO, existing))
-        return cannot_write(output, "it is the application's own output");
     char target[PATH_MAX];
     if (access(output->path, W_OK) != 0 || !realpath(output->path, target))
         return cannot_write(output, strerror(errno));
     memcpy(output->path, target, sizeof target);
     const char *obstacle = obstacle_to_rename(target, existing);
     return !obstacle || cannot_write(output, obstacle);
+}
+
+/* The number in a path such as /dev/fd/3, or -1. */
+static int descriptor_in(const char *path)
+{
+    int descriptor = -1;
+    if (sscanf(path, "/dev/fd/%d", &descriptor) != 1)
+        sscanf(path, "/proc/%*[^/]/fd/%d", &descriptor);
+    return descriptor;
 }
 
 bool output_open(struct output *output, const char *pattern, const char *draft, unsigned number)
@@ -63,9 +70,19 @@ bool output_open(struct output *output, const char *pattern, const char *draft, 
     memcpy(output->path, output->name, sizeof output->path);
     struct stat existing;
     const bool exists = stat(output->path, &existing) == 0;
-    if (exists && S_ISCHR(existing.st_mode)) {
-        output->kind = OUTPUT_DEVICE;
-        output->stream = fopen(output->path, "we");
+    const bool is_regular = exists && S_ISREG(existing.st_mode);
+    if (is_regular &&
+        (is_open_as(STDOUT_FILENO, &existing) || is_open_as(STDERR_FILENO, &existing)))
+        return cannot_write(output, "it is the application's own output");
+    /* If the JVM was not given that descriptor, the number is of a file that it has opened itself.
+     */
+    const int descriptor = descriptor_in(output->path);
+    if (exists && is_open_as(descriptor, &existing) &&
+        (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return cannot_write(output, "that descriptor is not open for writing");
+    if ((exists && S_ISCHR(existing.st_mode)) || (is_regular && descriptor >= 0)) {
+        output->kind = OUTPUT_IN_PLACE;
+        output->stream = fopen(output->path, "ae");
         return output->stream || cannot_write(output, strerror(errno));
     }
     /* A FIFO is not opened before there is something to write: its reader would see its end. */
@@ -121,7 +138,7 @@ bool output_commit(struct output *output)
     if (!ok)
         cannot_write(output, strerror(errno));
     else if (output->kind == OUTPUT_PIPE)
-        ok = pipe_deliver(output->path, output->bytes, output->size);
+        ok = pipe_deliver(output->path, output->bytes, output->size, output->pipe_stays_open);
     if (!ok || output->kind == OUTPUT_PIPE)
         output_discard(output);
     return ok;

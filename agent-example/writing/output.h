@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 enum output_kind {
-    OUTPUT_FILE,   /* written beside its place, and renamed */
-    OUTPUT_DEVICE, /* written in place */
-    OUTPUT_PIPE,   /* written to memory, and then passed on */
+    OUTPUT_FILE,     /* written beside its place, and renamed */
+    OUTPUT_IN_PLACE, /* a device, or the file behind a descriptor: added to */
+    OUTPUT_PIPE,     /* written to memory, and then passed on */
 };
 
 struct output {
@@ -22,6 +22,7 @@ struct output {
     char temporary[PATH_MAX + 32];
     char *bytes; /* for a pipe */
     size_t size;
+    bool pipe_stays_open; /* the caller sets it if more files follow */
 };
 
 /* Could the file be written now? Leaves it as it is. `kind` is optional. */

@@ -10,104 +10,165 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#define PATIENCE_NS NS_PER_SECOND
+#define FIRST_PATIENCE_NS NS_PER_SECOND
+#define LATER_PATIENCE_NS (100 * NS_PER_MS)
+#define LAST_PATIENCE_NS (10 * NS_PER_SECOND) /* where no courier can be had */
+#define REOPEN_MS 20
 
-/* The last courier of each pipe that has one. */
-static struct backlog {
-    struct backlog *next;
-    dev_t device;
-    ino_t inode;
-    int courier;
-} * backlogs;
+struct pipe {
+    struct pipe *next;
+    int descriptor; /* -1 until it has a reader */
+    bool stays_open;
+    char *bytes;
+    size_t taken, size;
+    char path[];
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct pipe *pipes;
 
-/* Also forgets the couriers that are done. */
-static struct backlog *backlog_of(const struct stat *pipe)
+/* The link to that pipe, or the one at the end of the list. */
+static struct pipe **link_to(const char *path)
 {
-    struct backlog *found = NULL;
-    for (struct backlog **link = &backlogs, *backlog; (backlog = *link);) {
-        if (courier_is_done(backlog->courier)) {
-            *link = backlog->next;
-            close(backlog->courier);
-            free(backlog);
+    struct pipe **link = &pipes;
+    while (*link && strcmp((*link)->path, path) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static void drop(struct pipe **link)
+{
+    struct pipe *pipe = *link;
+    *link = pipe->next;
+    if (pipe->descriptor >= 0)
+        close(pipe->descriptor);
+    free(pipe->bytes);
+    free(pipe);
+}
+
+/* False, with errno, if the pipe or its reader has gone. */
+static bool write_for(struct pipe *pipe, uint64_t patience_ns, bool awaits_reader)
+{
+    const uint64_t deadline_ns = now_ns() + patience_ns;
+    for (uint64_t now; (now = now_ns()) < deadline_ns;) {
+        if (pipe->descriptor < 0)
+            pipe->descriptor = open(pipe->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+        /* ENXIO means a FIFO that has no reader yet. */
+        if (pipe->descriptor < 0 && (errno != ENXIO || !awaits_reader))
+            return errno == ENXIO;
+        if (pipe->descriptor < 0) {
+            poll(NULL, 0, REOPEN_MS);
             continue;
         }
-        if (backlog->device == pipe->st_dev && backlog->inode == pipe->st_ino)
-            found = backlog;
-        link = &backlog->next;
-    }
-    return found;
-}
-
-bool pipe_is_backed_up(const char *path)
-{
-    struct stat pipe;
-    pthread_mutex_lock(&lock);
-    const bool is_backed_up = stat(path, &pipe) == 0 && backlog_of(&pipe);
-    pthread_mutex_unlock(&lock);
-    return is_backed_up;
-}
-
-/* Moves past what the reader has taken in time. False, with errno, if it has gone. */
-static bool write_patiently(int pipe, struct iovec *rest)
-{
-    const uint64_t deadline_ns = now_ns() + PATIENCE_NS;
-    for (uint64_t now; rest->iov_len > 0 && (now = now_ns()) < deadline_ns;) {
-        const ssize_t written = write(pipe, rest->iov_base, rest->iov_len);
+        if (pipe->taken == pipe->size)
+            break;
+        const ssize_t written =
+            write(pipe->descriptor, pipe->bytes + pipe->taken, pipe->size - pipe->taken);
         if (written >= 0)
-            *rest = (struct iovec){(char *)rest->iov_base + written, rest->iov_len - written};
+            pipe->taken += (size_t)written;
         else if (errno == EAGAIN || errno == EINTR)
-            poll(&(struct pollfd){pipe, POLLOUT, 0}, 1, (int)((deadline_ns - now) / NS_PER_MS) + 1);
+            poll(&(struct pollfd){pipe->descriptor, POLLOUT, 0}, 1,
+                 (int)((deadline_ns - now) / NS_PER_MS) + 1);
         else
             return false;
     }
     return true;
 }
 
-static bool hand_over(const char *path, const struct stat *file, int pipe, struct iovec rest,
-                      struct backlog *earlier)
+/* An empty file too is delivered only once a reader has come. */
+static bool is_delivered(const struct pipe *pipe)
 {
-    struct backlog *backlog = earlier ? earlier : malloc(sizeof *backlog);
-    const int courier =
-        backlog ? courier_start(path, pipe, rest, earlier ? earlier->courier : -1) : -1;
-    if (courier < 0) {
-        say("cannot write %s: its reader is not ready, and no `cat` could be started for it: %s",
-            path, strerror(errno));
-        if (!earlier)
-            free(backlog);
-        return false;
+    return pipe->descriptor >= 0 && pipe->taken == pipe->size;
+}
+
+/* Drops the pipe if it has failed, or is done with. */
+static bool go_on(struct pipe **link, uint64_t patience_ns)
+{
+    struct pipe *pipe = *link;
+    const bool ok = write_for(pipe, patience_ns, false) ||
+                    fail("cannot write %s: %s", pipe->path, strerror(errno));
+    if (!ok || (is_delivered(pipe) && !pipe->stays_open))
+        drop(link);
+    return ok;
+}
+
+static bool append(struct pipe **link, const char *path, const char *bytes, size_t size)
+{
+    if (!*link && (*link = calloc(1, sizeof **link + strlen(path) + 1))) {
+        (*link)->descriptor = -1;
+        memcpy((*link)->path, path, strlen(path));
     }
-    say("the reader of %s is not ready: a `cat` process will give it the last %zu bytes", path,
-        rest.iov_len);
-    if (earlier) {
-        close(earlier->courier);
-        earlier->courier = courier;
-    } else {
-        *backlog = (struct backlog){backlogs, file->st_dev, file->st_ino, courier};
-        backlogs = backlog;
-    }
+    struct pipe *pipe = *link;
+    const size_t left = pipe ? pipe->size - pipe->taken : 0;
+    char *joined = pipe ? malloc(left + size + 1) : NULL;
+    if (!joined)
+        return fail("cannot write %s: out of memory", path);
+    if (left)
+        memcpy(joined, pipe->bytes + pipe->taken, left);
+    memcpy(joined + left, bytes, size);
+    free(pipe->bytes);
+    pipe->bytes = joined;
+    pipe->taken = 0;
+    pipe->size = left + size;
     return true;
 }
 
-bool pipe_deliver(const char *path, const char *bytes, size_t size)
+bool pipe_deliver(const char *path, const char *bytes, size_t size, bool stays_open)
 {
-    struct stat file;
-    struct iovec rest = {(char *)bytes, size};
     pthread_mutex_lock(&lock);
-    bool ok = stat(path, &file) == 0;
-    struct backlog *earlier = ok ? backlog_of(&file) : NULL;
-    const int pipe = ok ? open(path, O_WRONLY | O_NONBLOCK | O_CLOEXEC) : -1;
-    /* ENXIO means a FIFO that has no reader yet. */
-    ok = pipe < 0 ? ok && errno == ENXIO : earlier || write_patiently(pipe, &rest);
-    if (!ok)
-        say("cannot write %s: %s", path, strerror(errno));
-    else if (pipe < 0 || rest.iov_len > 0)
-        ok = hand_over(path, &file, pipe, rest, earlier);
-    if (pipe >= 0)
-        close(pipe);
+    struct pipe **link = link_to(path);
+    bool ok = append(link, path, bytes, size);
+    if (ok) {
+        (*link)->stays_open = stays_open;
+        ok = go_on(link, FIRST_PATIENCE_NS);
+    }
     pthread_mutex_unlock(&lock);
     return ok;
+}
+
+bool pipe_is_backed_up(const char *path)
+{
+    pthread_mutex_lock(&lock);
+    const struct pipe *pipe = *link_to(path);
+    const bool is_backed_up = pipe && !is_delivered(pipe);
+    pthread_mutex_unlock(&lock);
+    return is_backed_up;
+}
+
+void pipes_go_on(void)
+{
+    pthread_mutex_lock(&lock);
+    for (struct pipe **link = &pipes; *link;) {
+        const struct pipe *next = (*link)->next;
+        go_on(link, LATER_PATIENCE_NS);
+        link = *link == next ? link : &(*link)->next;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void hand_over(struct pipe *pipe, bool process_is_ending)
+{
+    const struct iovec rest = {pipe->bytes + pipe->taken, pipe->size - pipe->taken};
+    /* The end of a container's first process is the end of all its others. */
+    const bool may_outlive = !process_is_ending || getpid() != 1;
+    if (may_outlive && courier_start(pipe->path, pipe->descriptor, rest))
+        say("the reader of %s is not ready: a `cat` process has the last %zu bytes for it",
+            pipe->path, rest.iov_len);
+    else if (!write_for(pipe, LAST_PATIENCE_NS, true) || !is_delivered(pipe))
+        say("cannot write %s: its reader has not taken the last %zu bytes, and no `cat` process "
+            "can "
+            "wait for it",
+            pipe->path, pipe->size - pipe->taken);
+}
+
+void pipes_finish(bool process_is_ending)
+{
+    pthread_mutex_lock(&lock);
+    for (; pipes; drop(&pipes)) {
+        if (!is_delivered(pipes))
+            hand_over(pipes, process_is_ending);
+    }
+    pthread_mutex_unlock(&lock);
 }

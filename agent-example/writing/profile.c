@@ -12,7 +12,7 @@
         &(profile)->resolved, NULL
 
 /* The stack that is being put together in the profile's arrays. */
-struct draft {
+struct pending_stack {
     struct profile *profile;
     size_t depth, loader_count;
     mid_state worst_state;
@@ -53,20 +53,20 @@ size_t profile_bytes(const struct profile *profile)
     return bytes;
 }
 
-static void push(struct draft *draft, uint32_t frame)
+static void push(struct pending_stack *pending, uint32_t frame)
 {
-    draft->is_incomplete |= !frame;
-    draft->profile->stack[draft->depth++] = frame;
+    pending->is_incomplete |= !frame;
+    pending->profile->stack[pending->depth++] = frame;
 }
 
-static void note_loader(struct draft *draft, uint32_t loader)
+static void note_loader(struct pending_stack *pending, uint32_t loader)
 {
-    uint32_t *loaders = draft->profile->loaders_in_stack;
-    for (size_t i = draft->loader_count; i-- > 0;) {
+    uint32_t *loaders = pending->profile->loaders_in_stack;
+    for (size_t i = pending->loader_count; i-- > 0;) {
         if (loaders[i] == loader)
             return;
     }
-    loaders[draft->loader_count++] = loader;
+    loaders[pending->loader_count++] = loader;
 }
 
 /* The frame's offset, and above it the loader's. 0 if there is no room. */
@@ -90,53 +90,54 @@ static uint64_t resolve(struct profile *profile, const mid_section *section, mid
     return both;
 }
 
-static void count_frame(struct draft *draft, mid_state state, uint64_t weight)
+static void count_frame(struct pending_stack *pending, mid_state state, uint64_t weight)
 {
-    draft->profile->totals.frames_by_state[state] += weight;
-    if (draft->worst_state != MID_INVALID && (state == MID_INVALID || state > draft->worst_state))
-        draft->worst_state = state;
+    pending->profile->totals.frames_by_state[state] += weight;
+    if (pending->worst_state != MID_INVALID &&
+        (state == MID_INVALID || state > pending->worst_state))
+        pending->worst_state = state;
 }
 
-static void push_methods(struct draft *draft, const mid_section *section,
+static void push_methods(struct pending_stack *pending, const mid_section *section,
                          const struct sample *sample)
 {
-    struct profile *profile = draft->profile;
+    struct profile *profile = pending->profile;
     const struct options *options = profile->recorder->options;
     size_t depth = sample->depth;
     if (depth > options->max_depth) {
         depth = options->cut_depth;
         profile->totals.truncated += sample->weight;
-        push(draft, frame_of_text(profile, "[truncated]"));
+        push(pending, frame_of_text(profile, "[truncated]"));
     } else if (sample->callers_are_in_heap) {
         profile->totals.without_callers += sample->weight;
-        push(draft, frame_of_text(profile, "[callers_in_heap]"));
+        push(pending, frame_of_text(profile, "[callers_in_heap]"));
     }
     while (depth-- > 0) {
         const uint32_t location = sample->locations ? sample->locations[depth] : NO_LOCATION;
         const uint64_t both = resolve(profile, section, sample->ids[depth], location);
         const uint32_t frame = (uint32_t)both, loader = (uint32_t)(both >> 32);
-        push(draft, frame);
+        push(pending, frame);
         if (frame)
-            count_frame(draft, (mid_state)profile_frame(profile, frame)->kind, sample->weight);
+            count_frame(pending, (mid_state)profile_frame(profile, frame)->kind, sample->weight);
         if (loader)
-            note_loader(draft, loader);
+            note_loader(pending, loader);
     }
 }
 
-static void add_stack(const struct draft *draft, uint64_t weight)
+static void add_stack(const struct pending_stack *pending, uint64_t weight)
 {
-    struct profile *profile = draft->profile;
-    const size_t size = draft->depth * sizeof *profile->stack;
+    struct profile *profile = pending->profile;
+    const size_t size = pending->depth * sizeof *profile->stack;
     const uint32_t stack =
-        draft->is_incomplete ? 0 : table_intern_bytes(&profile->stacks, profile->stack, size);
+        pending->is_incomplete ? 0 : table_intern_bytes(&profile->stacks, profile->stack, size);
     if (!stack) {
         profile->totals.dropped += weight;
         return;
     }
     entry_add(table_entry(&profile->stacks, stack), weight);
     profile->weight += weight;
-    profile->totals.stacks_by_worst_state[draft->worst_state] += weight;
-    for (size_t i = 0; i < draft->loader_count; i++)
+    profile->totals.stacks_by_worst_state[pending->worst_state] += weight;
+    for (size_t i = 0; i < pending->loader_count; i++)
         entry_add(table_entry(&profile->loaders, profile->loaders_in_stack[i]), weight);
 }
 
@@ -148,16 +149,18 @@ static mid_status add_sample(void *context, const struct sample *sample)
         mid_read_begin(profile->recorder->registry, profile->recorder->agent, &section);
     if (status != MID_OK)
         return status;
-    struct draft draft = {.profile = profile, .worst_state = MID_LIVE};
+    struct pending_stack pending = {.profile = profile, .worst_state = MID_LIVE};
+    if (profile->has_garbage)
+        push(&pending, frame_of_text(profile, "[maybe_garbage]"));
     if (sample->is_of_jvm)
-        push(&draft, frame_of_text(profile, "[JVM]"));
+        push(&pending, frame_of_text(profile, "[JVM]"));
     if (sample->tid)
-        push(&draft, frame_of_thread(profile, sample));
-    push_methods(&draft, &section, sample);
+        push(&pending, frame_of_thread(profile, sample));
+    push_methods(&pending, &section, sample);
     if (*sample->leaf)
-        push(&draft, frame_of_text(profile, sample->leaf));
+        push(&pending, frame_of_text(profile, sample->leaf));
     mid_read_end(&section);
-    add_stack(&draft, sample->weight);
+    add_stack(&pending, sample->weight);
     return MID_OK;
 }
 
@@ -178,6 +181,7 @@ struct profile *profile_preview(const struct profile *profile)
     if (!preview)
         return NULL;
     bool ok = profile_create(preview, profile->recorder);
+    preview->has_garbage = profile->recorder->options->live;
     if (ok && !profile->recorder->options->live) {
         preview->start_ns = profile->start_ns;
         ok = table_copy(&preview->strings, &profile->strings) &&

@@ -5,7 +5,8 @@
 #include "loaders.h"
 #include "sampling/recorder.h"
 
-/* Beside its methods, a stack may have [JVM], a thread, the mark of a cut and a leaf. */
+/* Beside its methods, a stack may have [JVM] or [maybe_garbage], a thread, the mark of a cut and a
+ * leaf. */
 #define MAX_PROFILE_DEPTH (DEEPEST_STACK + 4)
 
 /* The first four are a method's, by the state that its own ID had when it was resolved. */
@@ -37,6 +38,7 @@ struct profile {
     struct table loaders;  /* a mid_loader -> the weight of the stacks that have a frame of it */
     struct table resolved; /* in one flush: an ID and location -> a frame and a loader */
     uint64_t weight;
+    bool has_garbage;  /* a preview of `live`, for which nothing was collected */
     uint64_t start_ns; /* since the epoch */
 
     /* Running totals, weighted as the samples are. */

@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -109,9 +110,20 @@ NATIVE(void, blockRealTimeSignals)
     pthread_sigmask(SIG_BLOCK, &real_time, NULL);
 }
 
+static void *exit_with_7(void *unused)
+{
+    (void)unused;
+    exit(7);
+}
+
 NATIVE(void, exitUnseenByTheJvm)
 {
-    exit(7);
+    pthread_attr_t small;
+    pthread_t thread;
+    pthread_attr_init(&small);
+    pthread_attr_setstacksize(&small, PTHREAD_STACK_MIN);
+    pthread_create(&thread, &small, exit_with_7, NULL);
+    pthread_join(thread, NULL);
 }
 
 /* When preloaded, these two refuse what DENY names, as a seccomp filter would. */

@@ -27,32 +27,32 @@ class Abrupt(Ending):
         self.assertAlmostEqual(self.weight_under("compute"), 30, delta=5)
         self.assert_every_sample_is_written(stderr)
 
-    def test_an_exit_on_running_out_of_memory_also_in_a_long_loop(self):
-        ours = agent("file=%n-%t.collapsed,loop=1h")
-        process = self.start("-XX:+ExitOnOutOfMemoryError", ours, "workloads.Hosts", "runOutOfMemory")
-        self.assertEqual(process.stdout.readline(), "ready\n")
-        self.wait_for(lambda: self.drafted("compute") >= 25)
-        self.assertIn("Terminating due to", process.communicate("\n")[0])
-        self.assertGreaterEqual(self.weight_under("compute"), 25)
-        self.assertRegex(" ".join(path.name for path in self.directory.glob("*.collapsed")), r"^0-[\d-]+\.collapsed$")
+    def test_an_exit_on_running_out_of_memory_and_its_draft_is_not_in_a_loops_series(self):
+        (self.directory / "out").write_text("of.AnEarlierRun 1\n")
+        for flag, options, name, status in [("-XX:+ExitOnOutOfMemoryError", "file=out", "out", 3),
+                                            ("-XX:OnOutOfMemoryError=kill -9 %p", "file=%n,loop=1h", "0.draft", -9)]:
+            process = self.start(flag, agent(options), "workloads.Hosts", "runOutOfMemory")
+            self.assertEqual(process.stdout.readline(), "ready\n")
+            self.wait_for(lambda: self.weight_under("compute", name) >= 25)
+            process.communicate("\n")
+            self.assertEqual(process.returncode, status)
+            self.assertGreaterEqual(self.weight_under("compute", name), 25)
+        self.assertFalse((self.directory / "0").exists())
 
-    def drafted(self, method):
-        try:
-            return self.weight_under(method)
-        except FileNotFoundError:
-            return 0
-
-    def test_sigkill_leaves_a_draft_and_a_finished_profile_replaces_it(self):
-        services = {end: Service(self, agent(f"file={end}-%n.collapsed,interval=1ms")) for end in ["killed", "ended"]}
-        for service in services.values():
-            service.work()
-        self.wait_for(lambda: len(list(self.directory.glob("*.collapsed"))) == 2)
+    def test_sigkill_leaves_a_draft_which_replaces_no_file_and_gives_way_to_the_profile(self):
+        (self.directory / "older").write_text("kept 1\n")
+        files = {"killed": "killed-%n", "ended": "ended-%n", "stopped": "older"}
+        services = {end: Service(self, agent(f"file={file},interval=1ms")) for end, file in files.items()}
+        services["killed"].work()
+        self.wait_for(lambda: {"killed-0", "ended-0", "older.draft"} <= set(os.listdir(self.directory)))
+        self.wait_for(lambda: self.weight_under("burn", "killed-0"))
         services["killed"].process.send_signal(signal.SIGKILL)
         self.assertEqual(services["ended"].finish(), 0)
-        self.assertEqual(sorted(path.name for path in self.directory.glob("*.collapsed")),
-                         ["ended-0.collapsed", "killed-0.collapsed"])
-        self.assert_all_right(services["killed"].verdicts("killed-0.collapsed"))
-        self.assert_every_sample_is_written(services["ended"].stderr, "ended-0.collapsed")
+        self.assertTrue(services["stopped"].attach("stop,file=elsewhere"))
+        written = {name for name in os.listdir(self.directory) if not name.endswith((".tmp", "stderr"))}
+        self.assertEqual(written, {"killed-0", "ended-0", "older", "elsewhere"})
+        self.assertEqual((self.directory / "older").read_text(), "kept 1\n")
+        self.assert_all_right(services["killed"].verdicts("killed-0"))
 
 
 class Pipes(Ending):
@@ -67,7 +67,7 @@ class Pipes(Ending):
         fifo = self.directory / "fifo"
         os.mkfifo(fifo)
         for waits in [True, False]:
-            process = self.start(agent("file=fifo,interval=1ms"), *self.LARGE)
+            process = self.start(agent("file=fifo,interval=1ms,loop=100ms"), *self.LARGE)
             profile = fifo.read_bytes() if waits else None
             stderr = process.communicate()[1]
             self.assertEqual(process.returncode, 0, stderr)
@@ -79,7 +79,7 @@ class Pipes(Ending):
         os.close(writing)
         stderr = process.communicate()[1]
         self.assertEqual(process.returncode, 0, stderr)
-        self.assertIn(stderr.count("is not ready"), (1, 2))
+        self.assertEqual(stderr.count("is not ready"), 1)
         with open(reading, "rb") as reader:
             self.assert_whole(reader.read(), stderr)
 
@@ -90,3 +90,12 @@ class Pipes(Ending):
         os.close(writing)
         self.assertIn(f"cannot write /dev/fd/{writing}: Broken pipe", messages(process.communicate()[1]))
         self.assertEqual(process.returncode, 0)
+
+    def test_a_descriptor_of_a_file_is_written_to_unless_it_is_one_that_the_jvm_reads(self):
+        for mode, status in [("r", 1), ("a", 0)]:
+            (self.directory / "given").write_text("kept 1\n")
+            with (self.directory / "given").open(mode) as given:
+                process = self.start(agent(f"file=/dev/fd/{given.fileno()}"), "-version", pass_fds=[given.fileno()])
+                self.assertEqual("not open for writing" in process.communicate()[1], mode == "r")
+            self.assertEqual(process.returncode, status)
+            self.assertEqual((self.stacks("given")[0], "[JVM]" in self.frames("given")), ((["kept"], 1), mode == "a"))

@@ -6,8 +6,8 @@ import subprocess
 import unittest
 from unittest import mock
 
-from harness import BUILD, HANG_SECONDS, HOSTS, IS_X86_64, JAR, JDK, JVM_OPTIONS, JvmTest, agent, facts
-from harness import needs_jdk, summary
+from harness import BUILD, HANG_SECONDS, HOSTS, IS_X86_64, JAR, JDK, JVM_OPTIONS, JvmTest, Service, agent
+from harness import facts, needs_jdk, summary
 
 
 def share_in_profile(stderr):
@@ -58,10 +58,20 @@ class NoHarm(JvmTest):
 
 
 class Names(JvmTest):
-    def test_of_names_that_differ_after_15_bytes_only_the_sure_part_is_shown(self):
+    def names_under(self, method):
+        return {frames[0].partition(" tid=")[0][1:] for frames, _ in self.stacks() if f"workloads/Hosts.{method}" in frames}
+
+    def test_names_that_differ_after_15_bytes_each_have_their_own_samples(self):
         self.host("threads,interval=1ms", "renameForEachTask")
-        [root] = {frames[0] for frames, _ in self.stacks() if "workloads/Hosts.firstTask" in frames}
-        self.assertRegex(root, r"^\[Executor task l(…|aunch worker for task 0) tid=")
+        self.assertEqual(self.names_under("firstTask"), {"Executor task launch worker for task 0"})
+        self.assertEqual(self.names_under("secondTask"), {"Executor task launch worker for task 1"})
+
+    def test_after_an_attach_they_have_the_part_that_is_sure(self):
+        service = Service(self)
+        self.assertTrue(service.attach("file=out.collapsed,threads,interval=1ms"))
+        service.work("rename")
+        self.assertEqual(service.finish(), 0)
+        self.assertEqual(self.names_under("firstTask") | self.names_under("secondTask"), {"Executor task l…"})
 
 
 class Counts(JvmTest):

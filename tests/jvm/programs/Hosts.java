@@ -101,17 +101,24 @@ public final class Hosts {
         Splits.fact("survivors", survivors);
     }
 
+    /** As a pool's thread does that takes its task's name, and then its own again. */
     static void renameForEachTask() throws InterruptedException {
         Thread thread = new Thread(() -> {
+            Thread.currentThread().setName("Executor task launch worker for task 0");
             firstTask();
             Thread.currentThread().setName("Executor task launch worker for task 1");
-            Splits.compute(50);
-        }, "Executor task launch worker for task 0");
+            secondTask();
+            Thread.currentThread().setName("Executor task launch worker");
+        }, "Executor task launch worker 7");
         thread.start();
         thread.join();
     }
 
     private static void firstTask() {
+        Splits.compute(50);
+    }
+
+    private static void secondTask() {
         Splits.compute(50);
     }
 

@@ -32,6 +32,7 @@ public final class Service {
             else if (command.equals("many stacks")) allocateUnderManyStacks();
             else if (command.equals("retransform Object")) retransformObject();
             else if (command.equals("sleep deep")) startDeepSleeper();
+            else if (command.equals("rename")) Hosts.renameForEachTask();
             else worker.submit(Service::work).get();
         }
         worker.shutdown();
