@@ -13,10 +13,11 @@ support_dep = declare_dependency(
   dependencies: [methodid_dep, cmocka_dep, threads_dep],
 )
 
+# Its structs have other layouts. A sanitized build, which compiles slowly, leaves that to the plain one.
 other_copy = shared_library(
   'other-copy',
-  core_sources,
-  ck_objects,
+  sanitized ? [] : [core_sources, ck_objects],
+  objects: sanitized ? methodid_lib.extract_all_objects(recursive: false) : [],
   c_args: ['-w', '-DCACHE_LINE=256'],
   dependencies: core_deps,
   include_directories: core_include,

@@ -54,7 +54,7 @@ if build_tests and not sanitized
     find_program('python3'),
     args: [files('../../tests/check_bench.py'), bench, build_agent.to_string()],
     depends: bench_needs,
-    suite: 'bench',
+    suite: 'long',
     timeout: 600,
   )
 endif

@@ -60,7 +60,7 @@ if build_tests
       'stress-' + mode,
       methodid_stress,
       args: ['--mode', mode, '--seconds', seconds],
-      suite: 'stress',
+      suite: sanitized and mode == 'retain' ? 'long' : 'stress',
       timeout: 600,
     )
   endforeach
@@ -69,7 +69,7 @@ if build_tests
     objects: methodid_stress.extract_all_objects(recursive: false),
     dependencies: tiny_slices_dep,
   )
-  test('stress-tiny-slices', stress_in_tiny_slices, args: ['--seconds', '8'], suite: ['stress', 'tiny-slices'], timeout: 600)
+  test('stress-tiny-slices', stress_in_tiny_slices, args: ['--seconds', '8'], suite: [get_option('b_sanitize') == 'thread' ? 'long' : 'stress', 'tiny-slices'], timeout: 600)
   test(
     'stress-command',
     find_program('test_command.py'),
@@ -77,12 +77,8 @@ if build_tests
     suite: 'stress',
     timeout: 600,
   )
-  test(
-    'stress-long',
-    methodid_stress,
-    args: ['--seconds', '300'],
-    suite: 'long',
-    timeout: 1800,
-  )
-  test('stress-tiny-slices-long', stress_in_tiny_slices, args: ['--seconds', '120'], suite: 'long', timeout: 1800)
+  if not sanitized
+    test('stress-long', methodid_stress, args: ['--seconds', '300'], suite: 'long', timeout: 1800)
+    test('stress-tiny-slices-long', stress_in_tiny_slices, args: ['--seconds', '120'], suite: 'long', timeout: 1800)
+  endif
 endif

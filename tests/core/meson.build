@@ -9,7 +9,7 @@ foreach name : names
     include_directories: core_include,
     override_options: ['optimization=0'], # optimizing would take far longer than running
   )
-  test(name, program, suite: 'core', kwargs: cmocka_test)
+  test(name, program, suite: name == 'pace' and get_option('b_sanitize') == 'thread' ? 'long' : 'core', kwargs: cmocka_test)
 endforeach
 
 program = executable('test_sampler', 'test_sampler.c', c_args: sanitized ? '-DSANITIZED' : [], dependencies: support_dep, link_args: '-Wl,-z,now')

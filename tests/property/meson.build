@@ -1,7 +1,9 @@
 sources = ['agent_calls.c', 'compare.c', 'model.c', 'runtime_calls.c', 'sight_calls.c', 'test_property.c']
 program = executable('test_property', sources, dependencies: support_dep)
 test('property', program, suite: 'property', kwargs: cmocka_test)
-test('property-long', program, args: ['1000', '30000'], suite: 'long', kwargs: cmocka_test)
+if not sanitized
+  test('property-long', program, args: ['1000', '30000'], suite: 'long', kwargs: cmocka_test)
+endif
 
 elsewhere = executable(
   'test_property_in_other_copy',
