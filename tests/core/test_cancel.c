@@ -157,8 +157,8 @@ static void keep_a_section_open(int signal)
 
 static void *read_for_ever(void *unused)
 {
-    for (char byte;;)
-        doomed.failed_line = (int)read(blocked.never_written[0], &byte, 1);
+    for (char byte; read(blocked.never_written[0], &byte, 1) != 0;)
+        continue;
     return unused;
 }
 
