@@ -107,11 +107,12 @@ TEST(a_call_that_its_maker_lacks_is_refused)
 
 TEST(a_section_is_known_for_its_own_registrys_whichever_copy_asks)
 {
-    mid_registry *registries[3] = {create_stepped(0), create_stepped(0)};
+    enum { REGISTRIES = 3 };
+    mid_registry *registries[REGISTRIES] = {create_stepped(0), create_stepped(0)};
     assert_ok(OF_OTHER_COPY(mid_registry_create)(NULL, &registries[2]));
-    for (size_t owner = 0; owner < COUNT_OF(registries); owner++) {
+    for (size_t owner = 0; owner < REGISTRIES; owner++) {
         mid_section section = begin(registries[owner], MID_NO_AGENT);
-        for (size_t i = 0; i < COUNT_OF(registries); i++) {
+        for (size_t i = 0; i < REGISTRIES; i++) {
             const mid_status expected = i == owner ? MID_OK : MID_E_ARGUMENT;
             assert_int_equal(mid_read_check(registries[i], &section), expected);
             assert_int_equal(OF_OTHER_COPY(mid_read_check)(registries[i], &section), expected);
@@ -121,7 +122,7 @@ TEST(a_section_is_known_for_its_own_registrys_whichever_copy_asks)
         assert_int_equal(mid_read_check(registries[owner], &section), MID_E_ARGUMENT);
         assert_int_equal(mid_read_check(registries[owner], NULL), MID_E_ARGUMENT);
     }
-    for (size_t i = 0; i < COUNT_OF(registries); i++)
+    for (size_t i = 0; i < REGISTRIES; i++)
         destroy(registries[i]);
 }
 

@@ -163,7 +163,7 @@ TEST(no_number_of_small_methods_pushes_out_a_large_ones_memo)
         note(&fakes[i], true, i + 100);
     }
     assert_int_equal(recall_one((uintptr_t)fakes), 100);
-    for (uintptr_t address = 8; address < 8 * 100000; address += 8)
+    for (uintptr_t address = 8; address < 800000; address += 8)
         midp_memo_note(&memos, &(struct method_marks){.address = address}, false, 1);
     for (size_t i = 0; i < METHOD_COUNT; i++)
         assert_int_equal(recall_one((uintptr_t)&fakes[i]), i + 100);
