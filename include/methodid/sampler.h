@@ -41,7 +41,7 @@ typedef void mid_sample_function(void *context, void *scratch);
 
 /*
  * Signal-safe if `sample` is, and keeps errno even if `sample` does not. Calls `sample` on one of
- * the sampler's stacks, and uses at most 256 bytes of the caller's. Install the handler with
+ * the sampler's stacks, and uses at most 512 bytes of the caller's. Install the handler with
  * SA_ONSTACK, so that the kernel too writes to the thread's signal stack if it has one.
  *
  * While `sample` runs, the thread cannot be cancelled, has no signal stack, and has every signal

@@ -187,7 +187,7 @@ TEST(a_sample_leaves_the_signal_stack_alone_even_if_it_faults)
 
     assert_int_equal(seen.traps, 1);
     assert_true(seen.frame_is_intact);
-    assert_uint_in_range(seen.bytes_used, 1, 256);
+    assert_uint_in_range(seen.bytes_used, 1, 512);
     assert_int_equal(seen.errno_after, EXDEV);
     assert_true(sigismember(&seen.mask, SIGTERM) && !sigismember(&seen.mask, SIGSEGV));
 

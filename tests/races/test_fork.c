@@ -336,8 +336,14 @@ static void guard_table_before_the_library(void)
     pthread_atfork(lock_table_early, unlock_table_early, unlock_table_early);
 }
 
+#ifdef __GLIBC__
+#define EARLIEST ".preinit_array"
+#else /* musl has none, but its build links the library statically */
+#define EARLIEST ".init_array.00001"
+#endif
+
 static void (*const before_constructors)(void)
-    __attribute__((section(".preinit_array"), used)) = guard_table_before_the_library;
+    __attribute__((section(EARLIEST), used)) = guard_table_before_the_library;
 
 static void *call_under_early_table_once_forking(void *unused)
 {
