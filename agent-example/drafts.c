@@ -96,6 +96,8 @@ void drafts_end(struct drafts *drafts, const struct output *written)
     drafts->failures = written ? 0 : drafts->failures + (drafts->failures < MOST_DOUBLINGS);
     const uint64_t period_ns = PERIOD_NS << drafts->failures;
     const uint64_t cost_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) - drafts->start_cpu_ns;
-    const uint64_t rest_ns = drafts->are_urgent ? 0 : cost_ns * REST_PER_COST;
-    drafts->due_ns = drafts->start_ns + (rest_ns > period_ns ? rest_ns : period_ns);
+    const uint64_t rest_ns = cost_ns * REST_PER_COST;
+    const uint64_t sooner_ns = rest_ns < period_ns ? rest_ns : period_ns;
+    const uint64_t later_ns = rest_ns < period_ns ? period_ns : rest_ns;
+    drafts->due_ns = drafts->start_ns + (drafts->are_urgent && written ? sooner_ns : later_ns);
 }

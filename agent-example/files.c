@@ -25,6 +25,8 @@ bool session_check_files(const struct options *options, enum output_kind *kind)
     if (!output_check(name, file_number, kind) ||
         (*options->report && !output_check(options->report, file_number, NULL)))
         return false;
+    if (*kind == OUTPUT_FILE && strcmp(name, options->report) == 0)
+        return fail("report= needs a name of its own, or the report would replace the profile");
     if (options->loop_ns && *kind == OUTPUT_PIPE && format_of(&options->file) != FORMAT_COLLAPSED)
         return fail(
             "loop= into a pipe needs collapsed stacks: other files cannot follow each other");

@@ -179,6 +179,8 @@ bool session_start(struct session *session, JNIEnv *jni)
         .tasks = {{NS_PER_SECOND, on_second}, {options->loop_ns, on_period}}, .context = session};
     count_start_up(session);
     recorder_open(&session->recorder);
+    if (session->drafts.stands_for_older_file)
+        session_write_draft(session);
     return session->sampler->start(&session->recorder, session->jvmti, jni) &&
            loop_start(&session->loop);
 }

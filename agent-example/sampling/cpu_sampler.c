@@ -132,10 +132,10 @@ static void on_rename(JNIEnv *jni, jthread thread)
     jthread self = NULL;
     char name[THREAD_NAME_BYTES] = "";
     if (jvmti && !(*jvmti)->GetCurrentThread(jvmti, &self) &&
-        (*jni)->IsSameObject(jni, self, thread))
+        (*jni)->IsSameObject(jni, self, thread)) {
         get_name(recorder, jvmti, jni, thread, name);
-    if (*name)
         census_rename(recorder, name);
+    }
     recorder_leave();
 }
 

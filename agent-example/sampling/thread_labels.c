@@ -38,11 +38,6 @@ void label_rename(struct thread_names *names, struct thread *thread, const char 
         thread_names_learn(names, before, short_name, old_name);
 }
 
-static bool starts_with(const char *name, const char *start)
-{
-    return strncmp(name, start, strlen(start)) == 0;
-}
-
 void label_observe(struct thread_names *names, struct thread *thread, const char *short_name,
                    const char *name)
 {
@@ -53,8 +48,8 @@ void label_observe(struct thread_names *names, struct thread *thread, const char
     if (is_outdated || !*name || strcmp(name, thread->name) == 0)
         return;
     thread_names_learn(names, label_of(thread), short_name, name);
-    /* A thread that changes only the end of its name will do so unseen too, and stays in doubt. */
-    if (starts_with(name, short_name) && starts_with(thread->name, short_name))
+    /* A thread that renames itself within one short name does so unseen too: it stays in doubt. */
+    if (thread_name_fits(short_name, name) && thread_name_fits(short_name, thread->name))
         return;
     label_start(thread, name);
     thread_names_learn(names, label_of(thread), short_name, name);

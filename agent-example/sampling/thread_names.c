@@ -32,6 +32,33 @@ static const char *find(const struct thread_names *names, uint32_t label, const 
     return found ? found : find_in(&names->generations[!names->newer], label, short_name);
 }
 
+/* From JDK 26 on, the short name of a longer one is its first 7 bytes, "..", and its last 6. */
+#define BYTES_BEFORE_DOTS 7
+#define BYTES_AFTER_DOTS 6
+
+static void shorten_with_dots(const char *name, char short_name[SHORT_NAME_BYTES])
+{
+    const size_t length = strlen(name);
+    if (length < SHORT_NAME_BYTES)
+        memcpy(short_name, name, length + 1);
+    else
+        snprintf(short_name, SHORT_NAME_BYTES, "%.*s..%.*s", BYTES_BEFORE_DOTS, name,
+                 BYTES_AFTER_DOTS, name + length - BYTES_AFTER_DOTS);
+}
+
+static bool has_dots(const char *short_name)
+{
+    return strlen(short_name) == SHORT_NAME_BYTES - 1 &&
+           strncmp(short_name + BYTES_BEFORE_DOTS, "..", 2) == 0;
+}
+
+bool thread_name_fits(const char *short_name, const char *name)
+{
+    char dotted[SHORT_NAME_BYTES];
+    shorten_with_dots(name, dotted);
+    return strncmp(name, short_name, strlen(short_name)) == 0 || strcmp(dotted, short_name) == 0;
+}
+
 static size_t shared_length(const char *left, const char *right)
 {
     size_t length = 0;
@@ -49,11 +76,11 @@ static void write_sure_part(const char *short_name, const char *earlier, const c
 {
     size_t length = strlen(short_name);
     /* The kernel has followed the renaming, unless another thread did it. */
-    if (shared_length(short_name, name) < length) {
+    if (!thread_name_fits(short_name, name)) {
         length = shared_length(earlier, name);
         length = length < SHORT_NAME_BYTES ? length : SHORT_NAME_BYTES - 1;
-    } else if (length < SHORT_NAME_BYTES - 1 && !name[length]) {
-        memcpy(sure, name, length + 1);
+    } else if (has_dots(short_name) || (length < SHORT_NAME_BYTES - 1 && !name[length])) {
+        memcpy(sure, short_name, length + 1);
         return;
     }
     snprintf(sure, THREAD_NAME_BYTES, "%.*s", (int)length, name);
@@ -89,13 +116,14 @@ void thread_names_learn(struct thread_names *names, uint32_t label, const char *
 {
     if (!*name)
         return;
-    /* A new thread has its parent's short name, and is about to get this one. */
-    char expected[SHORT_NAME_BYTES];
-    snprintf(expected, sizeof expected, "%.*s", SHORT_NAME_BYTES - 1, name);
+    /* A new thread has its parent's short name, and is about to get one of these. */
+    char cut[SHORT_NAME_BYTES], dotted[SHORT_NAME_BYTES];
+    snprintf(cut, sizeof cut, "%.*s", SHORT_NAME_BYTES - 1, name);
+    shorten_with_dots(name, dotted);
     pthread_mutex_lock(&names->lock);
     learn(names, label, short_name, name);
-    if (strcmp(expected, short_name) != 0)
-        learn(names, label, expected, name);
+    learn(names, label, cut, name);
+    learn(names, label, dotted, name);
     pthread_mutex_unlock(&names->lock);
 }
 
@@ -104,7 +132,10 @@ void thread_names_find(struct thread_names *names, uint32_t label, const char *s
 {
     pthread_mutex_lock(&names->lock);
     const char *found = find(names, label, short_name);
-    snprintf(name, THREAD_NAME_BYTES, "%s", found ? found : short_name);
+    if (found || !label)
+        snprintf(name, THREAD_NAME_BYTES, "%s", found ? found : short_name);
+    else
+        write_sure_part(short_name, short_name, short_name, name);
     pthread_mutex_unlock(&names->lock);
 }
 

@@ -23,11 +23,15 @@ struct thread_names {
 bool thread_names_create(struct thread_names *names, size_t capacity);
 void thread_names_destroy(struct thread_names *names);
 
+/* Whether the JVM could have made `short_name` of `name`. */
+bool thread_name_fits(const char *short_name, const char *name);
+
 /* Notes that samples with that label and short name may have `name`. It ignores "". */
 void thread_names_learn(struct thread_names *names, uint32_t label, const char *short_name,
                         const char *name);
 
-/* Gives `short_name` itself if nothing better is known. */
+/* Gives `short_name` if nothing better is known: with a mark if it may be cut, unless `label` is 0.
+ */
 void thread_names_find(struct thread_names *names, uint32_t label, const char *short_name,
                        char name[THREAD_NAME_BYTES]);
 

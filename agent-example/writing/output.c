@@ -62,6 +62,15 @@ static int descriptor_in(const char *path)
     return descriptor;
 }
 
+static bool pipe_is_writable(const char *path, const struct stat *pipe)
+{
+    /* A FIFO is not opened before there is something to write: its reader would see its end. */
+    if (S_ISFIFO(pipe->st_mode))
+        return access(path, W_OK) == 0;
+    const int descriptor = open(path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    return descriptor >= 0 && close(descriptor) == 0;
+}
+
 bool output_open(struct output *output, const char *pattern, const char *draft, unsigned number)
 {
     *output = (struct output){.number = number};
@@ -80,15 +89,15 @@ bool output_open(struct output *output, const char *pattern, const char *draft, 
     if (exists && is_open_as(descriptor, &existing) &&
         (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)
         return cannot_write(output, "that descriptor is not open for writing");
-    if ((exists && S_ISCHR(existing.st_mode)) || (is_regular && descriptor >= 0)) {
+    if (is_regular && descriptor >= 0) {
         output->kind = OUTPUT_IN_PLACE;
         output->stream = fopen(output->path, "ae");
         return output->stream || cannot_write(output, strerror(errno));
     }
-    /* A FIFO is not opened before there is something to write: its reader would see its end. */
-    if (exists && S_ISFIFO(existing.st_mode)) {
+    /* A terminal too can stop taking what is written. */
+    if (exists && (S_ISFIFO(existing.st_mode) || S_ISCHR(existing.st_mode))) {
         output->kind = OUTPUT_PIPE;
-        if (access(output->path, W_OK) == 0)
+        if (pipe_is_writable(output->path, &existing))
             output->stream = open_memstream(&output->bytes, &output->size);
         return output->stream || cannot_write(output, strerror(errno));
     }

@@ -8,8 +8,8 @@
 
 enum output_kind {
     OUTPUT_FILE,     /* written beside its place, and renamed */
-    OUTPUT_IN_PLACE, /* a device, or the file behind a descriptor: added to */
-    OUTPUT_PIPE,     /* written to memory, and then passed on */
+    OUTPUT_IN_PLACE, /* the file behind a descriptor: added to */
+    OUTPUT_PIPE,     /* or a device: written to memory, and then passed on */
 };
 
 struct output {

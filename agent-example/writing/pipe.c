@@ -21,8 +21,10 @@ struct pipe {
     struct pipe *next;
     int descriptor; /* -1 until it has a reader */
     bool stays_open;
+    bool has_accepted; /* a file whose samples the caller has therefore dropped */
     char *bytes;
     size_t taken, size;
+    size_t last_file_size; /* the last file ends at `size` */
     char path[];
 };
 
@@ -54,7 +56,7 @@ static bool write_for(struct pipe *pipe, uint64_t patience_ns, bool awaits_reade
     const uint64_t deadline_ns = now_ns() + patience_ns;
     for (uint64_t now; (now = now_ns()) < deadline_ns;) {
         if (pipe->descriptor < 0)
-            pipe->descriptor = open(pipe->path, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
+            pipe->descriptor = open(pipe->path, O_WRONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
         /* ENXIO means a FIFO that has no reader yet. */
         if (pipe->descriptor < 0 && (errno != ENXIO || !awaits_reader))
             return errno == ENXIO;
@@ -89,6 +91,8 @@ static bool go_on(struct pipe **link, uint64_t patience_ns)
     struct pipe *pipe = *link;
     const bool ok = write_for(pipe, patience_ns, false) ||
                     fail("cannot write %s: %s", pipe->path, strerror(errno));
+    if (!ok && pipe->has_accepted)
+        say("what the reader of %s had not read of the earlier files is lost", pipe->path);
     if (!ok || (is_delivered(pipe) && !pipe->stays_open))
         drop(link);
     return ok;
@@ -101,7 +105,11 @@ static bool append(struct pipe **link, const char *path, const char *bytes, size
         memcpy((*link)->path, path, strlen(path));
     }
     struct pipe *pipe = *link;
-    const size_t left = pipe ? pipe->size - pipe->taken : 0;
+    size_t left = pipe ? pipe->size - pipe->taken : 0;
+    /* Outside a loop a file has the samples of the one before, so replaces that if it is unbegun.
+     */
+    if (pipe && !pipe->stays_open && left >= pipe->last_file_size)
+        left -= pipe->last_file_size;
     char *joined = pipe ? malloc(left + size + 1) : NULL;
     if (!joined)
         return fail("cannot write %s: out of memory", path);
@@ -112,6 +120,7 @@ static bool append(struct pipe **link, const char *path, const char *bytes, size
     pipe->bytes = joined;
     pipe->taken = 0;
     pipe->size = left + size;
+    pipe->last_file_size = size;
     return true;
 }
 
@@ -123,6 +132,8 @@ bool pipe_deliver(const char *path, const char *bytes, size_t size, bool stays_o
     if (ok) {
         (*link)->stays_open = stays_open;
         ok = go_on(link, FIRST_PATIENCE_NS);
+        if (ok && stays_open)
+            (*link)->has_accepted = true;
     }
     pthread_mutex_unlock(&lock);
     return ok;
@@ -150,16 +161,26 @@ void pipes_go_on(void)
 
 static void hand_over(struct pipe *pipe, bool process_is_ending)
 {
+    /*
+     * The end of a container's first process is the end of all its others, and so of a courier.
+     * That process, or systemd, usually does the same when the JVM is its child.
+     */
+    const bool waits_first = process_is_ending && getppid() <= 1;
+    const bool is_open = !waits_first || write_for(pipe, LAST_PATIENCE_NS, true);
+    if (is_delivered(pipe))
+        return;
     const struct iovec rest = {pipe->bytes + pipe->taken, pipe->size - pipe->taken};
-    /* The end of a container's first process is the end of all its others. */
     const bool may_outlive = !process_is_ending || getpid() != 1;
-    if (may_outlive && courier_start(pipe->path, pipe->descriptor, rest))
-        say("the reader of %s is not ready: a `cat` process has the last %zu bytes for it",
-            pipe->path, rest.iov_len);
-    else if (!write_for(pipe, LAST_PATIENCE_NS, true) || !is_delivered(pipe))
+    if (is_open && may_outlive && courier_start(pipe->path, pipe->descriptor, rest)) {
+        say("the reader of %s is not ready: a `cat` process has the last %zu bytes for it%s",
+            pipe->path, rest.iov_len, waits_first ? ", until the container or service ends" : "");
+        return;
+    }
+    if (!waits_first)
+        write_for(pipe, LAST_PATIENCE_NS, true);
+    if (!is_delivered(pipe))
         say("cannot write %s: its reader has not taken the last %zu bytes, and no `cat` process "
-            "can "
-            "wait for it",
+            "can wait for it",
             pipe->path, pipe->size - pipe->taken);
 }
 

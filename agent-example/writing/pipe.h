@@ -1,6 +1,7 @@
 /*
- * Giving files to the reader of a pipe or a FIFO, which may be slow or not there yet. What it does
- * not take at once waits in memory, and at the end goes to a process that may outlive the JVM.
+ * Giving files to the reader of a pipe, a FIFO or a device, which may be slow or not there yet.
+ * What it does not take at once waits in memory, and at the end goes to a process that may outlive
+ * the JVM.
  */
 #ifndef AGENT_PIPE_H
 #define AGENT_PIPE_H

@@ -495,7 +495,8 @@ typedef struct mid_section {
  * never call into the runtime inside it. MID_NO_AGENT can resolve but not capture. MID_E_BUSY,
  * counted, when no reader is free; after any failure *section is closed.
  *
- * The thread cannot be cancelled until it ends its outermost section, so end it on that thread.
+ * The thread cannot be cancelled until it ends its outermost section, so end that one last, and on
+ * the same thread.
  */
 MID_API mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section);
 

@@ -8,7 +8,7 @@ const char *mid_status_text(mid_status status)
     case MID_E_ARGUMENT:
         return "bad argument";
     case MID_E_LIMIT:
-        return "past a limit of the registry";
+        return "past a limit";
     case MID_E_NO_MEMORY:
         return "out of memory or address space";
     case MID_E_INVALID:

@@ -46,6 +46,8 @@ static uintptr_t address_of(const struct guarded_read *read)
 
 static void find_guards(void)
 {
+    /* A static link may take only this file, and without a read the section would have no ends. */
+    peek((uintptr_t)&guards);
     guard_list *first = variable_of_first_copy(NOTE_OF_GUARDS);
     guards = first ? first : &own_list;
     for (const struct guarded_read *read = first_read; read < end_of_reads; read++) {

@@ -144,6 +144,14 @@ class Jvm(unittest.TestCase):
     def java(self, *agents):
         return run("timeout", "-s", "KILL", "120", shutil.which("java"), *agents, "Throwing", env={})
 
+    def test_a_static_link_may_take_only_the_call_for_faults(self):
+        source = "#include <methodid/hotspot.h>\nint main(void) { return mid_hotspot_handle_fault(0); }\n"
+        (HERE / "only_faults.c").write_text(source)
+        include = jdk_include()
+        run("cc", f"-I{PREFIX}/include", f"-I{include}", f"-I{include}/linux", "only_faults.c", "-o", "only_faults",
+            "-Wl,--gc-sections", PREFIX / "lib/libmethodid-hotspot.a", *pkg_config("methodid"), RPATH)
+        self.assertEqual(run("./only_faults"), "")
+
     def test_no_package_file_names_the_jdk_of_the_build(self):
         for path in [*PREFIX.glob("lib/pkgconfig/*.pc"), *PREFIX.glob("lib/cmake/methodid/*")]:
             self.assertNotRegex(path.read_text().replace(str(PREFIX), ""), r"(?m)(-I|-L|-isystem ?| )/(usr|opt)|/jvm/", path)

@@ -107,7 +107,9 @@ TEST(a_call_that_its_maker_lacks_is_refused)
 
 TEST(a_section_is_known_for_its_own_registrys_whichever_copy_asks)
 {
-    enum { REGISTRIES = 3 };
+    enum {
+        REGISTRIES = 3
+    };
     mid_registry *registries[REGISTRIES] = {create_stepped(0), create_stepped(0)};
     assert_ok(OF_OTHER_COPY(mid_registry_create)(NULL, &registries[2]));
     for (size_t owner = 0; owner < REGISTRIES; owner++) {

@@ -41,6 +41,7 @@ BAD_OPTIONS = {
     "retain,heldlimit=1m": "retain keeps every name",
     "reclaim,retain": "retain keeps every name",
     "loop=1s,file=100%%n": "loop= needs %n",
+    "file=same,report=same": "report= needs a name of its own",
     "start,stop": "only one of",
     "dump": "not profiling",
     "stop,lines": "lines goes with start",

@@ -1,9 +1,11 @@
 """The profile arrives however the process ends, and however slow its reader is."""
 
+import contextlib
 import os
 import signal
 import subprocess
 import threading
+import tty
 
 from harness import HANG_SECONDS, HOSTS, JAR, JDK, JVM_OPTIONS, JvmTest, Service, agent, messages
 
@@ -38,6 +40,12 @@ class Abrupt(Ending):
             self.assertEqual(process.returncode, status)
             self.assertGreaterEqual(self.weight_under("compute", name), 25)
         self.assertFalse((self.directory / "0").exists())
+
+    def test_an_earlier_runs_profile_has_gone_when_a_program_that_may_end_so_starts(self):
+        (self.directory / "out").write_text("of.AnEarlierRun 1\n")
+        service = Service(self, "-XX:+ExitOnOutOfMemoryError", agent("file=out"))
+        self.assertNotIn("AnEarlierRun", (self.directory / "out").read_text())
+        self.assertEqual(service.finish(), 0)
 
     def test_sigkill_leaves_a_draft_which_replaces_no_file_and_gives_way_to_the_profile(self):
         (self.directory / "older").write_text("kept 1\n")
@@ -82,6 +90,34 @@ class Pipes(Ending):
         self.assertEqual(stderr.count("is not ready"), 1)
         with open(reading, "rb") as reader:
             self.assert_whole(reader.read(), stderr)
+
+    def test_a_late_reader_gets_only_the_last_of_the_files_that_have_all_samples(self):
+        os.mkfifo(self.directory / "fifo")
+        service = Service(self, agent("file=fifo,flamegraph"))
+        self.assertTrue(service.attach("dump"))
+        self.assertEqual(service.finish(), 0)
+        self.assertEqual((self.directory / "fifo").read_text().lower().count("<!doctype"), 1)
+
+    def test_a_terminal_that_is_not_read_does_not_hold_up_the_exit(self):
+        master, terminal = os.openpty()
+        tty.setraw(terminal)
+        process = self.start(agent(f"file={os.ttyname(terminal)},interval=1ms"), *self.LARGE)
+        stderr = process.communicate()[1]
+        self.assertEqual(process.returncode, 0, stderr)
+        os.close(terminal)
+        profile = b""
+        with open(master, "rb", buffering=0) as reader, contextlib.suppress(OSError):  # its end is an EIO
+            while part := reader.read(1 << 16):
+                profile += part
+        self.assert_whole(profile, stderr)
+
+    def test_a_slow_reader_outside_a_container_whose_first_process_ends_with_the_jvm(self):
+        java = [JDK.tool("java"), *JVM_OPTIONS, "-cp", JAR, agent("", HOSTS), agent("file=/dev/stdout,interval=1ms"), *self.LARGE]
+        script = 'timeout -s KILL "$0" unshare -rpf --kill-child sh -c \'"$@"; exit\' sh "$@" | { head -c 1; sleep 2; cat; }'
+        outcome = subprocess.run(["sh", "-c", script, str(HANG_SECONDS), *java], capture_output=True, cwd=self.directory)
+        if outcome.stderr.startswith(b"unshare:"):
+            self.skipTest("no PID namespaces")
+        self.assert_whole(outcome.stdout, outcome.stderr.decode())
 
     def test_a_reader_that_has_gone_is_told_of(self):
         reading, writing = os.pipe()

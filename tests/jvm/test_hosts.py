@@ -65,13 +65,18 @@ class Names(JvmTest):
         self.host("threads,interval=1ms", "renameForEachTask")
         self.assertEqual(self.names_under("firstTask"), {"Executor task launch worker for task 0"})
         self.assertEqual(self.names_under("secondTask"), {"Executor task launch worker for task 1"})
+        self.assertEqual(self.names_under("namelessTask"), {""})
 
     def test_after_an_attach_they_have_the_part_that_is_sure(self):
         service = Service(self)
         self.assertTrue(service.attach("file=out.collapsed,threads,interval=1ms"))
         service.work("rename")
         self.assertEqual(service.finish(), 0)
-        self.assertEqual(self.names_under("firstTask") | self.names_under("secondTask"), {"Executor task l…"})
+        for number, task in enumerate(["firstTask", "secondTask"]):
+            if JDK.version < 26:
+                self.assertEqual(self.names_under(task), {"Executor task l…"})
+            else:  # the kernel has a name's end too, so a reading may find the whole
+                self.assertIn(self.names_under(task), [{f"Executo..task {number}"}, {f"Executor task launch worker for task {number}"}])
 
 
 class Counts(JvmTest):

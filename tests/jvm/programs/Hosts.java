@@ -108,6 +108,8 @@ public final class Hosts {
             firstTask();
             Thread.currentThread().setName("Executor task launch worker for task 1");
             secondTask();
+            Thread.currentThread().setName("");
+            namelessTask();
             Thread.currentThread().setName("Executor task launch worker");
         }, "Executor task launch worker 7");
         thread.start();
@@ -119,6 +121,10 @@ public final class Hosts {
     }
 
     private static void secondTask() {
+        Splits.compute(50);
+    }
+
+    private static void namelessTask() {
         Splits.compute(50);
     }
 
