@@ -25,13 +25,13 @@ bool session_check_files(const struct options *options, enum output_kind *kind)
     if (!output_check(name, file_number, kind) ||
         (*options->report && !output_check(options->report, file_number, NULL)))
         return false;
-    if (*kind == OUTPUT_FILE && strcmp(name, options->report) == 0)
+    const bool names_differ = file_name_has_field(name, 'n') || file_name_has_field(name, 't');
+    if (*kind == OUTPUT_FILE && !names_differ && strcmp(name, options->report) == 0)
         return fail("report= needs a name of its own, or the report would replace the profile");
     if (options->loop_ns && *kind == OUTPUT_PIPE && format_of(&options->file) != FORMAT_COLLAPSED)
         return fail(
             "loop= into a pipe needs collapsed stacks: other files cannot follow each other");
-    if (options->loop_ns && *kind != OUTPUT_PIPE && !file_name_has_field(name, 'n') &&
-        !file_name_has_field(name, 't'))
+    if (options->loop_ns && *kind != OUTPUT_PIPE && !names_differ)
         return fail("loop= needs %%n or %%t in the file's name, or one file would replace another");
     advise_on_file(options, &options->file);
     return true;
