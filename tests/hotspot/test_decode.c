@@ -6,12 +6,12 @@ struct code {
     uintptr_t start, end;
 };
 
-/* Assembled as data: it is never run. */
+/* Never run. In a section of data, the assembler would warn of each line that it has a number for.
+ */
 #define ASSEMBLE(text)                                                                             \
     ({                                                                                             \
         struct code assembled;                                                                     \
-        __asm__(".pushsection .rodata.instructions, \"a\"\n8: " text                               \
-                "\n9: .zero 16\n.popsection\n"                                                     \
+        __asm__(".pushsection .text.instructions, \"ax\"\n8: " text "\n9: .zero 16\n.popsection\n" \
                 "lea 8b(%%rip), %0\nlea 9b(%%rip), %1"                                             \
                 : "=r"(assembled.start), "=r"(assembled.end));                                     \
         assembled;                                                                                 \
