@@ -15,8 +15,7 @@ struct drafts {
     bool are_urgent; /* the JVM is set to end abruptly, so they are worth any cost */
     uint64_t start_ns, start_cpu_ns, failures;
 
-    /* The one file that a draft may replace: the last draft, or one that the profile is to replace.
-     */
+    /* The one file that a draft may replace: the last draft, or what the profile will replace. */
     char name[PATH_MAX]; /* "" for none */
     struct stat file;
     bool stands_for_older_file; /* and so is never removed */

@@ -23,8 +23,7 @@ static const jvmtiCapabilities capabilities = {.can_generate_sampled_object_allo
 
 /* What is known of a thread that we have seen start, or take a sample. */
 struct allocator {
-    /* The JVM draws the distance to the next sample at its start and at each sample, from this.
-     */
+    /* The JVM draws each distance to a sample from this: at its start, and at each sample. */
     uint64_t drawn_interval;
     struct thinning thinning;
 };

@@ -205,8 +205,7 @@ void census_leave_java(struct recorder *recorder, const char *name)
         const uint64_t cpu_ns = read_clock(thread);
         const enum loss cause = cause_of_unpaid(thread, cpu_ns);
         timer_stop(thread);
-        /* The pool's time goes to other threads' stacks, so it gets only what no tick could meet.
-         */
+        /* The pool pays other threads' stacks, so it gets only what no tick could meet. */
         if (cause == LOSS_BETWEEN_TICKS)
             timers_add_to_pool(timer_take_due(thread, cpu_ns));
         else if (recorder)

@@ -19,8 +19,7 @@ struct thinning {
 /* For the calling thread, as are the next two. */
 struct thinning thinning_start(void);
 
-/* The bytes that an object stands for, which the JVM has picked at `interval`; 0 to leave it out.
- */
+/* The bytes that an object picked by the JVM at `interval` stands for; 0 to leave it out. */
 uint64_t thinning_weigh(struct thinning *thinning, int64_t size, uint64_t interval);
 
 /* After the sample of an object that was not left out. */

@@ -30,8 +30,7 @@ bool thread_name_fits(const char *short_name, const char *name);
 void thread_names_learn(struct thread_names *names, uint32_t label, const char *short_name,
                         const char *name);
 
-/* Gives `short_name` if nothing better is known: with a mark if it may be cut, unless `label` is 0.
- */
+/* Gives `short_name` if nothing better is known. With a label, it marks one that may be cut. */
 void thread_names_find(struct thread_names *names, uint32_t label, const char *short_name,
                        char name[THREAD_NAME_BYTES]);
 

@@ -1,5 +1,4 @@
-/* The courier is `cat`. A fork of ours would keep the JVM's heap for as long as the reader takes.
- */
+/* The courier is `cat`. A fork of ours would keep the JVM's heap until the reader is done. */
 #include "writing/courier.h"
 
 #include <errno.h>

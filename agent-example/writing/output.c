@@ -83,8 +83,7 @@ bool output_open(struct output *output, const char *pattern, const char *draft, 
     if (is_regular &&
         (is_open_as(STDOUT_FILENO, &existing) || is_open_as(STDERR_FILENO, &existing)))
         return cannot_write(output, "it is the application's own output");
-    /* If the JVM was not given that descriptor, the number is of a file that it has opened itself.
-     */
+    /* A descriptor that the JVM was not given may be of a file that it has opened itself. */
     const int descriptor = descriptor_in(output->path);
     if (exists && is_open_as(descriptor, &existing) &&
         (fcntl(descriptor, F_GETFL) & O_ACCMODE) == O_RDONLY)

@@ -106,8 +106,7 @@ static bool append(struct pipe **link, const char *path, const char *bytes, size
     }
     struct pipe *pipe = *link;
     size_t left = pipe ? pipe->size - pipe->taken : 0;
-    /* Outside a loop a file has the samples of the one before, so replaces that if it is unbegun.
-     */
+    /* Outside a loop a file has all earlier samples, so it replaces a file not yet begun. */
     if (pipe && !pipe->stays_open && left >= pipe->last_file_size)
         left -= pipe->last_file_size;
     char *joined = pipe ? malloc(left + size + 1) : NULL;

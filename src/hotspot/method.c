@@ -108,8 +108,7 @@ static size_t find_address_mark(const struct layout *layout, const struct method
     for (int digit; digits < MOST_ADDRESS_DIGITS && digits + mark_size < name.size &&
                     (digit = hex_digit(peek8(name.start + name.size - 1 - digits))) >= 0;)
         address |= (uintptr_t)digit << 4 * digits++;
-    /* An ordinary class may have such a name too. One from the CDS archive has a made-up address.
-     */
+    /* An ordinary class may have such a name too. In the CDS archive the address is made up. */
     const bool is_archived =
         digits >= MOST_ADDRESS_DIGITS / 2 && range_has(layout->archive, method->marks.klass);
     if (!layout->hidden_names_have_address || (address != method->marks.klass && !is_archived))

@@ -6,8 +6,7 @@ struct code {
     uintptr_t start, end;
 };
 
-/* Never run. In a section of data, the assembler would warn of each line that it has a number for.
- */
+/* Never run. In a section of data, the assembler would warn that it drops the line numbers. */
 #define ASSEMBLE(text)                                                                             \
     ({                                                                                             \
         struct code assembled;                                                                     \
