@@ -59,7 +59,7 @@ static bool stop(JNIEnv *jni, const struct file_options *file)
     return true;
 }
 
-/* Without a session, no thread goes on with them. */
+/* Without a session, no thread is left to write the rest to the pipes. */
 static void finish_pipes_if_idle(void)
 {
     if (!session)

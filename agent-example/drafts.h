@@ -12,7 +12,7 @@
 
 struct drafts {
     uint64_t due_ns; /* 0 if the session has no drafts */
-    bool are_urgent; /* the JVM is set to end abruptly, so they are worth any cost */
+    bool are_urgent; /* the JVM is set to end abruptly, so cost does not delay a draft */
     uint64_t start_ns, start_cpu_ns, failures;
 
     /* The one file that a draft may replace: the last draft, or what the profile will replace. */
@@ -29,8 +29,8 @@ void drafts_plan(struct drafts *drafts, const struct options *options, enum outp
 const char *drafts_own_file(struct drafts *drafts);
 
 /*
- * Once a second. True if a draft is due: write `file`, with `number` as the least for %n, and then
- * call drafts_end() with the output, or with NULL after a failure.
+ * At least once a second. True if a draft is due: write `file`, with `number` as the least for %n,
+ * and then call drafts_end() with the output, or with NULL after a failure.
  */
 bool drafts_begin(struct drafts *drafts, const struct options *options, unsigned number,
                   struct file_options *file);

@@ -51,8 +51,7 @@ static void say_cpu_time(const struct session *session, uint64_t lost)
         kept, process, (double)total(&recorder->in_jvm) * interval);
     if (gap > LARGE_GAP_SHARE * process && gap > LARGE_GAP_INTERVALS * interval)
         say("%.2f s are missing: %.2f s of lost samples, and any rest by chance, since each "
-            "thread's "
-            "time is rounded up or down to whole intervals",
+            "thread's time is rounded up or down to whole intervals",
             gap, (double)not_kept * interval);
 }
 

@@ -122,8 +122,10 @@ void thread_names_learn(struct thread_names *names, uint32_t label, const char *
     shorten_with_dots(name, dotted);
     pthread_mutex_lock(&names->lock);
     learn(names, label, short_name, name);
-    learn(names, label, cut, name);
-    learn(names, label, dotted, name);
+    if (strcmp(cut, short_name) != 0)
+        learn(names, label, cut, name);
+    if (strcmp(dotted, short_name) != 0 && strcmp(dotted, cut) != 0)
+        learn(names, label, dotted, name);
     pthread_mutex_unlock(&names->lock);
 }
 

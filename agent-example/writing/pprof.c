@@ -94,15 +94,6 @@ static uint64_t location_id(struct writer *writer, uint32_t offset)
     return id;
 }
 
-static void note_loader(struct writer *writer, uint32_t loader)
-{
-    for (size_t i = writer->loader_count; i-- > 0;) {
-        if (writer->loaders[i] == loader)
-            return;
-    }
-    writer->loaders[writer->loader_count++] = loader;
-}
-
 /* A key may have only one value in a sample, so that is all its loaders, with spaces between. */
 static int64_t index_of_loaders(struct writer *writer)
 {
@@ -137,7 +128,7 @@ static void write_sample(struct writer *writer, const struct entry *stack)
         if (frame->kind == FRAME_THREAD)
             thread.text = string_index(writer, frame->name);
         else if (frame->loader)
-            note_loader(writer, frame->loader);
+            note_loader(writer->loaders, &writer->loader_count, frame->loader);
     }
     if (thread.text)
         labels[label_count++] = &thread;

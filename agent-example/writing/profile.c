@@ -59,16 +59,6 @@ static void push(struct pending_stack *pending, uint32_t frame)
     pending->profile->stack[pending->depth++] = frame;
 }
 
-static void note_loader(struct pending_stack *pending, uint32_t loader)
-{
-    uint32_t *loaders = pending->profile->loaders_in_stack;
-    for (size_t i = pending->loader_count; i-- > 0;) {
-        if (loaders[i] == loader)
-            return;
-    }
-    loaders[pending->loader_count++] = loader;
-}
-
 /* The frame's offset, and above it the loader's. 0 if there is no room. */
 static uint64_t resolve(struct profile *profile, const mid_section *section, mid_id id,
                         uint32_t location)
@@ -120,7 +110,7 @@ static void push_methods(struct pending_stack *pending, const mid_section *secti
         if (frame)
             count_frame(pending, (mid_state)profile_frame(profile, frame)->kind, sample->weight);
         if (loader)
-            note_loader(pending, loader);
+            note_loader(profile->loaders_in_stack, &pending->loader_count, loader);
     }
 }
 

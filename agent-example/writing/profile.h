@@ -77,6 +77,16 @@ static inline const struct frame *profile_frame(const struct profile *profile, u
     return (const void *)table_entry(&profile->frames, offset)->key;
 }
 
+/* Adds the loader to those of one stack, unless it is among them. */
+static inline void note_loader(uint32_t *loaders, size_t *count, uint32_t loader)
+{
+    for (size_t i = *count; i-- > 0;) {
+        if (loaders[i] == loader)
+            return;
+    }
+    loaders[(*count)++] = loader;
+}
+
 static inline const uint32_t *stack_frames(const struct entry *stack)
 {
     return (const void *)stack->key;

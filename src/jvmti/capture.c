@@ -14,8 +14,10 @@ static mid_status capture_frames(mid_jvmti *binding, mid_agent agent, const jvmt
     return status;
 }
 
-/* No section is opened while cancellation is deferred here: the section has to defer it itself. */
-
+/*
+ * The next two defer cancellation only around their own JVMTI calls. A deferral around the opening
+ * of the caller's section would, at its end, allow cancellation with that section still open.
+ */
 static mid_status walk(const mid_jvmti *binding, size_t capacity, jvmtiFrameInfo *frames,
                        jint *depth)
 {
