@@ -107,7 +107,7 @@ agent_lib = shared_library(
 # With a copy of the libraries of its own, as a real profiler would have.
 leaf_profiler = shared_library(
   'leaf-profiler',
-  'leaf_profiler.c',
+  'small/leaf_profiler.c',
   objects: [
     hotspot_objects,
     methodid_lib.extract_all_objects(recursive: false),

@@ -1,24 +1,28 @@
 #!/usr/bin/env python3
 """Usage: check-layers.py SRC_DIR
 
-Refuses an include that points up the layers, and any path of includes from signal-safe code to
-what the mutex guards.
+Refuses an include that points up the layers, one that picks a CPU outside cpu.h, a circle of
+modules in the JVM's code, and any path of includes from signal-safe code to what the mutex guards.
 """
 
 import re
 import sys
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 CORE = ["base", "read", "runtime", "reclaim", "diagnostics", "api"]
 MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
-    "sampler": ["base", "sampler"],
-    "jvmti": ["base", "jvmti"],
-    "hotspot": ["base", "jvmti", "hotspot"],
     "embed": ["embed"],
+    "sampler": ["base", "sampler"],
+    "jvm/common": ["base", "jvm/common"],
+    "jvm/jvmti": ["base", "jvm/common", "jvm/jvmti"],
+    "jvm/hotspot": ["base", "jvm/common", "jvm/hotspot"],
 }
+CPU_FOLDERS = {"x86_64"}
+PICKS_THE_CPU = "jvm/hotspot/cpu.h"
 SIGNAL_SAFE = """read/* sampler/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
-    diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.c
+    diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.*
     hotspot/walk.*""".split()
 # Every struct that the mutex guards is in one of these, or in a header that includes one.
 GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}
@@ -42,22 +46,47 @@ def reached_from(source: Path, name: str) -> set[str]:
     return reached
 
 
-def complaints(source: Path, path: Path) -> list[str]:
-    name = path.relative_to(source)
-    allowed = MAY_INCLUDE.get(name.parts[0], [])
-    found = [
-        f"{path}: includes {header}, which is not in a layer below it"
-        for header in includes(source, str(name))
-        if header.split("/")[0] not in allowed
-    ]
-    if any(name.match(pattern) for pattern in SIGNAL_SAFE):
-        guarded = reached_from(source, str(name)) & GUARDED
-        found += [f"{path}: is signal-safe, but reaches {header}" for header in sorted(guarded)]
-    return found
+def layer_of(name: str) -> str:
+    return next((layer for layer in MAY_INCLUDE if name.startswith(f"{layer}/")), "")
+
+
+def cpu_of(name: str) -> set[str]:
+    return CPU_FOLDERS & set(Path(name).parts)
+
+
+def complaints(source: Path, name: str) -> list[str]:
+    found = []
+    for header in includes(source, name):
+        if layer_of(header) not in MAY_INCLUDE.get(layer_of(name), []):
+            found.append(f"includes {header}, which is not in a layer below it")
+        if cpu_of(header) - cpu_of(name) and name != PICKS_THE_CPU:
+            found.append(f"includes {header}, but only {PICKS_THE_CPU} picks the CPU")
+    if any(Path(name).match(pattern) for pattern in SIGNAL_SAFE):
+        guarded = reached_from(source, name) & GUARDED
+        found += [f"is signal-safe, but reaches {header}" for header in sorted(guarded)]
+    return [f"{source / name}: {complaint}" for complaint in found]
+
+
+def module_of(name: str) -> str:
+    """A source and its header are one module, even if one of them is in a CPU's folder."""
+    return f"{layer_of(name)}/{Path(name).stem}"
+
+
+def circles(source: Path, names: list[str]) -> list[str]:
+    order: TopologicalSorter[str] = TopologicalSorter()
+    for name in names:
+        order.add(module_of(name), *{*map(module_of, includes(source, name))} - {module_of(name)})
+    try:
+        order.prepare()
+    except CycleError as error:
+        return [f"these use each other in a circle: {', '.join(error.args[1])}"]
+    return []
 
 
 def main(source: Path) -> int:
-    found = [line for path in sorted(source.rglob("*.[ch]")) for line in complaints(source, path)]
+    names = [str(path.relative_to(source)) for path in sorted(source.rglob("*.[ch]"))]
+    found = [line for name in names for line in complaints(source, name)]
+    found += circles(source, [name for name in names if name.startswith("jvm/")])
     print(*found, sep="\n", end="\n" if found else "", file=sys.stderr)
     return 1 if found else 0
 

@@ -120,16 +120,11 @@ meson.override_dependency('methodid', methodid_dep)
 # For tests: with slices this short, the mutex is released at nearly every point where it can be.
 if build_tests
   tiny_slices_args = ['-DMIDP_SLICE_STEPS=3']
-  # Only the files that name the macro are compiled again.
-  slicing = run_command('grep', '-rl', 'MIDP_SLICE_STEPS', meson.current_source_dir(), check: true).stdout()
-  slicing_sources = []
+  # Only these use the macro, so only they are compiled again.
+  slicing_sources = files('base/lock.c', 'reclaim/pace.c', 'reclaim/threads.c', 'runtime/index_writer.c', 'runtime/sweep.c')
   shared_sources = []
   foreach source : core_sources
-    if slicing.contains('/' + import('fs').name(source) + '\n')
-      slicing_sources += source
-    else
-      shared_sources += source
-    endif
+    shared_sources += source in slicing_sources ? [] : source
   endforeach
   tiny_slices_lib = static_library(
     'tiny-slices',

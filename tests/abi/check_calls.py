@@ -14,8 +14,8 @@ recorded = (source / "tests/abi/calls.txt").read_text().split("\n\n")
 NOT_PASSED_ON = {"mid_resolve", "mid_debug", "mid_hotspot_id_of"}
 LIBRARIES = [
     ("base/calls.h", ["methodid.h", "diagnostics.h"], "mid_registry|mid_section"),
-    ("jvmti/binding.h", ["jvmti.h"], "mid_jvmti"),
-    ("hotspot/binding.h", ["hotspot.h"], "mid_hotspot"),
+    ("jvm/jvmti/binding.h", ["jvmti.h"], "mid_jvmti"),
+    ("jvm/hotspot/binding.h", ["hotspot.h"], "mid_hotspot"),
 ]
 
 for (listing, headers, types), record in zip(LIBRARIES, recorded, strict=True):

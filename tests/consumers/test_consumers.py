@@ -55,7 +55,7 @@ def bindable_symbols(library):
 
 def setUpModule():
     shutil.copytree(Path(__file__).parent, HERE)
-    shutil.copy(SOURCE / "agent-example/leaf_profiler.c", HERE)
+    shutil.copytree(SOURCE / "agent-example/small", HERE, dirs_exist_ok=True)
     clone = SCRATCH / "clone"
     run("git", "clone", "--quiet", SOURCE, clone)
     run("meson", "setup", "build", "-Dtests=disabled", "-Dtools=disabled", "-Djvmti=disabled", cwd=clone)

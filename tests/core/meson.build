@@ -52,7 +52,7 @@ if not sanitized
   endforeach
 endif
 
-minimal_source = files('../../agent-example/minimal.c')
+minimal_source = files('../../agent-example/small/minimal.c')
 test(
   'minimal',
   find_program('check_minimal.sh'),

@@ -1,5 +1,5 @@
-# The parts of src/hotspot that need no JVM, and so can run under the sanitizers.
-hotspot_dir = meson.project_source_root() / 'src/hotspot'
+# The parts of src/jvm/hotspot that need no JVM, and so can run under the sanitizers.
+hotspot_dir = meson.project_source_root() / 'src/jvm/hotspot'
 hotspot_parts_dep = declare_dependency(
   include_directories: [core_include, include_directories('no_jvm')],
   dependencies: [threads_dep, dependency('dl'), urcu_headers_dep],

@@ -1,5 +1,5 @@
 /* The decoder, against the lengths that the assembler gives. */
-#include "hotspot/x86_64/decode.h"
+#include "jvm/hotspot/x86_64/decode.h"
 #include "support.h"
 
 struct code {

@@ -1,7 +1,7 @@
 /* The memos, on a few structs that stand in for the JVM's. */
 #include "base/frames.h"
-#include "hotspot/buffers.h"
-#include "hotspot/memo.h"
+#include "jvm/hotspot/buffers.h"
+#include "jvm/hotspot/memo.h"
 #include "support.h"
 
 #define METHOD_COUNT 256

@@ -1,5 +1,5 @@
 /* The table from ClassLoaderData to owner, used as classes.c and capture.c use it. */
-#include "hotspot/owners.h"
+#include "jvm/hotspot/owners.h"
 #include "support.h"
 
 #define ADDRESS ((uintptr_t)0x1000)

@@ -1,5 +1,6 @@
 /* Which caller the walk starts from when the stack has old return addresses. The JVM is made up. */
-#include "hotspot/x86_64/frames.h"
+#include "jvm/hotspot/top_frame.h"
+#include "jvm/hotspot/unwind.h"
 #include "support.h"
 
 enum {

@@ -66,7 +66,7 @@ class WithEachCollector(Pressure):
 
 
 class Hazards(Pressure):
-    @unittest.skipUnless(list(BUILD.glob("src/hotspot/*.so")), "cannot step into a static copy")
+    @unittest.skipUnless(list(BUILD.glob("src/jvm/hotspot/*.so")), "cannot step into a static copy")
     def test_spoilt_registers_and_stacks(self):
         spoilt = summary(self.survive(preloaded=[SPOILER]).stderr, "spoilt")
         self.assertNotIn(0, spoilt.values(), spoilt)

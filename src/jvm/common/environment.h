@@ -1,0 +1,52 @@
+/* What both bindings need of JVMTI: mostly to have a jvmtiEnv, and to give it up safely. */
+#ifndef MIDP_JVM_ENVIRONMENT_H
+#define MIDP_JVM_ENVIRONMENT_H
+
+#include "base/atomics.h"
+
+#include <methodid/methodid.h>
+
+#include <ctype.h>
+#include <jvmti.h>
+#include <string.h>
+
+static inline mid_status status_of(jvmtiError error)
+{
+    if (error == JVMTI_ERROR_NONE)
+        return MID_OK;
+    return error == JVMTI_ERROR_OUT_OF_MEMORY ? MID_E_NO_MEMORY : MID_E_RUNTIME;
+}
+
+/*
+ * HotSpot cleans up an ending thread's JVMTI state only while some environment exists. If ours were
+ * the last, threads that ended after a disconnect would leave state that crashes the next agent.
+ * So the first call makes one more, which is never disposed.
+ */
+static inline bool open_environment(JavaVM *vm, jvmtiEnv **jvmti)
+{
+    static void *_Atomic kept;
+    void *spare = atomic_load_explicit(&kept, memory_order_relaxed);
+    if (!spare && (*vm)->GetEnv(vm, &spare, JVMTI_VERSION_1_2) != JNI_OK)
+        return false;
+    atomic_store_explicit(&kept, spare, memory_order_relaxed);
+    return (*vm)->GetEnv(vm, (void **)jvmti, JVMTI_VERSION_1_2) == JNI_OK;
+}
+
+/* If the JVM refuses, as it does once it is dead, the callbacks stay but find the binding closed.
+ */
+static inline void close_environment(jvmtiEnv *jvmti)
+{
+    /* This flushes the pending events, which disposing would do with a lock of the JVM's held. */
+    (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_OBJECT_FREE, NULL);
+    (*jvmti)->DisposeEnvironment(jvmti);
+}
+
+/* A hidden class's name has a dot. Before JDK 15, an anonymous one's ends in a slash and a number.
+ */
+static inline bool may_be_hidden(const char *name)
+{
+    const char *slash = strrchr(name, '/');
+    return strchr(name, '.') || (slash && isdigit((unsigned char)slash[1]));
+}
+
+#endif

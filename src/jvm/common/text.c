@@ -1,0 +1,59 @@
+#include "jvm/common/text.h"
+
+#include "base/utf8.h"
+
+#include <string.h>
+
+#define CONTROL_PICTURES 0x2400u
+#define DELETE_PICTURE 0x2421u
+
+static uint32_t printable(uint32_t code)
+{
+    if (code == ';')
+        return '|';
+    if (code < 0x20)
+        return CONTROL_PICTURES + code;
+    if (code == 0x7F)
+        return DELETE_PICTURE;
+    if ((code >= 0x80 && code < 0xA0) || code == 0x2028 || code == 0x2029)
+        return UTF8_REPLACEMENT;
+    return code;
+}
+
+static void encode(struct text *text, uint32_t code)
+{
+    static const unsigned char leads[] = {0x00, 0xC0, 0xE0, 0xF0};
+    const size_t trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    if (trailing + 1 >= text->room) {
+        text->truncated = true;
+        return;
+    }
+    *text->next++ = (char)(leads[trailing] | code >> 6 * trailing);
+    for (size_t i = trailing; i-- > 0;)
+        *text->next++ = (char)(0x80 | (code >> 6 * i & 0x3F));
+    text->room -= trailing + 1;
+}
+
+void midp_jvmti_append(struct text *text, const char *bytes, size_t length)
+{
+    for (size_t at = 0; at < length && !text->truncated;) {
+        const struct utf8_character character = utf8_read(bytes + at, length - at);
+        encode(text, printable(character.code));
+        at += character.length;
+    }
+}
+
+mid_status midp_jvmti_finish(struct text *text)
+{
+    *text->next = '\0';
+    return text->truncated ? MID_E_TRUNCATED : MID_OK;
+}
+
+mid_status mid_jvmti_text(const char *text, char *buffer, size_t buffer_size)
+{
+    if (!text || !buffer || buffer_size == 0)
+        return MID_E_ARGUMENT;
+    struct text out = {.next = buffer, .room = buffer_size};
+    midp_jvmti_append(&out, text, strlen(text));
+    return midp_jvmti_finish(&out);
+}

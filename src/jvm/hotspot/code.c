@@ -1,0 +1,83 @@
+#include "jvm/hotspot/code.h"
+
+#include <string.h>
+
+#define FREE_SEGMENT 0xFF
+#define LONGEST_PREFIX 32
+
+static bool starts(uint64_t name, const char prefix[static sizeof(uint64_t)])
+{
+    return memcmp(&name, prefix, sizeof name) == 0;
+}
+
+/* By the first 8 bytes of its name. */
+static enum blob_kind kind_of(uint64_t name)
+{
+    if (starts(name, "nmethod"))
+        return BLOB_COMPILED;
+    if (starts(name, "native nmethod"))
+        return BLOB_NATIVE;
+    if (starts(name, "vtable chunks") || starts(name, "InlineCacheBuffer"))
+        return BLOB_DISPATCHER;
+    if (starts(name, "I2C/C2I adapters"))
+        return BLOB_ADAPTER;
+    if (starts(name, "MethodHandles adapters"))
+        return BLOB_LINKER;
+    return starts(name, "upcall_stub") ? BLOB_UPCALL : BLOB_STUB;
+}
+
+/* Each byte of the map says how many segments to step back, and is 0 where a block starts. */
+static uintptr_t find_block(const struct code_heap *heap, uintptr_t pc)
+{
+    uintptr_t segment = (pc - heap->reserved.start) >> heap->segment_shift;
+    for (uint8_t back; (back = peek8(heap->segment_map + segment)) != 0; segment -= back) {
+        if (back == FREE_SEGMENT || back > segment)
+            return 0;
+    }
+    return heap->reserved.start + (segment << heap->segment_shift);
+}
+
+struct blob midp_find_blob(const struct layout *layout, uintptr_t pc)
+{
+    const struct code_heap *heap = layout->heaps, *end = heap + layout->heap_count;
+    while (heap < end && !range_has(heap->reserved, pc))
+        heap++;
+    uintptr_t block = heap < end && pc < peek(heap->end_address) ? find_block(heap, pc) : 0;
+    if (!block || !peek8(block + layout->heap_block.is_used))
+        return (struct blob){0, BLOB_NONE};
+    uintptr_t blob = block + layout->heap_block.size;
+    if (pc - blob > (uint32_t)peek32(blob + layout->blob.size))
+        return (struct blob){0, BLOB_NONE};
+    return (struct blob){blob, kind_of(peek(peek(blob + layout->blob.name)))};
+}
+
+bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part)
+{
+    const uintptr_t name = peek(blob.address + layout->blob.name);
+    for (uintptr_t at = name; at < name + LONGEST_PREFIX && peek8(at); at++) {
+        if (peek_equal(at, (uintptr_t)part, strlen(part)))
+            return true;
+    }
+    return false;
+}
+
+struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
+{
+    const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs),
+                    size = layout->pc_desc.size;
+    const uint32_t count =
+        (uint32_t)(blob_part(nmethod, &layout->nmethod.pc_descs_end) - first) / (uint32_t)size;
+    const uintptr_t code = blob_part(nmethod, &layout->blob.code);
+    const int32_t wanted = (int32_t)(pc - code);
+
+    uintptr_t desc = first;
+    for (uint32_t left = count; left > 1; left -= left / 2) {
+        uintptr_t upper_half = desc + left / 2 * size;
+        desc = peek32(upper_half - size + layout->pc_desc.pc) < wanted ? upper_half : desc;
+    }
+    /* The table ends with a few entries that have no scope. */
+    for (int back = 0; back < 4 && desc > first && !peek32(desc + layout->pc_desc.scope); back++)
+        desc -= size;
+    return (struct site){code + (uintptr_t)peek32(desc + layout->pc_desc.pc),
+                         count > 0 ? (uint32_t)peek32(desc + layout->pc_desc.scope) : 0};
+}

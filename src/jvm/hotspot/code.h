@@ -1,0 +1,94 @@
+/* The JVM's generated code: which blob an address is in, and which methods run there. Signal-safe.
+ */
+#ifndef MIDP_HOTSPOT_CODE_H
+#define MIDP_HOTSPOT_CODE_H
+
+#include "jvm/hotspot/layout.h"
+
+enum blob_kind {
+    BLOB_NONE,
+    BLOB_COMPILED,   /* a Java method */
+    BLOB_NATIVE,     /* the wrapper of a native method */
+    BLOB_DISPATCHER, /* has no frame, and jumps to a method: as through a vtable */
+    BLOB_ADAPTER,    /* the same, but it moves the arguments first */
+    BLOB_LINKER,     /* the same for a method handle, in the interpreter's way */
+    BLOB_UPCALL,     /* by which foreign code calls Java */
+    BLOB_STUB,
+};
+
+struct blob {
+    uintptr_t address;
+    enum blob_kind kind;
+};
+
+/* One method of those that are inlined at an address, from the innermost outwards. */
+struct scope {
+    uintptr_t method;
+    int32_t location;
+    uint32_t caller; /* 0 for the outermost */
+};
+
+struct scopes {
+    uintptr_t bytes, metadata;
+};
+
+/* For any address. The interpreter is a stub here. */
+struct blob midp_find_blob(const struct layout *layout, uintptr_t pc);
+
+/* Whether its name contains that. The JDKs put different words around it. */
+bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part);
+
+/* What the compiler has recorded about the instructions that end at `pc`. */
+struct site {
+    uintptr_t pc;
+    uint32_t scope; /* the innermost, for read_scope(); 0 if there is none */
+};
+
+/* The first at or after `pc`, else the last. A call to Java has one at its return address. */
+struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc);
+
+static inline struct scopes scopes_of(const struct layout *layout, uintptr_t nmethod)
+{
+    return (struct scopes){blob_part(nmethod, &layout->nmethod.scopes),
+                           blob_part(nmethod, &layout->nmethod.metadata)};
+}
+
+static inline struct scope read_scope(const struct layout *layout, struct scopes scopes,
+                                      uint32_t offset)
+{
+    uintptr_t at = scopes.bytes + offset;
+    struct scope scope = {.caller = read_number(layout, &at)};
+    scope.method = peek_slot(scopes.metadata, (intptr_t)read_number(layout, &at) - 1);
+    /* Stored plus 1, since -1 stands for the method's entry. */
+    uint32_t location = read_number(layout, &at);
+    scope.location = location > 0 ? (int32_t)(location - 1) : 0;
+    return scope;
+}
+
+static inline bool is_java(struct blob blob)
+{
+    return blob.kind == BLOB_COMPILED || blob.kind == BLOB_NATIVE;
+}
+
+static inline uintptr_t method_of(const struct layout *layout, struct blob blob)
+{
+    return peek(blob.address + layout->nmethod.method);
+}
+
+static inline uintptr_t frame_size(const struct layout *layout, struct blob blob)
+{
+    return (uintptr_t)(peek32(blob.address + layout->blob.frame_words) * WORD);
+}
+
+static inline uintptr_t end_of(const struct layout *layout, struct blob blob)
+{
+    return blob.address + (uint32_t)peek32(blob.address + layout->blob.size);
+}
+
+/* After a method's own code come small stubs, of which one is where a deoptimized frame returns. */
+static inline bool is_past_code(const struct layout *layout, struct blob blob, uintptr_t pc)
+{
+    return pc >= blob.address + (uint32_t)peek32(blob.address + layout->nmethod.stubs);
+}
+
+#endif

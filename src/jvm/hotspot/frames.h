@@ -1,0 +1,68 @@
+/* What every step of a walk uses: the JVM's fixed facts, a frame, and the stack found so far. */
+#ifndef MIDP_HOTSPOT_FRAMES_H
+#define MIDP_HOTSPOT_FRAMES_H
+
+#include "jvm/hotspot/code.h"
+
+#include <methodid/hotspot.h>
+
+#include <pthread.h>
+
+#define MOST_METHOD_ENTRIES 64
+
+/* A piece of the interpreter by which methods of one kind are entered. */
+struct method_entry {
+    struct range code;
+    uintptr_t frame_from; /* from here on, fp is the new frame's; 0 if it makes none */
+};
+
+/* What stays the same for the life of the JVM. */
+struct jvm {
+    struct layout layout;
+    struct range library; /* libjvm's code */
+    pthread_key_t thread_key;
+    uintptr_t jni_offset; /* of the JNIEnv in a JavaThread */
+    uintptr_t jni_functions;
+    struct method_entry entries[MOST_METHOD_ENTRIES];
+    unsigned entry_count;
+};
+
+struct frame {
+    uintptr_t pc, sp, fp;
+};
+
+struct walk {
+    const struct jvm *jvm;
+    const struct layout *layout;
+    uintptr_t thread;
+    struct range stack;
+    uint64_t *methods;
+    int32_t *locations; /* may be NULL */
+    size_t capacity;
+    size_t count; /* may pass the capacity */
+    mid_hotspot_outcome outcome;
+};
+
+static inline struct frame caller_of_interpreted(uintptr_t fp)
+{
+    return (struct frame){peek_slot(fp, SLOT_RETURN), peek_slot(fp, SLOT_CALLERS_SP),
+                          peek_slot(fp, SLOT_CALLERS_FP)};
+}
+
+/* For any other frame, which ends at `end` with its caller's fp and the return address. */
+static inline struct frame caller_at(uintptr_t end)
+{
+    return (struct frame){peek_slot(end, -1), end, peek_slot(end, -2)};
+}
+
+static inline void add_frame(struct walk *walk, uintptr_t method, int32_t location)
+{
+    if (walk->count < walk->capacity) {
+        walk->methods[walk->count] = method;
+        if (walk->locations)
+            walk->locations[walk->count] = location;
+    }
+    walk->count++;
+}
+
+#endif

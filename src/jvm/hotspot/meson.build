@@ -1,0 +1,59 @@
+walks_hotspot = host_machine.cpu_family() == 'x86_64'
+hotspot_sources = files('other_cpu.c')
+if walks_hotspot
+  hotspot_sources = files(
+    'capture.c',
+    'classes.c',
+    'code.c',
+    'connection.c',
+    'faults.c',
+    'identity.c',
+    'layout.c',
+    'memo.c',
+    'method.c',
+    'mirrors.c',
+    'owners.c',
+    'self_check.c',
+    'survey.c',
+    'unwind.c',
+    'vm_flags.c',
+    'vm_tables.c',
+    'walk.c',
+    'x86_64/decode.c',
+    'x86_64/instructions.c',
+    'x86_64/top_frame.c',
+  )
+endif
+
+hotspot_objects = static_library('hotspot-objects', hotspot_sources, kwargs: binding_objects).extract_all_objects(recursive: false)
+
+methodid_hotspot_lib = build_target(
+  'methodid-hotspot',
+  objects: hotspot_objects,
+  target_type: library_type,
+  dependencies: [methodid_dep, threads_dep, dl_dep],
+  link_args: [
+    signal_safe_link_args,
+    '-Wl,--version-script=' + meson.current_source_dir() / 'methodid-hotspot.map',
+    '-Wl,-Bsymbolic-functions',
+  ],
+  link_depends: 'methodid-hotspot.map',
+  version: meson.project_version(),
+  soversion: 0,
+  install: true,
+  install_rpath: '$ORIGIN',
+)
+
+methodid_hotspot_dep = declare_dependency(
+  link_with: methodid_hotspot_lib,
+  dependencies: [methodid_dep, jni_dep],
+)
+meson.override_dependency('methodid-hotspot', methodid_hotspot_dep)
+
+install_headers('../../../include/methodid/hotspot.h', subdir: 'methodid')
+pkgconfig.generate(
+  methodid_hotspot_lib,
+  description: 'Samples HotSpot into a methodid registry, without jmethodIDs',
+  requires: methodid_lib,
+  libraries_private: ['-Wl,--exclude-libs=libmethodid-hotspot.a'],
+)

@@ -1,0 +1,10 @@
+/* Finding the top frame of a thread that a signal has interrupted in Java code. Signal-safe. */
+#ifndef MIDP_HOTSPOT_TOP_FRAME_H
+#define MIDP_HOTSPOT_TOP_FRAME_H
+
+#include "jvm/hotspot/frames.h"
+
+/* Walks from there to the bottom. False if no guess leads there. It is in the CPU's folder. */
+bool midp_walk_from_registers(struct walk *walk, const void *ucontext);
+
+#endif
