@@ -5,8 +5,8 @@ Each JVM runs in an empty directory, where the agent is to write files named *.c
 
   score.py -agentpath:build/agent-example/libmethodid-agent.so=file=out.collapsed,interval=1ms
 
-The exit status is 1 after a wrong stack, a crash, a hang or a workload with no stack to judge.
-Lost names and lines are reported, and are no failure.
+The exit status is 1 after a wrong stack, a lost name, a crash, a hang or a workload with no stack
+to judge. Lost lines are reported, and are no failure.
 """
 
 import argparse
@@ -45,12 +45,27 @@ class Score:
     samples_without_stack: float | None  # from 0 to 1
 
 
+def existing_file(text: str) -> Path:
+    """As an absolute path, since the JVM runs elsewhere."""
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"no such file: {text}")
+    return Path(text).absolute()
+
+
 def agent_option(text: str) -> str:
-    """With the library's path made absolute, since the JVM runs elsewhere."""
     library, equals, options = text.partition("=")
-    if not Path(library).is_file():
-        raise argparse.ArgumentTypeError(f"no such file: {library}")
-    return f"{PREFIX}{Path(library).absolute()}{equals}{options}"
+    return f"{PREFIX}{existing_file(library)}{equals}{options}"
+
+
+def share(text: str) -> float:
+    """From 0 to 1. A bare 1 is refused, since it may mean 1% or all."""
+    try:
+        value = float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        value = -1
+    if not (0 <= value < 1 or value == 1 and text.endswith("%")):
+        raise argparse.ArgumentTypeError(f"{text} is not a share: write 5% or 0.05, up to 100%")
+    return value
 
 
 def positive(text: str) -> float:
@@ -80,7 +95,8 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     add("--allocate", action="store_true", help="for an agent that samples allocations")
     add("--scale", type=positive, default=1, help="multiplies each workload's size")
     add("--seed", type=int, help="of the generated program (1)")
-    add("--keep", type=existing_directory, metavar="DIR", help="leave each JVM's directory in this existing one")
+    add("--keep", type=existing_directory, metavar="DIR", help="leave each JVM's directory, with its stdout and stderr, in this one")
+    add("--allow-lost", type=share, default=0, metavar="SHARE", help="of each workload's names, as 5%% (none)")
     add("--timeout", type=positive, default=120, help="seconds until a run is a hang (120)")
     add("--json", action="store_true", help="print JSON instead of a table")
     return parser.parse_args([argument.removeprefix(PREFIX) for argument in arguments])
@@ -98,9 +114,12 @@ def run(settings: argparse.Namespace, jar: Path, workload: Workload, agent: list
     if workload.seed is not None and settings.seed is not None:
         sized = dataclasses.replace(sized, seed=settings.seed)
     with run_directory(settings.keep, workload) as directory:
-        return run_workload(
+        result = run_workload(
             Jdk(settings.jdk), jar, sized, options, Path(directory), settings.timeout
         )
+        Path(directory, "stdout.txt").write_text(result.outcome.stdout, encoding="utf-8")
+        Path(directory, "stderr.txt").write_text(result.outcome.stderr, encoding="utf-8")
+        return result
 
 
 def explain(workload: Workload, result: Result) -> None:
@@ -165,6 +184,18 @@ def score_all(settings: argparse.Namespace, jar: Path) -> list[Score]:
     return scores
 
 
+def passes(row: Score, allowed_share: float) -> bool:
+    judged = row.right + row.lost + row.wrong
+    has_lost_too_many = row.lost > allowed_share * judged
+    if has_lost_too_many:
+        print(
+            f"{row.workload}: {row.lost} of {judged} samples ({percent(row.lost / judged)}) lost"
+            f" names; --allow-lost is {percent(allowed_share)}",
+            file=sys.stderr,
+        )
+    return row.ending == "ok" and not row.wrong and not has_lost_too_many
+
+
 def main() -> int:
     settings = parse_arguments(sys.argv[1:])
     try:
@@ -177,7 +208,8 @@ def main() -> int:
         return 130
     if settings.json:
         print(json.dumps([dataclasses.asdict(row) for row in scores], indent=2))
-    return 0 if scores and all(row.ending == "ok" and not row.wrong for row in scores) else 1
+    verdicts = [passes(row, settings.allow_lost) for row in scores]
+    return 0 if verdicts and all(verdicts) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """The scorer passes a sound agent, and reports each kind of fault."""
 
+import argparse
 import json
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from call_graph import CallGraph, judge_by_graph
 from frames import java_method
 from generator import LAYERS, generate
 from judge import Method, judge, read_answers
+from score import share
 from shares import measure_shares
 
 FAULTY = BUILD / "tests/jvm/libfaulty-agent.so"
@@ -268,11 +270,11 @@ class Command(JvmTest):
         process = subprocess.run(command, capture_output=True, text=True, timeout=HANG_SECONDS)
         return process.returncode, json.loads(process.stdout)[0]
 
-    def replay(self, *lines):
+    def replay(self, *lines, options=()):
         profile = self.directory / "profile"
         stacks = [f"{';'.join([*FIVE, *frames, *WORK])} {weight}\n" for frames, weight in lines]
         profile.write_text("".join(stacks))
-        return self.score(agent(profile, FAULTY))
+        return self.score(agent(profile, FAULTY), *options)
 
     def test_a_sound_agent_passes(self):
         options = agent("file=out.collapsed,interval=1ms,walker=jvmti,retain", AGENT)
@@ -296,6 +298,16 @@ class Command(JvmTest):
         shares = row["samples"], row["frames_with_lines"], row["samples_without_stack"]
         self.assertEqual(shares, (15, 11 / 133, 0))
 
+    def test_lost_names_fail_unless_their_share_is_allowed(self):
+        lines = ([RUN, METHOD], 9), ([RUN, "[unknown]"], 1)
+        for options, expected in [([], 1), (["--allow-lost=9%"], 1), (["--allow-lost", "0.1"], 0)]:
+            self.assertEqual(self.replay(*lines, options=options)[0], expected, options)
+
+    def test_shares_as_people_type_them(self):
+        self.assertEqual([share(text) for text in ["5%", "0.05", ".5%", "0", "100%"]], [0.05, 0.05, 0.005, 0, 1])
+        for text in ["5", "1", "101%", "-1%", "nan", "", "%", "five"]:
+            self.assertRaisesRegex(argparse.ArgumentTypeError, "write 5% or 0.05", share, text)
+
     def test_each_version_has_a_number_and_a_line_of_its_own(self):
         result = self.workload("versions", 5)
         versions = {n: Method("workloads/Generated0", "method0", n + 1) for n in range(6)}
@@ -311,6 +323,8 @@ class Command(JvmTest):
         self.assertGreater(row["right_lines"], 0)
         (source,) = self.directory.glob("generated-*/Program.java")
         self.assertEqual(source.read_text(), generate(2).source)
+        self.assertIn("methodid: ", source.with_name("stderr.txt").read_text())
+        self.assertIn("fact ", source.with_name("stdout.txt").read_text())
 
     def test_an_empty_profile(self):
         status, row = self.replay()
