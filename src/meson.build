@@ -90,8 +90,18 @@ core_sources = files(
   'runtime/symbols.c',
   'runtime/unloads.c',
   'sampler/debts.c',
+  'sampler/rests.c',
   'sampler/sampler.c',
   'sampler/switch_stack.c',
+  'samples/add.c',
+  'samples/chunks.c',
+  'samples/flush.c',
+  'samples/kept.c',
+  'samples/resolver.c',
+  'samples/slots.c',
+  'samples/stack.c',
+  'samples/table.c',
+  'samples/trie.c',
 )
 
 methodid_lib = build_target(
@@ -142,6 +152,7 @@ install_headers(
   '../include/methodid/methodid.h',
   '../include/methodid/diagnostics.h',
   '../include/methodid/sampler.h',
+  '../include/methodid/samples.h',
   subdir: 'methodid',
 )
 pkgconfig.generate(

@@ -47,9 +47,9 @@ typedef void mid_sample_function(void *context, void *scratch);
  * While `sample` runs, the thread cannot be cancelled, has no signal stack, and has every signal
  * blocked but those of faults.
  *
- * `elapsed_ns` is the thread's time since its last call, and is not 0: the timer's interval, times
- * the periods that the signal stands for. The CPU time of its samples stays within `percent` of
- * the sum, but for the last sample's.
+ * `elapsed_ns` is the thread's time since its last call: the timer's interval, times the periods
+ * that the signal stands for. The CPU time of its samples stays within `percent` of the sum, but
+ * for the last sample's. Pass 0 if you do not know it: the share is then of wall time.
  *
  * MID_E_PENDING if the thread has had its share, and MID_E_BUSY if every stack is in use. `sample`
  * has then not been called: add this signal's weight to the thread's next sample.

@@ -21,6 +21,9 @@
 #define FIRST_END_mid_method_info line_count
 #define FIRST_END_mid_loader_info age_ns
 #define FIRST_END_mid_sampler_options percent
+#define FIRST_END_mid_samples_options byte_limit
+#define FIRST_END_mid_sample kept
+#define FIRST_END_mid_samples_stats kept_bytes
 #define FIRST_END_mid_memory peak_by_use
 #define FIRST_END_mid_description text
 #define FIRST_END_mid_jvmti_options flags
@@ -28,6 +31,9 @@
 #define FIRST_END_mid_hotspot_options flags
 #define FIRST_END_mid_hotspot_stats frames_without_id
 #define FIRST_END_mid_hotspot_stack outcome
+#define FIRST_END_mid_jvm_options own_registry
+#define FIRST_END_mid_jvm_event outcome
+#define FIRST_END_mid_jvm_stats jvmti
 
 #define FIRST_SIZE(type) (offsetof(type, FIRST_END_##type) + sizeof((type){0}.FIRST_END_##type))
 

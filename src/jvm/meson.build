@@ -20,3 +20,4 @@ binding_objects = {
 
 subdir('jvmti')
 subdir('hotspot')
+subdir('profiler')

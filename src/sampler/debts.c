@@ -1,20 +1,11 @@
 #include "sampler/debts.h"
 
-#include <pthread.h>
+#include "sampler/thread_hash.h"
+
 #include <stdbool.h>
-#include <time.h>
 
 #define NS_PER_US 1000
 #define AMOUNT_MASK UINT64_C(0xFFFFFFFF)
-
-/* A new thread often gets an ended one's pthread_t, but not its clock. The call is one load. */
-static uint64_t hash_of_thread(void)
-{
-    clockid_t clock = 0;
-    pthread_getcpuclockid(pthread_self(), &clock);
-    const uint64_t hash = (uint64_t)clock * UINT64_C(0x9E3779B97F4A7C15);
-    return hash ^ hash >> 32;
-}
 
 static bool replace(_Atomic uint64_t *entry, uint64_t expected, uint64_t value)
 {

@@ -4,6 +4,7 @@
 #include "base/signal_mask.h"
 #include "base/sized.h"
 #include "sampler/debts.h"
+#include "sampler/rests.h"
 #include "sampler/switch_stack.h"
 
 #include <methodid/sampler.h>
@@ -13,6 +14,9 @@
 #include <sys/mman.h>
 
 #define DEFAULT_PERCENT 10
+
+/* A short sample that happens to be preempted must not cost its thread a long rest. */
+#define LONGEST_SLOWDOWN 32
 
 #define FAULT_SIGNALS                                                                              \
     (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGFPE) | SIGNAL_BIT(SIGILL) |          \
@@ -28,6 +32,7 @@ struct mid_sampler {
     uint64_t percent;
     _Atomic uint64_t taken; /* a bit for each slot */
     struct debts debts;
+    struct rests rests;
 };
 
 _Static_assert(MID_SAMPLER_STACKS == 64, "a word has a bit for each");
@@ -144,23 +149,44 @@ static bool run_in_slot(mid_sampler *sampler, struct job *job)
     return slot < MID_SAMPLER_STACKS;
 }
 
+static mid_status run_within_elapsed(mid_sampler *sampler, struct job *job, uint64_t elapsed_ns)
+{
+    uint64_t debt_ns = midp_debt_take(&sampler->debts);
+    mid_status status = MID_E_PENDING;
+    if (debt_ns <= elapsed_ns) {
+        status = run_in_slot(sampler, job) ? MID_OK : MID_E_BUSY;
+        debt_ns += job->cost_ns * 100 / sampler->percent;
+    }
+    if (debt_ns > elapsed_ns)
+        midp_debt_put(&sampler->debts, debt_ns - elapsed_ns);
+    return status;
+}
+
+/* A loaded machine slows the sample as much as the rest, so the share holds for CPU time too. */
+static mid_status run_within_wall_time(mid_sampler *sampler, struct job *job)
+{
+    const uint64_t start_ns = clock_now_ns();
+    if (midp_must_rest(&sampler->rests, start_ns))
+        return MID_E_PENDING;
+    if (!run_in_slot(sampler, job))
+        return MID_E_BUSY;
+    const uint64_t end_ns = clock_now_ns(), longest_ns = job->cost_ns * LONGEST_SLOWDOWN;
+    const uint64_t cost_ns = end_ns - start_ns < longest_ns ? end_ns - start_ns : longest_ns;
+    midp_rest_until(&sampler->rests, end_ns + cost_ns * 100 / sampler->percent - cost_ns);
+    return MID_OK;
+}
+
 mid_status mid_sampler_run(mid_sampler *sampler, uint64_t elapsed_ns, mid_sample_function *sample,
                            void *context)
 {
-    if (!sampler || !elapsed_ns || !sample)
+    if (!sampler || !sample)
         return MID_E_ARGUMENT;
     const struct cancellation cancellation = cancel_defer();
     struct job job = {.sample = sample,
                       .context = context,
                       .cancel_signal_may_come = cancellation.type != PTHREAD_CANCEL_DEFERRED};
-    uint64_t debt_ns = midp_debt_take(&sampler->debts);
-    mid_status status = MID_E_PENDING;
-    if (debt_ns <= elapsed_ns) {
-        status = run_in_slot(sampler, &job) ? MID_OK : MID_E_BUSY;
-        debt_ns += job.cost_ns * 100 / sampler->percent;
-    }
-    if (debt_ns > elapsed_ns)
-        midp_debt_put(&sampler->debts, debt_ns - elapsed_ns);
+    const mid_status status = elapsed_ns ? run_within_elapsed(sampler, &job, elapsed_ns)
+                                         : run_within_wall_time(sampler, &job);
     cancel_restore(&cancellation);
     return status;
 }

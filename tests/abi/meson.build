@@ -1,10 +1,10 @@
 python = find_program('python3')
 
 # One program, against this library and against a later one in which every struct has grown.
-headers = files('../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h', '../../include/methodid/sampler.h')
+headers = files('../../include/methodid/methodid.h', '../../include/methodid/diagnostics.h', '../../include/methodid/sampler.h', '../../include/methodid/samples.h')
 jni_deps = build_jvmti ? [jni_dep] : []
 if build_jvmti
-  headers += files('../../include/methodid/jvmti.h', '../../include/methodid/hotspot.h')
+  headers += files('../../include/methodid/jvmti.h', '../../include/methodid/hotspot.h', '../../include/methodid/jvm.h')
 endif
 grown_header = custom_target(
   'grown-header',
@@ -14,14 +14,14 @@ grown_header = custom_target(
 )
 grown_lib = static_library(
   'grown',
-  [grown_header, core_sources, build_jvmti ? [jvmti_sources, hotspot_sources] : []],
+  [grown_header, core_sources, build_jvmti ? [jvmti_sources, hotspot_sources, profiler_sources] : []],
   c_args: ['-w', '-include', grown_header.full_path()],
   dependencies: [core_deps, jni_deps],
   include_directories: core_include,
   override_options: ['optimization=g', 'debug=false'],
   build_by_default: false,
 )
-present_libs = [methodid_lib, build_jvmti ? methodid_jvmti_lib : []]
+present_libs = [methodid_lib, build_jvmti ? [methodid_jvmti_lib, methodid_jvm_lib] : []]
 foreach name, libraries : {'struct-sizes': present_libs, 'struct-sizes-on-grown': grown_lib}
   program = executable(
     name,
@@ -42,10 +42,11 @@ if not get_option('debug') or get_option('default_library') != 'both'
   subdir_done()
 endif
 
-interfaces = {'methodid': [methodid_lib, ['methodid.h', 'diagnostics.h', 'sampler.h']]}
+interfaces = {'methodid': [methodid_lib, ['methodid.h', 'diagnostics.h', 'sampler.h', 'samples.h']]}
 if build_jvmti
   interfaces += {'methodid-jvmti': [methodid_jvmti_lib, ['jvmti.h']]}
   interfaces += {'methodid-hotspot': [methodid_hotspot_lib, ['hotspot.h']]}
+  interfaces += {'methodid-jvm': [methodid_jvm_lib, ['jvm.h']]}
 endif
 
 foreach name, interface : interfaces

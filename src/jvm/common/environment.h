@@ -1,4 +1,5 @@
-/* What both bindings need of JVMTI: mostly to have a jvmtiEnv, and to give it up safely. */
+/* What the bindings and the front door need of JVMTI: mostly to have a jvmtiEnv, and to give it up
+ * safely. */
 #ifndef MIDP_JVM_ENVIRONMENT_H
 #define MIDP_JVM_ENVIRONMENT_H
 
@@ -7,6 +8,7 @@
 #include <methodid/methodid.h>
 
 #include <ctype.h>
+#include <dlfcn.h>
 #include <jvmti.h>
 #include <string.h>
 
@@ -15,6 +17,23 @@ static inline mid_status status_of(jvmtiError error)
     if (error == JVMTI_ERROR_NONE)
         return MID_OK;
     return error == JVMTI_ERROR_OUT_OF_MEMORY ? MID_E_NO_MEMORY : MID_E_RUNTIME;
+}
+
+static inline int jdk_version(jvmtiEnv *jvmti)
+{
+    jint version = 0;
+    (*jvmti)->GetVersionNumber(jvmti, &version);
+    const int major = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
+    return major < 9 ? 8 : major;
+}
+
+/* For dlsym() and dlclose(); or NULL. A host that embeds the JVM may have used RTLD_LOCAL. */
+static inline void *open_jvm_library(jvmtiEnv *jvmti)
+{
+    Dl_info file;
+    return dladdr((void *)(*jvmti)->GetPhase, &file)
+               ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
+               : NULL;
 }
 
 /*

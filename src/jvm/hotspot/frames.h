@@ -2,11 +2,10 @@
 #ifndef MIDP_HOTSPOT_FRAMES_H
 #define MIDP_HOTSPOT_FRAMES_H
 
+#include "jvm/common/threads.h"
 #include "jvm/hotspot/code.h"
 
 #include <methodid/hotspot.h>
-
-#include <pthread.h>
 
 #define MOST_METHOD_ENTRIES 64
 
@@ -20,9 +19,7 @@ struct method_entry {
 struct jvm {
     struct layout layout;
     struct range library; /* libjvm's code */
-    pthread_key_t thread_key;
-    uintptr_t jni_offset; /* of the JNIEnv in a JavaThread */
-    uintptr_t jni_functions;
+    struct thread_key threads;
     struct method_entry entries[MOST_METHOD_ENTRIES];
     unsigned entry_count;
 };

@@ -2,19 +2,8 @@
 #include "jvm/hotspot/binding.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <link.h>
 #include <string.h>
-
-#define LARGEST_JNI_OFFSET 16384
-
-static int jdk_version(jvmtiEnv *jvmti)
-{
-    jint version = 0;
-    (*jvmti)->GetVersionNumber(jvmti, &version);
-    int major = (version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR;
-    return major < 9 ? 8 : major;
-}
 
 /* Widens the range, which starts as one address, to the segment that has it. */
 static int find_segment(struct dl_phdr_info *library, size_t size, void *context)
@@ -34,11 +23,7 @@ static int find_segment(struct dl_phdr_info *library, size_t size, void *context
 
 static const char *read_layout(jvmtiEnv *jvmti, struct layout *layout)
 {
-    /* A host that embeds the JVM may have loaded it with RTLD_LOCAL. */
-    Dl_info file;
-    void *library = dladdr((void *)(*jvmti)->GetPhase, &file)
-                        ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-                        : NULL;
+    void *library = open_jvm_library(jvmti);
     struct vm_tables tables;
     const char *complaint = library && midp_vm_tables_open(library, &tables)
                                 ? midp_layout_read(&tables, jdk_version(jvmti), layout)
@@ -48,21 +33,15 @@ static const char *read_layout(jvmtiEnv *jvmti, struct layout *layout)
     return complaint;
 }
 
-/* The JVM keeps each JavaThread under a key, for its own signal handlers. It contains the JNIEnv.
- */
-static bool find_thread_key(JNIEnv *jni, struct jvm *jvm)
+static bool find_threads(JNIEnv *jni, struct jvm *jvm)
 {
     const struct layout *layout = &jvm->layout;
-    jvm->jni_functions = (uintptr_t)*jni;
-    for (jvm->thread_key = 0; jvm->thread_key < PTHREAD_KEYS_MAX; jvm->thread_key++) {
-        uintptr_t thread = (uintptr_t)pthread_getspecific(jvm->thread_key);
-        jvm->jni_offset = (uintptr_t)jni - thread;
-        if (jvm->jni_offset < LARGEST_JNI_OFFSET &&
-            peek(thread + layout->thread.stack_base) - (uintptr_t)&thread <
-                peek(thread + layout->thread.stack_size))
-            return true;
-    }
-    return false;
+    if (!find_thread_key(jni, &jvm->threads))
+        return false;
+    /* What is under the key must have the stack that this call runs on. */
+    const uintptr_t thread = (uintptr_t)jni - jvm->threads.jni_offset;
+    return peek(thread + layout->thread.stack_base) - (uintptr_t)&thread <
+           peek(thread + layout->thread.stack_size);
 }
 
 /* The interpreter is a row of codelets, each with its size and a description. */
@@ -92,7 +71,7 @@ const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm)
         return complaint;
     jvm->library.start = (uintptr_t)(*jvmti)->GetPhase;
     dl_iterate_phdr(find_segment, &jvm->library);
-    if (!find_thread_key(jni, jvm))
+    if (!find_threads(jni, jvm))
         return "the JVM's threads cannot be found from a signal handler";
     return find_method_entries(jvm) ? NULL : "the JVM's interpreter is of an unknown kind";
 }

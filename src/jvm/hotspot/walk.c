@@ -10,10 +10,10 @@
 
 static bool find_thread(struct walk *walk)
 {
-    const struct jvm *jvm = walk->jvm;
-    walk->thread = (uintptr_t)pthread_getspecific(jvm->thread_key);
-    /* The collector's threads are under that key too, but are smaller, and have no JNIEnv. */
-    if (!walk->thread || peek(walk->thread + jvm->jni_offset) != jvm->jni_functions)
+    const struct thread_key *threads = &walk->jvm->threads;
+    walk->thread = (uintptr_t)pthread_getspecific(threads->key);
+    /* The garbage collector's threads are under that key too, but have no JNIEnv. */
+    if (!walk->thread || peek(walk->thread + threads->jni_offset) != threads->jni_functions)
         return false;
     uintptr_t size = peek(walk->thread + walk->layout->thread.stack_size);
     walk->stack = (struct range){peek(walk->thread + walk->layout->thread.stack_base) - size, size};

@@ -1,0 +1,195 @@
+/* Giving the table's stacks printable frames, and a mark for whatever is missing. */
+#include "jvm/profiler/profiler.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A byte of the JVM's can become a character of three. */
+#define PRINTABLE_BYTES(text) (3 * strlen(text) + 1)
+
+static const char *const mark_names[OUTCOMES] = {
+    [MID_JVM_TRUNCATED] = "[truncated]",
+    [MID_JVM_CALLERS_IN_HEAP] = "[callers_in_heap]",
+    [MID_JVM_NOT_JAVA_THREAD] = "[not_Java_thread]",
+    [MID_JVM_NO_JAVA_FRAME] = "[no_Java_frame]",
+    [MID_JVM_GC_ACTIVE] = "[gc_active]",
+    [MID_JVM_DEOPTIMIZING] = "[deoptimizing]",
+    [MID_JVM_NOT_WALKABLE] = "[not_walkable]",
+    [MID_JVM_STARTING] = "[starting]",
+    [MID_JVM_BACKED_OFF] = "[backed_off]",
+    [MID_JVM_BUSY] = "[busy]",
+    [MID_JVM_NO_MEMORY] = "[no_memory]",
+};
+
+/* As in the table: what a visitor reads for a label that was lost. */
+static uint64_t lost_label[MID_MAX_LABEL_BYTES / sizeof(uint64_t) + 1];
+
+struct printed_frame {
+    mid_jvm_frame frame;
+    struct printed_frame *next;
+    char texts[];
+};
+
+struct flush {
+    mid_jvm *jvm;
+    mid_jvm_visitor *visit;
+    void *context;
+    bool forgets; /* false for a peek */
+    bool lacks_memory;
+    struct printed_frame *printed; /* all so far */
+    mid_loader last_loader;        /* most frames have the loader of the one before */
+    uint64_t last_serial;
+    mid_jvm_frame marks[OUTCOMES];
+    mid_jvm_frame **frames; /* of one stack */
+};
+
+static uint64_t serial_of(struct flush *flush, mid_loader loader)
+{
+    if (loader != flush->last_loader) {
+        mid_loader_info info = {.serial = 0};
+        mid_loader_get_info(flush->jvm->registry, loader, &info, sizeof info);
+        flush->last_loader = loader;
+        flush->last_serial = info.serial;
+    }
+    return flush->last_serial;
+}
+
+static mid_jvm_frame *print_frame(struct flush *flush, const mid_sampled_frame *sampled)
+{
+    const mid_method_info *method = sampled->method;
+    const uint32_t flags = flush->jvm->name_flags;
+    const size_t room = sizeof "[unknown]" + PRINTABLE_BYTES(method->class_name) +
+                        PRINTABLE_BYTES(method->name) + PRINTABLE_BYTES(method->source_file) +
+                        PRINTABLE_BYTES(method->loader_name) +
+                        (flags & MID_JVMTI_NAME_SIGNATURE ? PRINTABLE_BYTES(method->signature) : 0);
+    struct printed_frame *printed = malloc(sizeof *printed + room);
+    if (!printed)
+        return NULL;
+    char *name = printed->texts, *end = name + room;
+    mid_jvmti_frame_name(method, flags, name, room);
+    char *source_file = name + strlen(name) + 1;
+    mid_jvmti_text(method->source_file, source_file, (size_t)(end - source_file));
+    char *loader = source_file + strlen(source_file) + 1;
+    mid_jvmti_text(method->loader_name, loader, (size_t)(end - loader));
+    printed->frame = (mid_jvm_frame){.name = name,
+                                     .source_file = source_file,
+                                     .loader = loader,
+                                     .loader_serial = serial_of(flush, method->loader),
+                                     .line = sampled->line,
+                                     .location = sampled->location,
+                                     .method = method};
+    printed->next = flush->printed;
+    flush->printed = printed;
+    return &printed->frame;
+}
+
+/* The stack's frames are in place, but for its mark. */
+static bool offer(struct flush *flush, mid_jvm_stack *stack)
+{
+    stack->size = sizeof *stack;
+    stack->frames = flush->frames;
+    if (mark_names[stack->outcome])
+        flush->frames[stack->depth++] = &flush->marks[stack->outcome];
+    const bool is_taken = flush->visit(flush->context, stack);
+    if (is_taken && flush->forgets && !stack->is_kept)
+        count_up(&flush->jvm->waiting_weight, -stack->weight);
+    return is_taken;
+}
+
+static mid_jvm_outcome outcome_of(const mid_sampled_stack *sampled)
+{
+    if (sampled->loss == MID_OK)
+        return (mid_jvm_outcome)sampled->kind;
+    return sampled->loss == MID_E_BUSY ? MID_JVM_BUSY : MID_JVM_NO_MEMORY;
+}
+
+static bool offer_sampled(void *context, const mid_sampled_stack *sampled)
+{
+    struct flush *flush = context;
+    for (size_t i = 0; i < sampled->depth; i++) {
+        mid_sampled_frame *frame = sampled->frames[i];
+        if (!frame->note && !(frame->note = (uintptr_t)print_frame(flush, frame))) {
+            flush->lacks_memory = true;
+            return false;
+        }
+        flush->frames[i] = (mid_jvm_frame *)frame->note;
+    }
+    return offer(flush, &(mid_jvm_stack){.depth = sampled->depth,
+                                         .label = sampled->label,
+                                         .label_size = sampled->label_size,
+                                         .weight = sampled->weight,
+                                         .count = sampled->count,
+                                         .outcome = outcome_of(sampled),
+                                         .is_kept = sampled->is_kept});
+}
+
+static mid_status offer_unlabelled(struct flush *flush)
+{
+    for (mid_jvm_outcome cause = FIRST_UNLABELLED; cause < OUTCOMES; cause++) {
+        struct tally *tally = &flush->jvm->unlabelled[cause - FIRST_UNLABELLED];
+        const struct amount amount = tally_read(tally);
+        mid_jvm_stack stack = {
+            .label = lost_label, .weight = amount.weight, .count = amount.count, .outcome = cause};
+        if (!is_nothing(amount) && !offer(flush, &stack))
+            return MID_E_PENDING;
+        if (flush->forgets)
+            tally_take(tally, amount);
+    }
+    return MID_OK;
+}
+
+static mid_status offer_all(struct flush *flush)
+{
+    mid_jvm *jvm = flush->jvm;
+    for (size_t i = 0; i < OUTCOMES; i++)
+        flush->marks[i] =
+            (mid_jvm_frame){.name = mark_names[i], .source_file = "", .loader = "", .location = -1};
+    const mid_status state = state_of(jvm);
+    mid_status status = offer_unlabelled(flush);
+    if (status != MID_OK || state == MID_E_PENDING)
+        return status;
+    if (state != MID_OK)
+        return state;
+    status = flush->forgets ? mid_samples_flush(jvm->samples, offer_sampled, flush)
+                            : mid_samples_peek(jvm->samples, offer_sampled, flush);
+    return flush->lacks_memory ? MID_E_NO_MEMORY : status;
+}
+
+static mid_status visit_in_turn(struct flush *flush)
+{
+    mid_status status = turn_take(&flush->jvm->turn);
+    if (status != MID_OK)
+        return status;
+    flush->frames = malloc(((size_t)flush->jvm->max_depth + 1) * sizeof(mid_jvm_frame *));
+    status = flush->frames ? offer_all(flush) : MID_E_NO_MEMORY;
+    turn_end(&flush->jvm->turn);
+    free((void *)flush->frames);
+    for (struct printed_frame *printed = flush->printed, *next; printed; printed = next) {
+        next = printed->next;
+        free(printed);
+    }
+    return status;
+}
+
+static mid_status visit_all(mid_jvm *jvm, mid_jvm_visitor *visit, void *context, bool forgets)
+{
+    if (!jvm || !visit)
+        return MID_E_ARGUMENT;
+    DEFER_CANCELLATION;
+    if (!users_enter(&jvm->users))
+        return MID_E_DETACHED;
+    const mid_status status = visit_in_turn(
+        &(struct flush){.jvm = jvm, .visit = visit, .context = context, .forgets = forgets});
+    users_leave(&jvm->users);
+    return status;
+}
+
+mid_status mid_jvm_flush(mid_jvm *jvm, mid_jvm_visitor *visit, void *context)
+{
+    return visit_all(jvm, visit, context, true);
+}
+
+mid_status mid_jvm_peek(mid_jvm *jvm, mid_jvm_visitor *visit, void *context)
+{
+    return visit_all(jvm, visit, context, false);
+}

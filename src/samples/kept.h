@@ -1,0 +1,37 @@
+/*
+ * The distinct stacks of the kept samples, for the flusher alone. They outlast the flush that ends
+ * the table's holds, so each is copied out of its trie and has its IDs pinned.
+ */
+#ifndef MIDP_SAMPLES_KEPT_H
+#define MIDP_SAMPLES_KEPT_H
+
+#include "base/list.h"
+#include "samples/slots.h"
+
+struct kept_stack {
+    struct cds_list_head link;
+    const struct stack *stack; /* follows this struct */
+    struct amount amount;      /* of its slots */
+    size_t slot_count;
+};
+
+struct kept_stacks {
+    mid_registry *registry;
+    mid_agent agent;
+    struct cds_list_head all;
+    void *by_content; /* for tsearch() */
+};
+
+/* Signal-safe. */
+static inline size_t kept_size(const struct stack *stack)
+{
+    return sizeof(struct kept_stack) + stack_size(stack);
+}
+
+/* Adopts the fresh slots and frees the dropped ones. After a failure, clear no trie. */
+mid_status midp_kept_settle(struct kept_stacks *stacks, struct slots *slots);
+
+/* Once the agent has detached, and its pins have gone with it. */
+void midp_kept_destroy(struct kept_stacks *stacks);
+
+#endif

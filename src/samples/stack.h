@@ -1,0 +1,50 @@
+/* A sample's stack, label and kind, packed into one run of bytes. Signal-safe. */
+#ifndef MIDP_SAMPLES_STACK_H
+#define MIDP_SAMPLES_STACK_H
+
+#include <methodid/samples.h>
+
+#include <string.h>
+
+/* After the IDs come the label with a NUL, padded to 8 bytes, and then any locations. */
+struct stack {
+    uint64_t hash, kind;
+    uint32_t depth;
+    uint16_t label_size, has_locations;
+    mid_id ids[];
+};
+
+static inline size_t round_to_words(size_t size)
+{
+    return (size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);
+}
+
+static inline const char *stack_label(const struct stack *stack)
+{
+    return (const char *)(stack->ids + stack->depth);
+}
+
+/* NULL if it has none. */
+static inline const int32_t *stack_locations(const struct stack *stack)
+{
+    const void *after_label = stack_label(stack) + round_to_words(stack->label_size + 1U);
+    return stack->has_locations ? after_label : NULL;
+}
+
+/* A multiple of 8. It reads only the struct's own fields. */
+static inline size_t stack_size(const struct stack *stack)
+{
+    return sizeof *stack + stack->depth * sizeof(mid_id) + round_to_words(stack->label_size + 1U) +
+           (stack->has_locations ? round_to_words(stack->depth * sizeof(int32_t)) : 0);
+}
+
+/* Those fields for a sample. */
+struct stack midp_stack_header(const mid_sample *sample);
+
+/* Fills stack_size() bytes, padding too, so that equal stacks have equal bytes. */
+void midp_stack_pack(const struct stack *header, const mid_sample *sample, struct stack *stack);
+
+bool midp_stack_matches(const struct stack *stack, const struct stack *header,
+                        const mid_sample *sample);
+
+#endif
