@@ -1,12 +1,10 @@
 /*
- * A sampling profiler that stores only IDs, and resolves them when it writes the profile.
+ * A sampling profiler on methodid/jvm.h, which walks the stacks, keeps them and names them.
  *
  *   sampling/cpu_sampler.c, alloc_sampler.c   choose the moments
- *   sampling/walker.c                         the stack at such a moment -> IDs, in one of two ways
- *   sampling/recorder.c                       stores them, and flushes without pausing the samplers
- *   sampling/live_objects.c                   keeps some over a flush, with pins
- *   writing/profile.c                         IDs -> names
- *   sampling/connection.c                     makes the registry, or joins the shared one
+ *   sampling/recorder.c                       opens the library, and labels and counts each sample
+ *   sampling/live_objects.c                   drops the samples of the objects that have died
+ *   writing/profile.c                         flushes, and gathers the stacks of a file
  *   session.c                                 sets up the rest
  *
  * This file has the entry points, and runs one command at a time.

@@ -90,7 +90,7 @@ void session_write_draft(struct session *session)
     const bool written = preview ? write_file(session, preview, &file, &output)
                                  : fail("cannot write a draft of the profile: out of memory");
     if (preview)
-        profile_destroy(preview);
+        profile_clear(preview);
     free(preview);
     drafts_end(&session->drafts, written ? &output : NULL);
 }
@@ -107,9 +107,9 @@ bool session_pipe_is_backed_up(const struct session *session)
 bool session_flush(struct session *session)
 {
     struct profile *profile = &session->profile;
-    const size_t sample_bytes = recorder_bytes(&session->recorder);
+    const mid_jvm_stats samples = recorder_stats(&session->recorder);
     const mid_status status = profile_flush(profile);
-    session->peak_table_bytes = sample_bytes + profile_bytes(profile);
+    session->peak_table_bytes = samples.waiting_bytes + samples.kept_bytes + profile_bytes(profile);
     return status == MID_OK || fail("cannot collect the samples: %s", mid_status_text(status));
 }
 

@@ -1,7 +1,6 @@
 #include "loaders.h"
 
 #include "base/message.h"
-#include "sampling/walker.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -26,8 +25,16 @@ bool loader_is_the_jdks(const char *class_name)
            strcmp(class_name, "java/security/SecureClassLoader") == 0;
 }
 
-bool loader_describe(mid_registry *registry, mid_loader id, const char *class_name,
-                     struct loader *loader)
+void loader_spell_mark(const char *printable_class, uint64_t serial, char mark[LOADER_MARK_BYTES])
+{
+    char name[LOADER_CLASS_BYTES];
+    mid_jvmti_text(printable_class, name, sizeof name); /* cuts between two characters */
+    const char *slash = strrchr(name, '/');
+    snprintf(mark, LOADER_MARK_BYTES, "%s#%" PRIu64, slash ? slash + 1 : name, serial);
+}
+
+static bool loader_describe(mid_registry *registry, mid_loader id, const char *class_name,
+                            struct loader *loader)
 {
     mid_loader_info info;
     if (loader_is_the_jdks(class_name) ||
@@ -35,9 +42,7 @@ bool loader_describe(mid_registry *registry, mid_loader id, const char *class_na
         return false;
     *loader = (struct loader){.id = id, .serial = info.serial, .age_ns = info.age_ns};
     mid_jvmti_text(class_name, loader->class_name, sizeof loader->class_name);
-    const char *slash = strrchr(loader->class_name, '/');
-    snprintf(loader->mark, sizeof loader->mark, "%s#%" PRIu64,
-             slash ? slash + 1 : loader->class_name, info.serial);
+    loader_spell_mark(loader->class_name, info.serial, loader->mark);
     return true;
 }
 
@@ -67,7 +72,7 @@ static enum finding describe_object(const struct recorder *recorder, jvmtiEnv *j
     const char *name = class_name_of(jvmti, jni, object, &signature);
     mid_loader id;
     enum finding finding = loader_is_the_jdks(name) ? OF_THE_JDK : NOT_REGISTERED;
-    if (walker_loader_of(recorder, object, &id) == MID_OK &&
+    if (mid_jvm_loader_of(recorder->jvm, object, &id) == MID_OK &&
         loader_describe(recorder->registry, id, name, loader))
         finding = FOUND;
     (*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
@@ -114,18 +119,18 @@ static bool count_class_of(struct lister *lister, jobject object)
 {
     mid_loader id;
     struct loader unknown;
-    if (walker_loader_of(lister->recorder, object, &id) != MID_OK) {
+    if (mid_jvm_loader_of(lister->recorder->jvm, object, &id) != MID_OK) {
         if (describe_object(lister->recorder, lister->jvmti, lister->jni, object, &unknown) !=
             OF_THE_JDK)
             lister->list->classes_of_unknown_loaders++;
         return true;
     }
-    const uint32_t offset = table_intern_bytes(&lister->places, &id, sizeof id);
-    if (!offset)
+    const uint32_t number = table_intern(&lister->places, &id, sizeof id);
+    if (!number)
         return false;
-    struct entry *entry = table_entry(&lister->places, offset);
-    const uint64_t place = entry_value(entry) ? entry_value(entry) : append(lister, object);
-    entry_set(entry, place);
+    struct entry *entry = table_entry(&lister->places, number);
+    const uint64_t place = entry->value ? entry->value : append(lister, object);
+    entry->value = place;
     if (place && place != NOT_LISTED)
         lister->list->loaders[place - 1].classes++;
     return place != 0;
@@ -160,13 +165,13 @@ bool loaders_list(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni,
 {
     *list = (struct loader_list){.count = 0};
     struct lister lister = {.recorder = recorder, .jvmti = jvmti, .jni = jni, .list = list};
-    bool ok = jni && table_create(&lister.places, LIST_LIMIT_BYTES) &&
-              (*jni)->PushLocalFrame(jni, 16) == JNI_OK;
+    lister.places.byte_limit = LIST_LIMIT_BYTES;
+    bool ok = jni && (*jni)->PushLocalFrame(jni, 16) == JNI_OK;
     if (ok) {
         ok = count_classes(&lister);
         (*jni)->PopLocalFrame(jni, NULL);
     }
-    table_destroy(&lister.places);
+    table_clear(&lister.places);
     list->is_known = ok;
     if (!ok)
         list->count = 0;

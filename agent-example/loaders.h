@@ -27,9 +27,9 @@ struct loader_list {
 /* By its class's name as the registry has it. True also for "", which is no loader. */
 bool loader_is_the_jdks(const char *class_name);
 
-/* Both give false for one of the JDK's, or one that the registry does not know. */
-bool loader_describe(mid_registry *registry, mid_loader id, const char *class_name,
-                     struct loader *loader);
+void loader_spell_mark(const char *printable_class, uint64_t serial, char mark[LOADER_MARK_BYTES]);
+
+/* False for one of the JDK's loaders, or one that the registry does not know. */
 bool loader_of_class(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, jclass klass,
                      struct loader *loader);
 

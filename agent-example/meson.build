@@ -1,3 +1,26 @@
+if build_jvmti
+  continuous_profiler = shared_library(
+    'continuous-profiler',
+    'small/continuous_profiler.c',
+    dependencies: [methodid_jvm_dep, threads_dep],
+    link_args: '-Wl,--exclude-libs=ALL',
+  )
+
+  # With a copy of the libraries of its own, as a real profiler would have.
+  leaf_profiler = shared_library(
+    'leaf-profiler',
+    'small/leaf_profiler.c',
+    objects: [
+      hotspot_objects,
+      methodid_lib.extract_all_objects(recursive: false),
+    ],
+    include_directories: public_include,
+    dependencies: [core_deps, jni_dep],
+    gnu_symbol_visibility: 'hidden',
+    link_args: [signal_safe_link_args, '-Wl,-Bsymbolic'],
+  )
+endif
+
 agent_option = get_option('agent').require(build_jvmti, error_message: 'it needs -Djvmti')
 protobuf_dep = dependency('libprotobuf-c', required: agent_option)
 zlib_dep = dependency('zlib', required: agent_option)
@@ -58,24 +81,19 @@ agent_lib = shared_library(
   'base/table.c',
   'sampling/alloc_sampler.c',
   'sampling/census.c',
-  'sampling/connection.c',
   'sampling/cpu_sampler.c',
   'sampling/cpu_signal.c',
   'sampling/garbage.c',
-  'sampling/hotspot_walker.c',
   'sampling/java_threads.c',
-  'sampling/jvmti_walker.c',
   'sampling/live_objects.c',
   'sampling/recorder.c',
   'sampling/renames.c',
-  'sampling/sample.c',
   'sampling/tasks.c',
   'sampling/thinning.c',
   'sampling/thread_labels.c',
   'sampling/thread_names.c',
   'sampling/threads.c',
   'sampling/timers.c',
-  'sampling/walker.c',
   'writing/collapsed.c',
   'writing/courier.c',
   'writing/file_name.c',
@@ -89,8 +107,7 @@ agent_lib = shared_library(
   flamegraph_page,
   pprof_messages,
   dependencies: [
-    methodid_hotspot_dep,
-    methodid_jvmti_dep,
+    methodid_jvm_dep,
     protobuf_dep,
     zlib_dep,
     threads_dep,
@@ -102,18 +119,4 @@ agent_lib = shared_library(
   link_args: [signal_safe_link_args, '-Wl,--exclude-libs=ALL'],
   install: true,
   install_rpath: embed ? '' : '$ORIGIN',
-)
-
-# With a copy of the libraries of its own, as a real profiler would have.
-leaf_profiler = shared_library(
-  'leaf-profiler',
-  'small/leaf_profiler.c',
-  objects: [
-    hotspot_objects,
-    methodid_lib.extract_all_objects(recursive: false),
-  ],
-  include_directories: public_include,
-  dependencies: [core_deps, jni_dep],
-  gnu_symbol_visibility: 'hidden',
-  link_args: [signal_safe_link_args, '-Wl,-Bsymbolic'],
 )

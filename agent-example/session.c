@@ -4,11 +4,9 @@
 #include "base/jvm_flags.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
-#include "sampling/connection.h"
 #include "sampling/garbage.h"
 #include "writing/pipe.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,13 +14,6 @@
 #define MOST_HELD_BYTES (UINT64_C(16) << 20)
 
 static const struct file_options as_at_the_start;
-
-static bool create_tables(struct session *session)
-{
-    return (recorder_create(&session->recorder, &session->options) &&
-            profile_create(&session->profile, &session->recorder)) ||
-           fail("cannot get memory for the samples: %s", strerror(errno));
-}
 
 static bool prepare_sampler(struct session *session, JavaVM *vm, jvmtiEventCallbacks *callbacks)
 {
@@ -55,7 +46,9 @@ struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *op
     session->at_launch = !jni;
     session->output_kind = kind;
     pthread_mutex_init(&session->lock, NULL);
-    if (create_tables(session) && prepare_sampler(session, vm, &callbacks))
+    recorder_init(&session->recorder, &session->options);
+    profile_init(&session->profile, &session->recorder);
+    if (prepare_sampler(session, vm, &callbacks))
         return session;
     session_destroy(session, jni);
     return NULL;
@@ -66,7 +59,7 @@ static void prepare_flush(struct session *session, JNIEnv *jni)
     if (!session->sampler)
         return;
     /* Read first: the sweep finds gone all that a collection before this had found dead. */
-    session->recorder.live.offers_before_ns = garbage_collected_at_ns();
+    session->profile.last_collection = garbage_last_finished();
     session->sampler->tend(&session->recorder, session->jvmti, jni, true);
     session->end_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
@@ -104,6 +97,11 @@ static JNIEnv *jni_of_loop(const struct session *session)
 
 static bool holds_too_much(const struct session *session)
 {
+    /* With `live`, most of the stacks that wait are of objects that have died. */
+    const uint64_t waiting =
+        session->options.live ? recorder_stats(&session->recorder).waiting_bytes : 0;
+    if (waiting > MOST_HELD_BYTES || waiting > session->options.memory_limit / 2)
+        return true;
     mid_stats stats;
     return !session->options.retain &&
            mid_registry_stats(session->recorder.registry, &stats, sizeof stats) == MID_OK &&
@@ -171,7 +169,7 @@ bool session_start(struct session *session, JNIEnv *jni)
         advise_on_start_up();
     drafts_plan(&session->drafts, options, session->output_kind, session->at_launch,
                 jvm_ends_abruptly(session->jvmti, jni));
-    if (!connection_open(&session->recorder, session->vm) ||
+    if (!recorder_connect(&session->recorder, session->vm) ||
         (options->live && !garbage_start(session->vm, jni)))
         return false;
     session->start_ns = now_ns();
@@ -224,7 +222,7 @@ void session_exit(struct session *session, JNIEnv *jni)
     prepare_flush(session, jni);
     if (session->sampler && session->options.live && !garbage_was_collected_for_exit()) {
         say("the JVM halted without a collection, so the last file counts garbage as live");
-        session->recorder.live.offers_before_ns = UINT64_MAX;
+        session->profile.last_collection = UINT32_MAX;
     }
     stop_sampling(session, jni ? session->jvmti : NULL);
     session_write(session, jni, &as_at_the_start, true);
@@ -238,10 +236,8 @@ void session_destroy(struct session *session, JNIEnv *jni)
         return;
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);
-    struct recorder *recorder = &session->recorder;
-    connection_close(recorder);
-    profile_destroy(&session->profile);
-    recorder_destroy(recorder, jni);
+    profile_clear(&session->profile);
+    recorder_destroy(&session->recorder, jni);
     pthread_mutex_destroy(&session->lock);
     free(session);
 }

@@ -90,7 +90,8 @@ static void say_frames(const struct session *session)
         frames[MID_LIVE], frames[MID_UNLOADED], frames[MID_STALE], frames[MID_INVALID]);
     if (frames[MID_INVALID])
         say("the unknown frames' methods could not be registered in time%s",
-            session->recorder.hotspot ? "" : ", or are old versions of redefined ones");
+            recorder_stats(&session->recorder).hotspot ? ""
+                                                       : ", or are old versions of redefined ones");
     if (profile->totals.truncated)
         say("stacks of %" PRIu64 " %s were cut to %" PRIu64 " frames", profile->totals.truncated,
             unit, session->options.cut_depth);
@@ -180,8 +181,9 @@ void session_summarize(struct session *session, const struct loader_list *loader
 {
     say_samples(session);
     say_frames(session);
-    say_owners(session->recorder.hotspot);
-    say_classes(session->recorder.binding);
+    const mid_jvm_stats parts = recorder_stats(&session->recorder);
+    say_owners(parts.hotspot);
+    say_classes(parts.jvmti);
     say_memory(session);
     say_live_loaders(loaders);
 }

@@ -4,8 +4,8 @@
 #include "base/linux.h"
 #include "base/message.h"
 #include "loaders.h"
+#include "sampling/garbage.h"
 #include "sampling/thinning.h"
-#include "sampling/walker.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -70,36 +70,28 @@ static void name_type(const struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *
         sprintf(name, " [%s]", loader.mark);
 }
 
-static void record(struct recorder *recorder, const struct sampled_thread *thread, jobject object,
-                   struct sample *sample)
-{
-    JNIEnv *jni = thread->jni;
-    const bool live = recorder->options->live;
-    if (live && !object) {
-        recorder_lose(recorder, LOSS_NO_IDENTITY, sample);
-        return;
-    }
-    if (live && !(sample->object = (*jni)->NewWeakGlobalRef(jni, object)))
-        (*jni)->ExceptionClear(jni);
-    void *memory = !live || sample->object ? malloc(scratch_bytes(recorder->options)) : NULL;
-    bool stored = false;
-    if (memory) {
-        struct scratch scratch = scratch_in(memory, recorder->options);
-        stored = walker_record(recorder, thread, &scratch, sample);
-    } else {
-        recorder_lose(recorder, LOSS_NO_MEMORY, sample);
-    }
-    if (!stored && sample->object)
-        (*jni)->DeleteWeakGlobalRef(jni, sample->object);
-    free(memory);
-}
-
 struct allocation {
     jthread thread;
     jobject object;
     jclass type;
-    uint64_t weight;
+    struct estimate estimate;
 };
+
+static void record(struct recorder *recorder, JNIEnv *jni, const struct allocation *allocation,
+                   struct sample *sample)
+{
+    const bool live = recorder->options->live;
+    mid_jvm_event event = {.count = allocation->estimate.objects,
+                           .flags = live ? MID_JVM_EVENT_KEEP : 0};
+    sample->collections = live ? garbage_collections_begun() : 0;
+    if (live && !allocation->object)
+        recorder_lose(recorder, LOSS_NO_IDENTITY, sample);
+    else
+        recorder_record(recorder, sample, &event);
+    if (event.kept &&
+        !live_objects_add(&recorder->live, recorder->jvm, jni, allocation->object, event.kept))
+        recorder_lose(recorder, LOSS_NO_MEMORY, sample);
+}
 
 static void take_sample(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni,
                         const struct allocation *allocation)
@@ -107,14 +99,13 @@ static void take_sample(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni,
     char thread_name[THREAD_NAME_BYTES] = "";
     char type_name[TYPE_NAME_BYTES + sizeof TYPE_SUFFIX + sizeof " []" + LOADER_MARK_BYTES];
     struct sample sample = {
-        .thread_name = thread_name, .leaf = type_name, .weight = allocation->weight};
+        .thread_name = thread_name, .leaf = type_name, .weight = allocation->estimate.bytes};
     if (recorder->options->threads) {
         sample.tid = current_tid();
         jvm_thread_name(jvmti, jni, allocation->thread, thread_name);
     }
     name_type(recorder, jvmti, jni, allocation->type, type_name);
-    record(recorder, &(struct sampled_thread){.jvmti = jvmti, .jni = jni}, allocation->object,
-           &sample);
+    record(recorder, jni, allocation, &sample);
 }
 
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
@@ -125,12 +116,12 @@ static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
     struct recorder *recorder = recorder_enter();
     if (!recorder)
         return;
-    struct allocation allocation = {thread, object, type, 0};
+    struct allocation allocation = {.thread = thread, .object = object, .type = type};
     if (!recorder->options->alloc_bytes) {
         /* A late event has found the recorder of a later session, which samples CPU time. */
     } else if (!allocator) {
         recorder_lose(recorder, LOSS_NO_MEMORY, &(struct sample){.weight = 1});
-    } else if ((allocation.weight = thinning_weigh(&allocator->thinning, size, interval))) {
+    } else if (thinning_weigh(&allocator->thinning, size, interval, &allocation.estimate)) {
         take_sample(recorder, jvmti, jni, &allocation);
         thinning_end_sample(&allocator->thinning, interval);
     } else {
@@ -194,11 +185,10 @@ static void tend(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni, bool b
 {
     (void)jvmti, (void)before_flush;
     if (jni)
-        live_objects_sweep(&recorder->live, jni, recorder->registry, recorder->agent);
+        live_objects_sweep(&recorder->live, recorder->jvm, jni, false);
 }
 
-/* Threads that start before the next session are unseen, so they must draw from a known interval.
- */
+/* No event tells of the threads that start before the next session: they need a known interval. */
 static void stop(struct recorder *recorder, jvmtiEnv *jvmti)
 {
     (void)recorder;

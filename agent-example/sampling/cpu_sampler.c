@@ -7,16 +7,12 @@
 #include "sampling/cpu_signal.h"
 #include "sampling/renames.h"
 #include "sampling/timers.h"
-#include "sampling/walker.h"
-
-#include <methodid/sampler.h>
 
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 
 /* Written before the timers that lead to them start, and after the last handler has left. */
-static mid_sampler *sampler;
 static struct java_threads older_threads;
 static jvmtiEnv *_Atomic session_jvmti; /* NULL unless a session has CPU time by threads */
 
@@ -35,46 +31,30 @@ static JNIEnv *jni_of(struct thread *thread)
     return jni;
 }
 
-struct tick {
-    struct recorder *recorder;
-    struct thread *thread;
-    JNIEnv *jni;
-    void *ucontext;
-    uint64_t weight;
-};
-
-static void take_sample(void *context, void *memory)
+static void on_tick(struct recorder *recorder, struct thread *thread, const siginfo_t *info,
+                    const void *ucontext)
 {
-    const struct tick *tick = context;
-    struct recorder *recorder = tick->recorder;
-    struct thread *thread = tick->thread;
+    const uint64_t weight = jni_of(thread) ? timer_weigh(thread, info) : 0;
+    if (!weight)
+        return;
     char name[SHORT_NAME_BYTES] = "";
     struct sample sample = {
-        .thread_name = name, .leaf = "", .weight = tick->weight + thread_take_deferred(thread)};
+        .thread_name = name, .leaf = "", .weight = weight + thread_take_deferred(thread)};
     if (recorder->options->threads) {
         sample.tid = current_tid();
         sample.thread_label = label_of(thread);
         prctl(PR_GET_NAME, name);
         atomic_store_explicit(&thread->was_sampled, true, memory_order_relaxed);
     }
-    const struct sampled_thread sampled = {.jni = tick->jni,
-                                           .ucontext = cpu_signal_context(tick->ucontext)};
-    struct scratch scratch = scratch_in(memory, recorder->options);
-    walker_record(recorder, &sampled, &scratch, &sample);
+    mid_jvm_event event = {.ucontext = ucontext,
+                           .flags = MID_JVM_EVENT_CARRY_OVER,
+                           .elapsed_ns = weight * recorder->options->interval_ns};
+    if (recorder_record(recorder, &sample, &event) == MID_E_PENDING) {
+        atomic_fetch_add_explicit(&thread->deferred, sample.weight, memory_order_relaxed);
+        atomic_fetch_add_explicit(&recorder->skipped, 1, memory_order_relaxed);
+    }
 }
 
-static void on_tick(struct tick *tick, const siginfo_t *info)
-{
-    tick->jni = jni_of(tick->thread);
-    tick->weight = tick->jni ? timer_weigh(tick->thread, info) : 0;
-    const uint64_t elapsed_ns = tick->weight * tick->recorder->options->interval_ns;
-    if (!tick->weight || mid_sampler_run(sampler, elapsed_ns, take_sample, tick) == MID_OK)
-        return;
-    atomic_fetch_add_explicit(&tick->thread->deferred, tick->weight, memory_order_relaxed);
-    atomic_fetch_add_explicit(&tick->recorder->skipped, 1, memory_order_relaxed);
-}
-
-/* On whatever stack the thread had, so all that needs room waits for take_sample(). */
 static void on_signal(int signal, siginfo_t *info, void *ucontext)
 {
     (void)signal;
@@ -82,10 +62,11 @@ static void on_signal(int signal, siginfo_t *info, void *ucontext)
     /* In a blocking call, a thread can be cancelled at any instruction, and so never leave. */
     int cancel_type;
     pthread_setcanceltype(PTHREAD_CANCEL_DEFERRED, &cancel_type);
-    struct tick tick = {.recorder = recorder_enter(), .ucontext = ucontext};
-    if (tick.recorder) {
-        if ((tick.thread = timer_owner(info)))
-            on_tick(&tick, info);
+    struct recorder *recorder = recorder_enter();
+    if (recorder) {
+        struct thread *thread = timer_owner(info);
+        if (thread)
+            on_tick(recorder, thread, info, ucontext);
         recorder_leave();
     }
     pthread_setcanceltype(cancel_type, &cancel_type);
@@ -158,10 +139,6 @@ static bool prepare(jvmtiEnv *jvmti, const struct options *options, bool at_laun
 
 static bool start(struct recorder *recorder, jvmtiEnv *jvmti, JNIEnv *jni)
 {
-    const mid_sampler_options options = {sizeof options, scratch_bytes(recorder->options),
-                                         SAMPLING_PERCENT};
-    if (mid_sampler_create(&options, &sampler) != MID_OK)
-        return fail("out of memory");
     if (!jvm_set_events(jvmti, JVMTI_ENABLE, events))
         return false;
     /* First, so that no older thread is a new one with the address of one in the list. */
@@ -203,8 +180,6 @@ static void stop(struct recorder *recorder, jvmtiEnv *jvmti)
         jvm_set_events(jvmti, JVMTI_DISABLE, events);
     free(older_threads.threads);
     older_threads = (struct java_threads){.count = 0};
-    mid_sampler_destroy(sampler);
-    sampler = NULL;
 }
 
 const struct sampler cpu_sampler = {prepare, start, tend, stop};

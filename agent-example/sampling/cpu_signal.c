@@ -4,8 +4,6 @@
 #include "base/message.h"
 
 #include <stdatomic.h>
-#include <stdint.h>
-#include <ucontext.h>
 
 /* The JDK has SIGRTMAX - 2 for closing channels, and Valgrind and others have its neighbours. */
 #define HIGHEST_CANDIDATE (SIGRTMAX - 4)
@@ -60,40 +58,4 @@ bool cpu_signal_unblock(void)
     sigaddset(&ours, taken);
     pthread_sigmask(SIG_UNBLOCK, &ours, &before);
     return sigismember(&before, taken) == 1;
-}
-
-/*
- * The kernel sets up a frame for each signal that is pending, and ours, with the highest number, is
- * on top. It then seems to have interrupted the other's handler at its first instruction. That is
- * known by the handler's arguments, which point into the frame at the stack pointer.
- */
-static ucontext_t *context_of_unbegun_handler(const ucontext_t *context)
-{
-#if defined(__x86_64__)
-    enum {
-        RETURN_ADDRESS_BYTES = 8,
-        KERNEL_UCONTEXT_BYTES = 304
-    };
-    const greg_t *registers = context->uc_mcontext.gregs;
-    const uintptr_t inner = (uintptr_t)registers[REG_RDX];
-    const bool is_unbegun = inner == (uintptr_t)registers[REG_RSP] + RETURN_ADDRESS_BYTES &&
-                            (uintptr_t)registers[REG_RSI] == inner + KERNEL_UCONTEXT_BYTES;
-#else
-    const mcontext_t *registers = &context->uc_mcontext;
-    const uintptr_t inner = registers->regs[2];
-    const bool is_unbegun =
-        registers->regs[1] == registers->sp && inner == registers->sp + sizeof(siginfo_t);
-#endif
-    return is_unbegun ? (ucontext_t *)inner : NULL;
-}
-
-void *cpu_signal_context(void *ucontext)
-{
-    ucontext_t *context = ucontext, *inner;
-    /* While a fault is blocked no walk is safe, and the walker must be able to see that. */
-    while (!sigismember(&context->uc_sigmask, SIGSEGV) &&
-           !sigismember(&context->uc_sigmask, SIGBUS) &&
-           (inner = context_of_unbegun_handler(context)))
-        context = inner;
-    return context;
 }

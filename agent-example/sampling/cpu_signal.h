@@ -19,7 +19,4 @@ bool cpu_signal_is_ours(void);
 /* For the calling thread, and those that it starts. True if the signal was blocked. */
 bool cpu_signal_unblock(void);
 
-/* Signal-safe. The context of the thread's own code, also if another signal came with ours. */
-void *cpu_signal_context(void *ucontext);
-
 #endif

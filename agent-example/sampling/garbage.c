@@ -2,7 +2,6 @@
 
 #include "base/jvm.h"
 #include "base/message.h"
-#include "base/nanoseconds.h"
 
 #include <stdatomic.h>
 #include <unistd.h>
@@ -14,7 +13,7 @@ static jvmtiEnv *jvmti;
 static jthread exit_hook;
 
 static atomic_bool is_wanted, exit_hook_has_run;
-static _Atomic uint64_t collected_at_ns;
+static _Atomic uint32_t collections_begun, last_finished;
 
 /*
  * The JVM skips a collection, without saying so, while a thread is in a JNI critical region. So an
@@ -53,14 +52,14 @@ void garbage_collect(JNIEnv *jni)
     /* Pairs with garbage_start(), for `jvmti`. */
     if (!jni || !atomic_load_explicit(&is_wanted, memory_order_acquire))
         return;
-    const uint64_t start_ns = now_ns();
+    const uint32_t number = atomic_fetch_add(&collections_begun, 1) + 1;
     jweak watched = replace_canary(jni);
     if (!collect_until_dead(jni, watched))
         say("the JVM would not collect, so this file counts garbage as live");
     if (watched)
         (*jni)->DeleteWeakGlobalRef(jni, watched);
-    uint64_t newest = 0;
-    while (newest < start_ns && !atomic_compare_exchange_weak(&collected_at_ns, &newest, start_ns))
+    uint32_t newest = 0;
+    while (newest < number && !atomic_compare_exchange_weak(&last_finished, &newest, number))
         continue;
 }
 
@@ -113,9 +112,14 @@ void garbage_stop(void)
         jvm_set_events(jvmti, JVMTI_DISABLE, events);
 }
 
-uint64_t garbage_collected_at_ns(void)
+uint32_t garbage_collections_begun(void)
 {
-    return atomic_load(&collected_at_ns);
+    return atomic_load(&collections_begun);
+}
+
+uint32_t garbage_last_finished(void)
+{
+    return atomic_load(&last_finished);
 }
 
 bool garbage_was_collected_for_exit(void)

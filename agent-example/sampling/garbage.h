@@ -17,8 +17,12 @@ void garbage_stop(void);
 /* At any time; without `jni` it does nothing. Says so if the JVM would not collect. */
 void garbage_collect(JNIEnv *jni);
 
-/* When the newest collection began that has ended. */
-uint64_t garbage_collected_at_ns(void);
+/*
+ * Collections are numbered from 1 as they begin. An object has been through the last finished one
+ * if fewer than that number had begun when it was sampled.
+ */
+uint32_t garbage_collections_begun(void);
+uint32_t garbage_last_finished(void);
 
 /* False at a halt, which runs no hook. */
 bool garbage_was_collected_for_exit(void);

@@ -1,8 +1,16 @@
 #include "sampling/recorder.h"
 
+#include "base/message.h"
+
+#include <alloca.h>
+#include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #define WAIT_MS 5000
+
+/* Under ulimit -v the JVM plans for nearly all of it. A block takes about 400 bytes. */
+#define ADDRESS_SPACE_PER_BLOCK ((rlim_t)400 * 64)
 
 const char *const loss_names[LOSS_KINDS] = {
     [LOSS_NO_JAVA_FRAME] = "[no_Java_frame]",
@@ -23,22 +31,62 @@ const char *const loss_names[LOSS_KINDS] = {
 static _Atomic(struct recorder *) open_recorder;
 static atomic_uint samplers_inside;
 
-bool recorder_create(struct recorder *recorder, const struct options *options)
+void recorder_init(struct recorder *recorder, const struct options *options)
 {
     recorder->options = options;
-    recorder->live.byte_limit = options->memory_limit;
-    return table_create(&recorder->tables[0], options->memory_limit) &&
-           table_create(&recorder->tables[1], options->memory_limit) &&
-           (!options->threads ||
-            thread_names_create(&recorder->thread_names, options->memory_limit));
+    thread_names_init(&recorder->thread_names, options->memory_limit);
 }
 
 void recorder_destroy(struct recorder *recorder, JNIEnv *jni)
 {
-    live_objects_destroy(&recorder->live, jni);
+    live_objects_sweep(&recorder->live, recorder->jvm, jni, true);
+    const mid_status status = mid_jvm_close(recorder->jvm, WAIT_MS);
+    if (status != MID_OK)
+        say("cannot free the registry: %s", mid_status_text(status));
     thread_names_destroy(&recorder->thread_names);
-    table_destroy(&recorder->tables[0]);
-    table_destroy(&recorder->tables[1]);
+}
+
+static mid_registry_options own_registry(const struct options *options)
+{
+    struct rlimit address_space;
+    getrlimit(RLIMIT_AS, &address_space);
+    const rlim_t blocks = address_space.rlim_cur / ADDRESS_SPACE_PER_BLOCK;
+    return (mid_registry_options){
+        .size = sizeof(mid_registry_options),
+        .flags =
+            (options->retain ? 0 : MID_RECLAIM) | (options->provoke_stale ? MID_PROVOKE_STALE : 0),
+        .held_bytes_limit = options->held_limit,
+        .max_blocks = blocks < MID_MAX_BLOCKS ? (uint32_t)blocks : 0,
+    };
+}
+
+bool recorder_connect(struct recorder *recorder, JavaVM *vm)
+{
+    const struct options *options = recorder->options;
+    const mid_registry_options registry = own_registry(options);
+    const mid_jvm_options wanted = {
+        .size = sizeof wanted,
+        .name = "methodid-agent",
+        .flags = (options->lines ? 0 : MID_JVM_NO_LINES) |
+                 (options->alloc_bytes ? MID_JVM_NO_SIGNALS : 0) |
+                 (options->shared && options->retain ? MID_JVM_RETAIN : 0) |
+                 (options->walker == WALKER_HOTSPOT ? MID_JVM_ONLY_HOTSPOT : 0) |
+                 (options->walker == WALKER_JVMTI ? MID_JVM_ONLY_JVMTI : 0),
+        .name_flags = (options->signatures ? MID_JVMTI_NAME_SIGNATURE : 0) |
+                      (options->normalize ? MID_JVMTI_NAME_NORMALIZE : 0),
+        .max_depth = (uint32_t)options->max_depth,
+        .byte_limit = options->memory_limit,
+        .own_registry = options->shared ? NULL : &registry,
+    };
+    const char *reason;
+    if (mid_jvm_open(vm, &wanted, &recorder->jvm, &reason) != MID_OK)
+        return fail("cannot %s: %s",
+                    options->walker == WALKER_HOTSPOT ? "use walker=hotspot" : "connect to the JVM",
+                    reason);
+    if (reason)
+        say("using walker=jvmti, which costs more and loses more stacks: %s", reason);
+    recorder->registry = recorder_stats(recorder).registry;
+    return true;
 }
 
 void recorder_open(struct recorder *recorder)
@@ -79,39 +127,59 @@ static void count(const struct recorder *recorder, _Atomic uint64_t *total,
     atomic_fetch_add_explicit(total, samples, memory_order_relaxed);
 }
 
-static bool add_to_active_table(struct recorder *recorder, const struct sample *sample)
+enum loss recorder_loss_of(const struct recorder *recorder, mid_jvm_outcome outcome)
 {
-    struct sample_header header;
-    struct iovec key[SAMPLE_PARTS];
-    sample_pack(sample, &header, key);
-    /* Read inside the section: a flush that swapped too late to be seen waits for its end. */
-    struct table *table =
-        &recorder->tables[atomic_load_explicit(&recorder->active_table, memory_order_seq_cst)];
-    const uint32_t offset = table_intern(table, key, SAMPLE_PARTS);
-    if (offset)
-        entry_add(table_entry(table, offset), sample->weight);
-    return offset != 0;
+    switch (outcome) {
+    case MID_JVM_WHOLE:
+    case MID_JVM_LABEL_ONLY:
+    case MID_JVM_TRUNCATED:
+    case MID_JVM_CALLERS_IN_HEAP:
+        return LOSS_NONE;
+    case MID_JVM_NO_JAVA_FRAME:
+        return recorder->options->alloc_bytes ? LOSS_NONE : LOSS_NO_JAVA_FRAME;
+    case MID_JVM_NOT_JAVA_THREAD: /* only Java threads are sampled */
+        return LOSS_THREAD_EXITING;
+    case MID_JVM_GC_ACTIVE:
+        return LOSS_GC_ACTIVE;
+    case MID_JVM_DEOPTIMIZING:
+        return LOSS_DEOPTIMIZING;
+    case MID_JVM_BUSY:
+        return LOSS_BUSY;
+    case MID_JVM_NO_MEMORY:
+        return LOSS_NO_MEMORY;
+    default:
+        return LOSS_NOT_WALKABLE;
+    }
 }
 
-bool recorder_store(struct recorder *recorder, const struct sample *sample)
+/* Counts the sample under `total`, unless the library has lost it. */
+static mid_status record(struct recorder *recorder, const struct sample *sample,
+                         mid_jvm_event *event, _Atomic uint64_t *total)
 {
-    const bool stored = sample->object ? live_objects_add(&recorder->live, sample)
-                                       : add_to_active_table(recorder, sample);
-    count(recorder, stored ? &recorder->in_stacks : &recorder->lost[LOSS_NO_MEMORY], sample);
-    atomic_fetch_add_explicit(&recorder->stacks, stored, memory_order_relaxed);
-    return stored;
+    event->label_size =
+        sizeof(struct label) + strlen(sample->thread_name) + strlen(sample->leaf) + 2;
+    struct label *label = alloca(event->label_size);
+    *label =
+        (struct label){sample->tid, sample->thread_label, sample->is_of_jvm, sample->collections};
+    stpcpy(stpcpy(label->texts, sample->thread_name) + 1, sample->leaf);
+    event->size = sizeof *event;
+    event->label = label;
+    event->weight = sample->weight;
+    const mid_status status = mid_jvm_record(recorder->jvm, event);
+    const enum loss loss = recorder_loss_of(recorder, event->outcome);
+    if (status != MID_E_PENDING)
+        count(recorder, loss == LOSS_NONE ? total : &recorder->lost[loss], sample);
+    event->label = NULL;
+    return status;
 }
 
-static void store_without_ids(struct recorder *recorder, const struct sample *sample,
-                              _Atomic uint64_t *total)
+mid_status recorder_record(struct recorder *recorder, const struct sample *sample,
+                           mid_jvm_event *event)
 {
-    mid_section section;
-    if (mid_read_begin(recorder->registry, recorder->agent, &section) != MID_OK)
-        total = &recorder->lost[LOSS_BUSY];
-    else if (!add_to_active_table(recorder, sample))
-        total = &recorder->lost[LOSS_NO_MEMORY];
-    mid_read_end(&section);
-    count(recorder, total, sample);
+    const mid_status status = record(recorder, sample, event, &recorder->in_stacks);
+    if (recorder_loss_of(recorder, event->outcome) == LOSS_NONE)
+        atomic_fetch_add_explicit(&recorder->stacks, 1, memory_order_relaxed);
+    return status;
 }
 
 void recorder_store_of_jvm(struct recorder *recorder, const struct sample *sample)
@@ -119,92 +187,24 @@ void recorder_store_of_jvm(struct recorder *recorder, const struct sample *sampl
     struct sample of_jvm = *sample;
     of_jvm.is_of_jvm = true;
     if (sample->weight)
-        store_without_ids(recorder, &of_jvm, &recorder->in_jvm);
+        record(recorder, &of_jvm, &(mid_jvm_event){.flags = MID_JVM_EVENT_NO_STACK},
+               &recorder->in_jvm);
 }
 
 void recorder_lose(struct recorder *recorder, enum loss loss, const struct sample *sample)
 {
-    const struct sample cause = {.tid = sample->tid,
-                                 .thread_label = sample->thread_label,
-                                 .thread_name = sample->thread_name,
-                                 .leaf = loss_names[loss],
-                                 .weight = sample->weight};
-    if (recorder->options->alloc_bytes || loss == LOSS_BUSY)
+    struct sample cause = *sample;
+    cause.leaf = loss_names[loss];
+    if (recorder->options->alloc_bytes)
         count(recorder, &recorder->lost[loss], sample);
     else if (sample->weight)
-        store_without_ids(recorder, &cause, &recorder->lost[loss]);
+        record(recorder, &cause, &(mid_jvm_event){.flags = MID_JVM_EVENT_NO_STACK},
+               &recorder->lost[loss]);
 }
 
-static mid_status drain(struct table *table, sample_consumer *consume, void *context)
+mid_jvm_stats recorder_stats(const struct recorder *recorder)
 {
-    for (uint32_t offset = 0; (offset = table_next(table, offset));) {
-        struct entry *entry = table_entry(table, offset);
-        const struct sample sample = sample_unpack(entry->key, entry_value(entry));
-        const mid_status status = sample.weight ? consume(context, &sample) : MID_OK;
-        if (status != MID_OK)
-            return status;
-        entry_set(entry, 0); /* so that a flush that fails halfway can be resumed */
-    }
-    table_clear(table);
-    return MID_OK;
-}
-
-static mid_status drain_spare(struct recorder *recorder, sample_consumer *consume, void *context)
-{
-    const unsigned active = atomic_load_explicit(&recorder->active_table, memory_order_relaxed);
-    mid_status status = mid_synchronize(recorder->registry, WAIT_MS);
-    if (status == MID_OK)
-        status = drain(&recorder->tables[!active], consume, context);
-    if (status == MID_OK)
-        status = live_objects_pin(&recorder->live, recorder->registry, recorder->agent);
-    if (status != MID_OK)
-        return status;
-    recorder->spare_is_full = false;
-    return mid_ticket_release(recorder->registry, recorder->agent, recorder->spare_ticket);
-}
-
-mid_status recorder_flush(struct recorder *recorder, sample_consumer *consume, void *context)
-{
-    mid_status status = recorder->spare_is_full ? drain_spare(recorder, consume, context) : MID_OK;
-    if (status == MID_OK)
-        status = mid_ticket_take(recorder->registry, recorder->agent, &recorder->spare_ticket);
-    if (status != MID_OK)
-        return status;
-    atomic_fetch_xor_explicit(&recorder->active_table, 1, memory_order_seq_cst);
-    recorder->spare_is_full = true;
-    status = drain_spare(recorder, consume, context);
-    if (status != MID_OK)
-        return status;
-    if (recorder->options->threads)
-        thread_names_age(&recorder->thread_names);
-    return live_objects_offer(&recorder->live, recorder->live.offers_before_ns, consume, context);
-}
-
-struct peek {
-    sample_consumer *consume;
-    void *context;
-    mid_status status;
-};
-
-static void peek_at(void *context, const struct entry *entry)
-{
-    struct peek *peek = context;
-    const struct sample sample = sample_unpack(entry->key, entry_value(entry));
-    if (sample.weight && peek->status == MID_OK)
-        peek->status = peek->consume(peek->context, &sample);
-}
-
-mid_status recorder_peek(struct recorder *recorder, sample_consumer *consume, void *context)
-{
-    struct peek peek = {consume, context, MID_OK};
-    table_visit(&recorder->tables[0], peek_at, &peek);
-    table_visit(&recorder->tables[1], peek_at, &peek);
-    return peek.status == MID_OK ? live_objects_offer(&recorder->live, UINT64_MAX, consume, context)
-                                 : peek.status;
-}
-
-size_t recorder_bytes(const struct recorder *recorder)
-{
-    return table_bytes(&recorder->tables[0]) + table_bytes(&recorder->tables[1]) +
-           atomic_load_explicit(&recorder->live.bytes, memory_order_relaxed);
+    mid_jvm_stats stats = {.samples = 0};
+    mid_jvm_get_stats(recorder->jvm, &stats, sizeof stats);
+    return stats;
 }

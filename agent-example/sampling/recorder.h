@@ -1,13 +1,13 @@
-/* Where the samplers put their samples: IDs only, in one of two tables or with a live object. */
+/* Where the samplers put their samples: the library's front door, and the agent's own counts. */
 #ifndef AGENT_RECORDER_H
 #define AGENT_RECORDER_H
 
-#include "base/table.h"
 #include "options.h"
 #include "sampling/live_objects.h"
+#include "sampling/sample.h"
 #include "sampling/thread_names.h"
 
-#include <methodid/hotspot.h>
+#include <stdatomic.h>
 
 enum loss {
     LOSS_NO_JAVA_FRAME,
@@ -30,30 +30,23 @@ extern const char *const loss_names[LOSS_KINDS];
 
 struct recorder {
     const struct options *options;
+    mid_jvm *jvm;
     mid_registry *registry;
-    mid_agent agent;
-    mid_hotspot *hotspot; /* or else the next two */
-    mid_jvmti *binding;
-    jvmtiEnv *call_trace_events;
-
-    struct table tables[2];
-    atomic_uint active_table;
-    mid_ticket spare_ticket;
-    bool spare_is_full;
-
     struct live_objects live;
     struct thread_names thread_names;
 
-    /* Totals of samples. One stack counts for as many as the intervals of CPU time it stands for.
-     */
+    /* Totals of samples. A stack counts once for each interval of CPU time that it stands for. */
     _Atomic uint64_t in_stacks, in_jvm, lost[LOSS_KINDS];
     _Atomic uint64_t stacks;
     _Atomic uint64_t skipped; /* moments without a stack, whose weight other stacks have */
 };
 
-/* Makes the tables. Destroy it even if that fails; `jni` may be NULL if nothing was recorded. */
-bool recorder_create(struct recorder *recorder, const struct options *options);
+/* Destroy it in any case. `jni` may be NULL if nothing was recorded. */
+void recorder_init(struct recorder *recorder, const struct options *options);
 void recorder_destroy(struct recorder *recorder, JNIEnv *jni);
+
+/* From VMInit on. Says what is wrong before it fails. */
+bool recorder_connect(struct recorder *recorder, JavaVM *vm);
 
 /* Lets the samplers in. There is one recorder at a time. */
 void recorder_open(struct recorder *recorder);
@@ -61,28 +54,23 @@ void recorder_open(struct recorder *recorder);
 /* Shuts them out and waits for those inside. False if it gave up waiting. */
 bool recorder_close(void);
 
-/* Signal-safe, as are the next four. NULL when shut out, and then there is nothing to leave. */
+/* Signal-safe, as is all below. NULL when shut out, and then there is nothing to leave. */
 struct recorder *recorder_enter(void);
 void recorder_leave(void);
 
-/* Call it inside the read section that captured the IDs. False if it is counted as lost. */
-bool recorder_store(struct recorder *recorder, const struct sample *sample);
+/* mid_jvm_record() with the sample's label and weight. The caller has set the rest of `event`. */
+mid_status recorder_record(struct recorder *recorder, const struct sample *sample,
+                           mid_jvm_event *event);
 
-/* CPU time outside Java code. The sample has no IDs. */
+/* CPU time outside Java code. */
 void recorder_store_of_jvm(struct recorder *recorder, const struct sample *sample);
 
-/* Counts a sample that has no stack. CPU time is also kept, as a frame such as [gc_active]. */
+/* Counts a sample that has no stack. CPU time is also kept, as a frame such as [no_timer]. */
 void recorder_lose(struct recorder *recorder, enum loss loss, const struct sample *sample);
 
-/*
- * Hands over all samples so far, while sampling goes on, and forgets all but those of live objects.
- * One caller at a time.
- */
-mid_status recorder_flush(struct recorder *recorder, sample_consumer *consume, void *context);
+/* LOSS_NONE if a sample with that outcome has all the stack that there was to be had. */
+enum loss recorder_loss_of(const struct recorder *recorder, mid_jvm_outcome outcome);
 
-/* The same, but it forgets and releases nothing. It offers live objects whatever their age. */
-mid_status recorder_peek(struct recorder *recorder, sample_consumer *consume, void *context);
-
-size_t recorder_bytes(const struct recorder *recorder);
+mid_jvm_stats recorder_stats(const struct recorder *recorder);
 
 #endif

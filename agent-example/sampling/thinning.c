@@ -35,15 +35,17 @@ static double chance_of_sample(int64_t size, double interval)
     return -expm1(-(double)size / interval);
 }
 
-uint64_t thinning_weigh(struct thinning *thinning, int64_t size, uint64_t interval)
+bool thinning_weigh(struct thinning *thinning, int64_t size, uint64_t interval,
+                    struct estimate *estimate)
 {
     thinning->sample_start_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (thinning->sample_start_ns - thinning->period_start_ns >= PERIOD_NS)
         end_period(thinning, thinning->sample_start_ns);
     const double chance = chance_of_sample(size, (double)interval * thinning->factor);
-    const bool is_kept =
-        erand48(thinning->random) * chance_of_sample(size, (double)interval) < chance;
-    return is_kept ? (uint64_t)llround((double)size / chance) : 0;
+    estimate->bytes = (uint64_t)llround((double)size / chance);
+    /* Rounded by chance, or a large object that stands for 1.4 would always count as 1. */
+    estimate->objects = (uint64_t)(1 / chance + erand48(thinning->random));
+    return erand48(thinning->random) * chance_of_sample(size, (double)interval) < chance;
 }
 
 void thinning_end_sample(struct thinning *thinning, uint64_t interval)

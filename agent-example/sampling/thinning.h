@@ -8,6 +8,7 @@
 #ifndef AGENT_THINNING_H
 #define AGENT_THINNING_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct thinning {
@@ -19,8 +20,14 @@ struct thinning {
 /* For the calling thread, as are the next two. */
 struct thinning thinning_start(void);
 
-/* The bytes that an object picked by the JVM at `interval` stands for; 0 to leave it out. */
-uint64_t thinning_weigh(struct thinning *thinning, int64_t size, uint64_t interval);
+/* What one sampled object stands for. */
+struct estimate {
+    uint64_t bytes, objects;
+};
+
+/* For an object that the JVM has picked at `interval`. False to leave it out. */
+bool thinning_weigh(struct thinning *thinning, int64_t size, uint64_t interval,
+                    struct estimate *estimate);
 
 /* After the sample of an object that was not left out. */
 void thinning_end_sample(struct thinning *thinning, uint64_t interval);

@@ -5,24 +5,36 @@
 
 #define ELLIPSIS "\xE2\x80\xA6"
 
-bool thread_names_create(struct thread_names *names, size_t capacity)
+/* It has no padding, and zeros after the name. */
+struct key {
+    uint32_t label;
+    char short_name[SHORT_NAME_BYTES];
+};
+
+void thread_names_init(struct thread_names *names, size_t byte_limit)
 {
     pthread_mutex_init(&names->lock, NULL);
-    return table_create(&names->generations[0], capacity) &&
-           table_create(&names->generations[1], capacity);
+    names->generations[0].byte_limit = names->generations[1].byte_limit = byte_limit;
 }
 
 void thread_names_destroy(struct thread_names *names)
 {
-    table_destroy(&names->generations[0]);
-    table_destroy(&names->generations[1]);
+    table_clear(&names->generations[0]);
+    table_clear(&names->generations[1]);
+}
+
+static struct key key_of(uint32_t label, const char *short_name)
+{
+    struct key key = {.label = label};
+    memcpy(key.short_name, short_name, strnlen(short_name, sizeof key.short_name));
+    return key;
 }
 
 static const char *find_in(const struct table *table, uint32_t label, const char *short_name)
 {
-    const struct iovec key[] = {{&label, sizeof label}, {(void *)short_name, strlen(short_name)}};
-    const uint32_t link = table_find(table, key, 2);
-    const uint32_t whole = link ? (uint32_t)entry_value(table_entry(table, link)) : 0;
+    const struct key key = key_of(label, short_name);
+    const uint32_t link = table_find(table, &key, sizeof key);
+    const uint32_t whole = link ? (uint32_t)table_entry(table, link)->value : 0;
     return whole ? (const char *)table_entry(table, whole)->key : NULL;
 }
 
@@ -103,12 +115,12 @@ static void learn(struct thread_names *names, uint32_t label, const char *short_
         write_sure_part(short_name, earlier, name, sure);
         name = sure;
     }
-    const struct iovec key[] = {{&label, sizeof label}, {(void *)short_name, strlen(short_name)}};
+    const struct key key = key_of(label, short_name);
     struct table *table = &names->generations[names->newer];
-    const uint32_t whole = table_intern_bytes(table, name, strlen(name) + 1);
-    const uint32_t link = table_intern(table, key, 2);
+    const uint32_t whole = table_intern(table, name, strlen(name) + 1);
+    const uint32_t link = table_intern(table, &key, sizeof key);
     if (link)
-        entry_set(table_entry(table, link), whole);
+        table_entry(table, link)->value = whole;
 }
 
 void thread_names_learn(struct thread_names *names, uint32_t label, const char *short_name,

@@ -15,12 +15,12 @@
 
 struct thread_names {
     pthread_mutex_t lock;
-    struct table generations[2]; /* a label and a short name -> the offset of the whole name */
+    struct table generations[2]; /* a label and a short name -> the number of the whole name */
     unsigned newer;
 };
 
-/* Destroying accepts a zeroed struct. */
-bool thread_names_create(struct thread_names *names, size_t capacity);
+/* `names` is zeroed. */
+void thread_names_init(struct thread_names *names, size_t byte_limit);
 void thread_names_destroy(struct thread_names *names);
 
 /* Whether the JVM could have made `short_name` of `name`. */

@@ -8,8 +8,8 @@
 static void count_frames_by_label(const struct profile *profile)
 {
     table_zero_values(&profile->strings);
-    for (uint32_t offset = 0; (offset = table_next(&profile->frames, offset));)
-        entry_add(table_entry(&profile->strings, profile_frame(profile, offset)->label), 1);
+    for (uint32_t number = 1; number <= profile->frames.count; number++)
+        table_entry(&profile->strings, profile_frame(profile, number)->label)->value += 1;
 }
 
 /*
@@ -21,7 +21,7 @@ static bool take_labels(struct profile *profile, const struct entry *stack)
     bool is_unique = true;
     for (size_t depth = 0; depth < stack_depth(stack); depth++) {
         profile->stack[depth] = profile_frame(profile, stack_frames(stack)[depth])->label;
-        is_unique &= entry_value(table_entry(&profile->strings, profile->stack[depth])) == 1;
+        is_unique &= table_entry(&profile->strings, profile->stack[depth])->value == 1;
     }
     return is_unique;
 }
@@ -35,22 +35,22 @@ static void write_line(const struct selection *selection, const uint32_t *labels
         const struct entry *label = table_entry(&selection->profile->strings, labels[depth]);
         fwrite_unlocked(label->key, 1, label->key_size - 1, out);
     }
-    fprintf(out, " %" PRIu64 "\n", entry_value(stack) * selection->scale);
+    fprintf(out, " %" PRIu64 "\n", stack->value * selection->scale);
 }
 
 static bool merge(struct table *merged, const uint32_t *labels, const struct entry *stack)
 {
-    const uint32_t offset = table_intern_bytes(merged, labels, stack->key_size);
-    if (offset)
-        entry_add(table_entry(merged, offset), entry_value(stack));
-    return offset != 0;
+    const uint32_t number = table_intern(merged, labels, stack->key_size);
+    if (number)
+        table_entry(merged, number)->value += stack->value;
+    return number != 0;
 }
 
 bool write_collapsed(const struct selection *selection, FILE *out)
 {
     struct profile *profile = selection->profile;
-    struct table merged;
-    bool ok = table_create(&merged, (size_t)2 << 30);
+    struct table merged = {.byte_limit = SIZE_MAX};
+    bool ok = true;
     count_frames_by_label(profile);
     for (size_t i = 0; ok && i < selection->count; i++) {
         if (take_labels(profile, selection->stacks[i]))
@@ -58,11 +58,11 @@ bool write_collapsed(const struct selection *selection, FILE *out)
         else
             ok = merge(&merged, profile->stack, selection->stacks[i]);
     }
-    for (uint32_t offset = 0; ok && (offset = table_next(&merged, offset));) {
-        const struct entry *stack = table_entry(&merged, offset);
+    for (uint32_t number = 1; ok && number <= merged.count; number++) {
+        const struct entry *stack = table_entry(&merged, number);
         write_line(selection, stack_frames(stack), stack, out);
     }
-    table_destroy(&merged);
+    table_clear(&merged);
     if (!ok)
         errno = ENOMEM;
     return ok;

@@ -50,8 +50,8 @@ static size_t mark_used_frames(const struct selection *selection)
     for (size_t i = 0; i < selection->count; i++) {
         for (size_t depth = 0; depth < stack_depth(selection->stacks[i]); depth++) {
             struct entry *frame = frame_entry(profile, selection->stacks[i], depth);
-            count += !entry_value(frame);
-            entry_set(frame, 1);
+            count += !frame->value;
+            frame->value = 1;
         }
     }
     return count;
@@ -61,27 +61,27 @@ static size_t mark_used_frames(const struct selection *selection)
 static size_t list_names(const struct profile *profile, struct name *names)
 {
     size_t count = 0, distinct = 0;
-    for (uint32_t offset = 0; (offset = table_next(&profile->frames, offset));) {
-        struct entry *entry = table_entry(&profile->frames, offset);
-        const struct frame *frame = profile_frame(profile, offset);
+    for (uint32_t number = 1; number <= profile->frames.count; number++) {
+        struct entry *entry = table_entry(&profile->frames, number);
+        const struct frame *frame = profile_frame(profile, number);
         const enum colour colour = frame->kind == FRAME_LIVE       ? COLOUR_LIVE
                                    : frame->kind == FRAME_UNLOADED ? COLOUR_UNLOADED
                                                                    : COLOUR_OTHER;
-        if (entry_value(entry)) /* NOLINTNEXTLINE(*ArrayBound): there is room for every frame */
+        if (entry->value) /* NOLINTNEXTLINE(*ArrayBound): there is room for every frame */
             names[count++] = (struct name){profile_string(profile, frame->label), colour, entry};
     }
     qsort(names, count, sizeof *names, compare_names);
     for (size_t i = 0; i < count; i++) {
         if (distinct == 0 || compare_names(&names[i], &names[distinct - 1]) != 0)
             names[distinct++] = names[i];
-        entry_set(names[i].frame, distinct - 1);
+        names[i].frame->value = distinct - 1;
     }
     return distinct;
 }
 
 static uint64_t name_at(const struct profile *profile, const struct entry *stack, size_t depth)
 {
-    return entry_value(frame_entry(profile, stack, depth));
+    return frame_entry(profile, stack, depth)->value;
 }
 
 static size_t shared_depth(const struct profile *profile, const struct entry *a,
@@ -146,7 +146,7 @@ static void write_stacks(const struct selection *selection, FILE *out)
         write_number(stack_depth(stack) - shared, out);
         for (size_t depth = shared; depth < stack_depth(stack); depth++)
             write_number(name_at(profile, stack, depth), out);
-        write_number(entry_value(stack), out);
+        write_number(stack->value, out);
     }
 }
 

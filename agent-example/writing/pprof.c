@@ -25,7 +25,7 @@ struct writer {
     int64_t string_count, thread_key, loader_key;
     uint64_t location_count;
     uint64_t locations[MAX_PROFILE_DEPTH];
-    uint32_t loaders[MAX_PROFILE_DEPTH]; /* of one stack, as offsets of strings */
+    uint32_t loaders[MAX_PROFILE_DEPTH]; /* of one stack, as numbers of strings */
     size_t loader_count;
 };
 
@@ -63,23 +63,23 @@ static int64_t add_string(struct writer *writer, const char *text)
 }
 
 /* A string's value is its index, once it has one. */
-static int64_t string_index(struct writer *writer, uint32_t offset)
+static int64_t string_index(struct writer *writer, uint32_t number)
 {
-    if (!offset)
+    if (!number)
         return 0;
-    struct entry *string = table_entry(&writer->profile->strings, offset);
-    if (!entry_value(string))
-        entry_set(string, (uint64_t)add_string(writer, (const char *)string->key));
-    return (int64_t)entry_value(string);
+    struct entry *string = table_entry(&writer->profile->strings, number);
+    if (!string->value)
+        string->value = (uint64_t)add_string(writer, (const char *)string->key);
+    return (int64_t)string->value;
 }
 
 /* Likewise a frame's is the ID of its location and of its function. */
-static uint64_t location_id(struct writer *writer, uint32_t offset)
+static uint64_t location_id(struct writer *writer, uint32_t number)
 {
-    struct entry *entry = table_entry(&writer->profile->frames, offset);
-    if (entry_value(entry))
-        return entry_value(entry);
-    const struct frame *frame = profile_frame(writer->profile, offset);
+    struct entry *entry = table_entry(&writer->profile->frames, number);
+    if (entry->value)
+        return entry->value;
+    const struct frame *frame = profile_frame(writer->profile, number);
     const uint64_t id = ++writer->location_count;
     Pprof__Function function = MESSAGE(function, .id = id);
     function.name = string_index(writer, frame->function);
@@ -90,7 +90,7 @@ static uint64_t location_id(struct writer *writer, uint32_t offset)
                                        .lines = (Pprof__Line *[]){&line});
     EMIT(writer, .n_functions = 1, .functions = (Pprof__Function *[]){&function}, .n_locations = 1,
          .locations = (Pprof__Location *[]){&location});
-    entry_set(entry, id);
+    entry->value = id;
     return id;
 }
 
@@ -109,7 +109,7 @@ static int64_t index_of_loaders(struct writer *writer)
     }
     end[-1] = '\0';
     const uint32_t known =
-        table_intern_bytes(&profile->strings, profile->text, (size_t)(end - profile->text));
+        table_intern(&profile->strings, profile->text, (size_t)(end - profile->text));
     return known ? string_index(writer, known) : add_string(writer, profile->text);
 }
 
@@ -121,10 +121,10 @@ static void write_sample(struct writer *writer, const struct entry *stack)
     size_t count = 0, label_count = 0;
     writer->loader_count = 0;
     for (size_t depth = stack_depth(stack); depth-- > 0;) {
-        const uint32_t offset = stack_frames(stack)[depth];
-        const struct frame *frame = profile_frame(writer->profile, offset);
+        const uint32_t number = stack_frames(stack)[depth];
+        const struct frame *frame = profile_frame(writer->profile, number);
         if (frame->function)
-            writer->locations[count++] = location_id(writer, offset);
+            writer->locations[count++] = location_id(writer, number);
         if (frame->kind == FRAME_THREAD)
             thread.text = string_index(writer, frame->name);
         else if (frame->loader)
@@ -136,11 +136,12 @@ static void write_sample(struct writer *writer, const struct entry *stack)
         loader.text = index_of_loaders(writer);
         labels[label_count++] = &loader;
     }
-    int64_t values[] = {(int64_t)entry_value(stack),
-                        (int64_t)(entry_value(stack) * options->interval_ns)};
-    Pprof__Sample sample = MESSAGE(sample, .n_locations = count, .locations = writer->locations,
-                                   .n_values = options->alloc_bytes ? 1 : 2, .values = values,
-                                   .n_labels = label_count, .labels = labels);
+    int64_t values[] = {
+        (int64_t)(options->alloc_bytes ? stack->count : stack->value),
+        (int64_t)(stack->value * (options->alloc_bytes ? 1 : options->interval_ns))};
+    Pprof__Sample sample =
+        MESSAGE(sample, .n_locations = count, .locations = writer->locations, .n_values = 2,
+                .values = values, .n_labels = label_count, .labels = labels);
     EMIT(writer, .n_samples = 1, .samples = (Pprof__Sample *[]){&sample});
 }
 
@@ -158,8 +159,8 @@ static void write_header(struct writer *writer)
     add_string(writer, "");
     writer->thread_key = add_string(writer, "thread");
     writer->loader_key = add_string(writer, "loader");
-    if (!options->alloc_bytes)
-        add_value_type(writer, "samples", "count");
+    const char *objects = options->live ? "inuse_objects" : "alloc_objects";
+    add_value_type(writer, options->alloc_bytes ? objects : "samples", "count");
     Pprof__ValueType period_type =
         options->alloc_bytes
             ? add_value_type(writer, options->live ? "inuse_space" : "alloc_space", "bytes")

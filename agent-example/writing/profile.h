@@ -1,12 +1,11 @@
-/* Samples with their IDs resolved to names, and equal stacks merged: the content of a file. */
+/* Flushed samples with their frames spelled out, and equal stacks merged: the content of a file. */
 #ifndef AGENT_PROFILE_H
 #define AGENT_PROFILE_H
 
 #include "loaders.h"
 #include "sampling/recorder.h"
 
-/* Beside its methods, a stack may have [JVM] or [maybe_garbage], a thread, the mark of a cut and a
- * leaf. */
+/* Beside its methods, a stack may have [JVM] or [maybe_garbage], a thread, a mark and a leaf. */
 #define MAX_PROFILE_DEPTH (DEEPEST_STACK + 4)
 
 /* The first four are a method's, by the state that its own ID had when it was resolved. */
@@ -19,7 +18,7 @@ enum frame_kind {
     FRAME_OTHER,
 };
 
-/* Each text is an offset in the profile's `strings`, or 0. */
+/* Each text is the number of an entry of the profile's `strings`, or 0. */
 struct frame {
     uint32_t kind;
     uint32_t label;    /* a/B.run:12 [Loader#7] */
@@ -34,12 +33,12 @@ struct profile {
     /* The values of the first two are for whoever writes a file to use. */
     struct table strings;
     struct table frames;
-    struct table stacks;   /* offsets in `frames`, root first -> weight */
-    struct table loaders;  /* a mid_loader -> the weight of the stacks that have a frame of it */
-    struct table resolved; /* in one flush: an ID and location -> a frame and a loader */
+    struct table stacks;  /* numbers of frames, root first -> a weight, and a count of objects */
+    struct table loaders; /* a mid_loader -> the weight of the stacks that have a frame of it */
     uint64_t weight;
-    bool has_garbage;  /* a preview of `live`, for which nothing was collected */
-    uint64_t start_ns; /* since the epoch */
+    bool has_garbage;         /* a preview of `live`, for which nothing was collected */
+    uint32_t last_collection; /* with `live`: younger objects are left out, as in garbage.h */
+    uint64_t start_ns;        /* since the epoch */
 
     /* Running totals, weighted as the samples are. */
     struct totals {
@@ -52,14 +51,14 @@ struct profile {
     char text[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []" + LOADER_MARK_BYTES];
 };
 
-bool profile_create(struct profile *profile, struct recorder *recorder);
-void profile_destroy(struct profile *profile);
+/* `profile` is zeroed. Clearing frees all that it has. */
+void profile_init(struct profile *profile, struct recorder *recorder);
 void profile_clear(struct profile *profile);
 
 /* Adds what the recorder has. */
 mid_status profile_flush(struct profile *profile);
 
-/* What the profile would be after a flush, or NULL. Destroy it and free() it. */
+/* What the profile would be after a flush, or NULL. Clear it and free() it. */
 struct profile *profile_preview(const struct profile *profile);
 
 size_t profile_bytes(const struct profile *profile);
@@ -67,14 +66,14 @@ size_t profile_bytes(const struct profile *profile);
 /* From 0 to 1. */
 double profile_share_of(const struct profile *profile, mid_loader loader);
 
-static inline const char *profile_string(const struct profile *profile, uint32_t offset)
+static inline const char *profile_string(const struct profile *profile, uint32_t number)
 {
-    return offset ? (const char *)table_entry(&profile->strings, offset)->key : "";
+    return number ? (const char *)table_entry(&profile->strings, number)->key : "";
 }
 
-static inline const struct frame *profile_frame(const struct profile *profile, uint32_t offset)
+static inline const struct frame *profile_frame(const struct profile *profile, uint32_t number)
 {
-    return (const void *)table_entry(&profile->frames, offset)->key;
+    return (const void *)table_entry(&profile->frames, number)->key;
 }
 
 /* Adds the loader to those of one stack, unless it is among them. */

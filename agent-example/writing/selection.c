@@ -38,12 +38,12 @@ static bool any_matches(const struct patterns *patterns, const struct profile *p
 
 static void judge_frames(struct profile *profile, const struct file_options *file)
 {
-    for (uint32_t offset = 0; (offset = table_next(&profile->frames, offset));) {
-        const struct frame *frame = profile_frame(profile, offset);
+    for (uint32_t number = 1; number <= profile->frames.count; number++) {
+        const struct frame *frame = profile_frame(profile, number);
         const bool included = !file->include.size || any_matches(&file->include, profile, frame);
-        entry_set(table_entry(&profile->frames, offset),
-                  (included ? INCLUDED : 0) |
-                      (any_matches(&file->exclude, profile, frame) ? EXCLUDED : 0));
+        table_entry(&profile->frames, number)->value =
+            (included ? INCLUDED : 0) |
+            (any_matches(&file->exclude, profile, frame) ? EXCLUDED : 0);
     }
 }
 
@@ -51,7 +51,7 @@ static bool is_wanted(const struct profile *profile, const struct entry *stack)
 {
     uint64_t verdicts = 0;
     for (size_t i = 0; i < stack_depth(stack); i++)
-        verdicts |= entry_value(table_entry(&profile->frames, stack_frames(stack)[i]));
+        verdicts |= table_entry(&profile->frames, stack_frames(stack)[i])->value;
     return verdicts == INCLUDED;
 }
 
@@ -60,12 +60,9 @@ bool select_stacks(struct profile *profile, const struct file_options *file,
 {
     const struct options *options = profile->recorder->options;
     const bool in_nanoseconds = file->total && !options->alloc_bytes;
-    size_t count = 0;
-    for (uint32_t offset = 0; (offset = table_next(&profile->stacks, offset));)
-        count++;
     *selection = (struct selection){
         .profile = profile,
-        .stacks = calloc(count + 1, sizeof(const struct entry *)),
+        .stacks = calloc((size_t)profile->stacks.count + 1, sizeof(const struct entry *)),
         .scale = in_nanoseconds ? options->interval_ns : 1,
         .unit = in_nanoseconds         ? "ns"
                 : options->live        ? "live bytes"
@@ -75,12 +72,12 @@ bool select_stacks(struct profile *profile, const struct file_options *file,
     if (!selection->stacks)
         return false;
     judge_frames(profile, file);
-    for (uint32_t offset = 0; (offset = table_next(&profile->stacks, offset));) {
-        const struct entry *stack = table_entry(&profile->stacks, offset);
-        if (is_wanted(profile, stack)) /* NOLINTNEXTLINE(*ArrayBound): they were counted above */
+    for (uint32_t number = 1; number <= profile->stacks.count; number++) {
+        const struct entry *stack = table_entry(&profile->stacks, number);
+        if (is_wanted(profile, stack)) /* NOLINTNEXTLINE(*ArrayBound): there is room for all */
             selection->stacks[selection->count++] = stack;
         else
-            selection->left_out += entry_value(stack);
+            selection->left_out += stack->value;
     }
     return true;
 }

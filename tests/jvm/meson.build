@@ -5,23 +5,11 @@ test(
   kwargs: cmocka_test,
 )
 test(
-  'table',
-  executable(
-    'test_table',
-    'test_table.c',
-    objects: agent_lib.extract_objects('base/table.c'),
-    include_directories: agent_include,
-    dependencies: support_dep,
-  ),
-  suite: 'jvm',
-  kwargs: cmocka_test,
-)
-test(
   'agent_parts',
   executable(
     'test_agent_parts',
     'test_agent_parts.c',
-    objects: agent_lib.extract_objects('base/loop.c', 'base/message.c', 'writing/courier.c', 'writing/file_name.c', 'writing/output.c', 'writing/pipe.c'),
+    objects: agent_lib.extract_objects('base/loop.c', 'base/message.c', 'base/table.c', 'writing/courier.c', 'writing/file_name.c', 'writing/output.c', 'writing/pipe.c'),
     include_directories: agent_include,
     dependencies: support_dep,
     link_args: '-Wl,--wrap=geteuid',
@@ -68,6 +56,7 @@ endforeach
 
 fixtures = [
   agent_lib,
+  continuous_profiler,
   leaf_profiler,
   shared_library('probe', 'probe.c', dependencies: [methodid_jvmti_dep, threads_dep]),
   shared_library('neighbour', 'neighbour.c', dependencies: [jni_dep, threads_dep]),
