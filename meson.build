@@ -26,6 +26,7 @@ add_project_arguments(
   '-Wmissing-prototypes',
   '-Wformat=2',
   '-Wvla',
+  '-fno-plt', # one page of code less to fetch in each sample
   language: 'c',
 )
 

@@ -1,6 +1,7 @@
 /* Samples CPU time: a timer for each Java thread, and a walk in the handler of its signal. */
 #include "sampling/sampler.h"
 
+#include "base/hot.h"
 #include "base/linux.h"
 #include "base/message.h"
 #include "sampling/census.h"
@@ -55,7 +56,7 @@ static void on_tick(struct recorder *recorder, struct thread *thread, const sigi
     }
 }
 
-static void on_signal(int signal, siginfo_t *info, void *ucontext)
+static IN_HANDLER void on_signal(int signal, siginfo_t *info, void *ucontext)
 {
     (void)signal;
     const int saved_errno = errno;

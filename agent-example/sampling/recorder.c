@@ -1,5 +1,6 @@
 #include "sampling/recorder.h"
 
+#include "base/hot.h"
 #include "base/message.h"
 
 #include <alloca.h>
@@ -106,7 +107,7 @@ bool recorder_close(void)
     return false;
 }
 
-struct recorder *recorder_enter(void)
+IN_HANDLER struct recorder *recorder_enter(void)
 {
     atomic_fetch_add_explicit(&samplers_inside, 1, memory_order_seq_cst);
     struct recorder *recorder = atomic_load_explicit(&open_recorder, memory_order_seq_cst);
@@ -115,7 +116,7 @@ struct recorder *recorder_enter(void)
     return recorder;
 }
 
-void recorder_leave(void)
+IN_HANDLER void recorder_leave(void)
 {
     atomic_fetch_sub_explicit(&samplers_inside, 1, memory_order_release);
 }
@@ -127,7 +128,7 @@ static void count(const struct recorder *recorder, _Atomic uint64_t *total,
     atomic_fetch_add_explicit(total, samples, memory_order_relaxed);
 }
 
-enum loss recorder_loss_of(const struct recorder *recorder, mid_jvm_outcome outcome)
+IN_HANDLER enum loss recorder_loss_of(const struct recorder *recorder, mid_jvm_outcome outcome)
 {
     switch (outcome) {
     case MID_JVM_WHOLE:
@@ -153,8 +154,8 @@ enum loss recorder_loss_of(const struct recorder *recorder, mid_jvm_outcome outc
 }
 
 /* Counts the sample under `total`, unless the library has lost it. */
-static mid_status record(struct recorder *recorder, const struct sample *sample,
-                         mid_jvm_event *event, _Atomic uint64_t *total)
+static IN_HANDLER mid_status record(struct recorder *recorder, const struct sample *sample,
+                                    mid_jvm_event *event, _Atomic uint64_t *total)
 {
     event->label_size =
         sizeof(struct label) + strlen(sample->thread_name) + strlen(sample->leaf) + 2;
@@ -173,8 +174,8 @@ static mid_status record(struct recorder *recorder, const struct sample *sample,
     return status;
 }
 
-mid_status recorder_record(struct recorder *recorder, const struct sample *sample,
-                           mid_jvm_event *event)
+IN_HANDLER mid_status recorder_record(struct recorder *recorder, const struct sample *sample,
+                                      mid_jvm_event *event)
 {
     const mid_status status = record(recorder, sample, event, &recorder->in_stacks);
     if (recorder_loss_of(recorder, event->outcome) == LOSS_NONE)

@@ -1,5 +1,7 @@
 #include "sampling/threads.h"
 
+#include "base/hot.h"
+
 #include <search.h>
 #include <stdlib.h>
 
@@ -22,7 +24,7 @@ struct thread *threads_find(pid_t tid)
     return found ? *found : NULL;
 }
 
-struct thread *threads_at(uint32_t index)
+IN_HANDLER struct thread *threads_at(uint32_t index)
 {
     /* Pairs with new_record(), for the page. */
     return index < atomic_load_explicit(&record_count, memory_order_acquire)

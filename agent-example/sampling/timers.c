@@ -1,5 +1,6 @@
 #include "sampling/timers.h"
 
+#include "base/hot.h"
 #include "base/linux.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
@@ -128,7 +129,7 @@ void timer_stop(struct thread *thread)
         warn_of_error(thread, "timer_settime", error);
 }
 
-struct thread *timer_owner(const siginfo_t *info)
+IN_HANDLER struct thread *timer_owner(const siginfo_t *info)
 {
     struct thread *thread =
         info->si_code == SI_TIMER ? threads_at((uint32_t)info->si_value.sival_int) : NULL;
@@ -162,7 +163,7 @@ static uint64_t weigh_first_tick(struct thread *thread)
     return due + (thread->is_older_than_session ? 0 : take_from_pool(pool_share, 0));
 }
 
-uint64_t timer_weigh(struct thread *thread, const siginfo_t *info)
+IN_HANDLER uint64_t timer_weigh(struct thread *thread, const siginfo_t *info)
 {
     if (!thread->has_ticked)
         return weigh_first_tick(thread);

@@ -1,6 +1,7 @@
 /* The way into a registry, and the refusal of calls that would deadlock on its mutex. */
 #include "api/registry.h"
 
+#include "base/hot.h"
 #include "runtime/adopt.h"
 
 mid_status midp_check_process(const mid_registry *registry)
@@ -10,7 +11,7 @@ mid_status midp_check_process(const mid_registry *registry)
     return midp_process_is_child(&registry->base.process) ? MID_E_FORKED : MID_OK;
 }
 
-static mid_status check_may_lock(const mid_registry *registry)
+static IN_REGISTERING mid_status check_may_lock(const mid_registry *registry)
 {
     mid_status status = midp_check_process(registry);
     if (status == MID_OK && role_is_mine(&registry->base.lock.holder))
@@ -26,7 +27,7 @@ mid_status midp_check_may_wait(const mid_registry *registry)
     return status;
 }
 
-mid_status midp_enter(mid_registry *registry)
+IN_REGISTERING mid_status midp_enter(mid_registry *registry)
 {
     mid_status status = check_may_lock(registry);
     if (status != MID_OK)
@@ -43,7 +44,7 @@ mid_status midp_enter(mid_registry *registry)
     return MID_OK;
 }
 
-mid_status midp_leave(mid_registry *registry, mid_status status)
+IN_REGISTERING mid_status midp_leave(mid_registry *registry, mid_status status)
 {
     midp_unlock_and_wake(&registry->reclaim.collector);
     return status;

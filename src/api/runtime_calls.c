@@ -2,6 +2,7 @@
 #include "api/registry.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 #include "base/sized.h"
 #include "runtime/method.h"
 #include "runtime/register.h"
@@ -40,7 +41,7 @@ mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t
     return midp_leave(registry, midp_reserve_raise(&registry->runtime, methods, bytes));
 }
 
-static mid_status leave_at_pace(mid_registry *registry, mid_status status)
+static IN_REGISTERING mid_status leave_at_pace(mid_registry *registry, mid_status status)
 {
     uint64_t delay_ns = status == MID_OK ? midp_keep_pace(&registry->reclaim.pace) : 0;
     midp_leave(registry, status);
@@ -49,9 +50,11 @@ static mid_status leave_at_pace(mid_registry *registry, mid_status status)
     return status;
 }
 
-mid_status mid_loader_register(mid_registry *registry, const char *name, mid_loader *loader)
+IN_REGISTERING mid_status mid_loader_register(mid_registry *registry, const char *name,
+                                              mid_loader *loader)
 {
     PASS_ON(registry, mid_loader_register, registry, name, loader);
+    PREFETCH_CODE(registering);
     mid_status status = loader ? midp_enter(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
@@ -80,16 +83,16 @@ static bool pause_if_pending(mid_registry *registry, mid_status status)
     return status == MID_E_PENDING;
 }
 
-static mid_status plan_and_enter(mid_registry *registry, struct method_list methods,
-                                 struct block_draft *block)
+static IN_REGISTERING mid_status plan_and_enter(mid_registry *registry, struct method_list methods,
+                                                struct block_draft *block)
 {
     mid_status status = midp_block_plan(methods, block);
     return status == MID_OK ? midp_enter(registry) : status;
 }
 
-mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
-                              const mid_method_def *methods, size_t count, size_t method_size,
-                              mid_id *ids, mid_class *klass)
+IN_REGISTERING mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
+                                             const mid_method_def *methods, size_t count,
+                                             size_t method_size, mid_id *ids, mid_class *klass)
 {
     PASS_ON(registry, mid_class_register, registry, def, methods, count, method_size, ids, klass);
     struct block_draft block;

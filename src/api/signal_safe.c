@@ -1,6 +1,7 @@
 /* The signal-safe entry points that take a registry. Each passes on only its lock-free part. */
 #include "api/registry.h"
 
+#include "base/hot.h"
 #include "base/sized.h"
 
 static struct view *view_of(mid_registry *registry)
@@ -8,7 +9,7 @@ static struct view *view_of(mid_registry *registry)
     return registry ? &registry->view : NULL;
 }
 
-mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section)
+IN_SAMPLING mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *section)
 {
     if (section)
         section->reader = NULL;
@@ -16,7 +17,7 @@ mid_status mid_read_begin(mid_registry *registry, mid_agent agent, mid_section *
     return midp_read_begin(view_of(registry), agent, section);
 }
 
-mid_status mid_read_check(const mid_registry *registry, const mid_section *section)
+IN_SAMPLING mid_status mid_read_check(const mid_registry *registry, const mid_section *section)
 {
     PASS_ON(registry, mid_read_check, registry, section);
     const struct mid_reader *reader = reader_of(section);

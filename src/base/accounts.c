@@ -1,6 +1,7 @@
 #include "base/accounts.h"
 
 #include "base/atomics.h"
+#include "base/hot.h"
 #include "base/stacks.h"
 
 #include <stdlib.h>
@@ -43,8 +44,8 @@ static inline void send_event(const struct accounts *accounts, mid_event_kind ki
         accounts->on_event(accounts->event_context, &event);
 }
 
-void midp_account(struct accounts *accounts, mid_tag tag, void *memory, size_t old_size,
-                  size_t size)
+IN_REGISTERING void midp_account(struct accounts *accounts, mid_tag tag, void *memory,
+                                 size_t old_size, size_t size)
 {
     mid_memory *usage = &accounts->usage;
     uint64_t change = size - old_size;
@@ -81,7 +82,7 @@ static void *counted(struct accounts *accounts, mid_tag tag, void *memory, size_
     return memory;
 }
 
-void *midp_allocate(struct accounts *accounts, mid_tag tag, size_t size)
+IN_REGISTERING void *midp_allocate(struct accounts *accounts, mid_tag tag, size_t size)
 {
     return counted(accounts, tag, malloc(size), size);
 }

@@ -1,6 +1,7 @@
 #include "base/doorbell.h"
 
 #include "base/cancel.h"
+#include "base/hot.h"
 
 void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
                         const mid_registry_options *options)
@@ -35,7 +36,7 @@ static bool change(struct doorbell *doorbell, enum doorbell_state from, enum doo
                                                    memory_order_seq_cst, memory_order_seq_cst);
 }
 
-void midp_doorbell_ring(struct doorbell *doorbell)
+IN_SIGHTING void midp_doorbell_ring(struct doorbell *doorbell)
 {
     /* Waking costs microseconds, so only one caller pays. */
     if (!change(doorbell, DOORBELL_ARMED, DOORBELL_RUNG) ||

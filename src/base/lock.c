@@ -1,6 +1,7 @@
 #include "base/lock.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 
 #include <sys/mman.h>
 
@@ -40,7 +41,7 @@ static __attribute__((noinline)) void await_thaw(struct lock *lock)
     }
 }
 
-void midp_lock(struct lock *lock)
+IN_REGISTERING void midp_lock(struct lock *lock)
 {
     if (pthread_mutex_trylock(&lock->mutex) != 0) {
         count_up(&lock->arrivals, 1);
@@ -56,7 +57,7 @@ void midp_lock(struct lock *lock)
         lock->holders_cancellation = cancel_defer();
 }
 
-void midp_unlock(struct lock *lock)
+IN_REGISTERING void midp_unlock(struct lock *lock)
 {
     struct discards discards = midp_take_discards(lock->accounts);
     if (lock->defers_cancellation)

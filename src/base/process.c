@@ -1,5 +1,7 @@
 #include "base/process.h"
 
+#include "base/hot.h"
+
 #include <pthread.h>
 #include <stdatomic.h>
 
@@ -29,7 +31,7 @@ bool midp_process_init(struct process *process)
     return fork_watch_installed;
 }
 
-bool midp_process_is_child(const struct process *process)
+IN_REGISTERING bool midp_process_is_child(const struct process *process)
 {
     return process->forks_at_creation != atomic_load_explicit(&forks, memory_order_relaxed);
 }

@@ -1,6 +1,7 @@
 #include "base/region.h"
 
 #include "base/accounts.h"
+#include "base/hot.h"
 #include "base/sanitizers.h"
 
 #include <sys/mman.h>
@@ -37,7 +38,8 @@ bool midp_region_reserve(struct region *region, mid_tag tag, enum region_access 
     return true;
 }
 
-bool midp_region_commit(struct accounts *accounts, struct region *region, size_t size)
+IN_REGISTERING bool midp_region_commit(struct accounts *accounts, struct region *region,
+                                       size_t size)
 {
     size_t committed = region_committed(region);
     if (size <= committed)

@@ -1,5 +1,7 @@
 #include "base/table_pool.h"
 
+#include "base/hot.h"
+
 bool midp_pool_init(struct table_pool *pool, struct table *table, struct record_layout layout,
                     struct table_limits limits)
 {
@@ -24,7 +26,8 @@ static uint32_t next_index(const struct table_pool *pool)
     return pool->first_free ? pool->first_free : table_end(pool->table);
 }
 
-mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool, uint32_t *index)
+IN_REGISTERING mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool,
+                                            uint32_t *index)
 {
     *index = next_index(pool);
     if (*index == pool->end_limit)
@@ -33,7 +36,7 @@ mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool,
     return midp_region_commit(accounts, &pool->table->region, size) ? MID_OK : MID_E_NO_MEMORY;
 }
 
-uint64_t midp_pool_set_aside(struct table_pool *pool)
+IN_REGISTERING uint64_t midp_pool_set_aside(struct table_pool *pool)
 {
     struct table *table = pool->table;
     uint32_t index = next_index(pool);
@@ -48,7 +51,7 @@ uint64_t midp_pool_set_aside(struct table_pool *pool)
     return generation << VALUE_GENERATION_SHIFT | (uint64_t)index << VALUE_INDEX_SHIFT;
 }
 
-uint64_t midp_pool_take(struct table_pool *pool)
+IN_REGISTERING uint64_t midp_pool_take(struct table_pool *pool)
 {
     uint64_t value = midp_pool_set_aside(pool);
     table_count_use(table_record(pool->table, value_index(value)));

@@ -1,5 +1,6 @@
 /* Handles -> IDs, and the marks that tell an agent which blocks it has used. Signal-safe. */
 #include "base/frames.h"
+#include "base/hot.h"
 #include "read/view.h"
 
 #include <string.h>
@@ -14,8 +15,8 @@ static inline void mark(struct block_view *block, uint32_t bit)
 }
 
 /* On failure the IDs are zeroed, so that none can be stored without its mark. */
-static mid_status begin_marking(const mid_section *section, mid_id *ids, size_t count,
-                                uint32_t *bit)
+static IN_SAMPLING mid_status begin_marking(const mid_section *section, mid_id *ids, size_t count,
+                                            uint32_t *bit)
 {
     if (count > MID_MAX_BATCH)
         return MID_E_LIMIT;
@@ -144,11 +145,13 @@ static mid_status find_or_sight(struct view *view, const mid_sighting *method, m
     return *id ? MID_OK : midp_sight(view, klass, method, id);
 }
 
-mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting, mid_id *id)
+IN_SIGHTING mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,
+                                          mid_id *id)
 {
     if (id)
         *id = 0;
     PASS_ON(reader_of(section), mid_capture_method, section, sighting, id);
+    PREFETCH_CODE(sighting);
     uint32_t bit;
     mid_sighting method;
     mid_status status = begin_marking(section, id, 1, &bit);
@@ -162,7 +165,23 @@ mid_status mid_capture_method(const mid_section *section, const mid_sighting *si
     return status;
 }
 
-mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
+/* Each ID takes three cache misses in a signal handler, which this lets overlap. It reads no block.
+ */
+static void prefetch_for_marks(const struct view *view, const mid_id *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(directory_entry(view->directory, ids[i]));
+        __builtin_prefetch(view_block(view, ids[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        const struct directory_entry *entry = directory_entry(view->directory, ids[i]);
+        if (key_is_live(view->directory, directory_key(entry), ids[i]))
+            __builtin_prefetch(
+                (const void *)((entry->handles_origin + ids[i]) * sizeof(handle_slot)));
+    }
+}
+
+IN_SAMPLING mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
 {
     PASS_ON(reader_of(section), mid_mark, section, ids, count);
     uint32_t bit;
@@ -173,6 +192,7 @@ mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
     struct view *view = section->reader->view;
     bool unswept = unloads_are_unswept(view);
     uint64_t misses = 0;
+    prefetch_for_marks(view, ids, count < CHUNK ? count : CHUNK);
     for (size_t i = 0; i < count; i++) {
         const struct directory_entry *entry = directory_entry(view->directory, ids[i]);
         if (live_handle(view, entry, directory_key(entry), ids[i], unswept)) {
@@ -186,7 +206,7 @@ mid_status mid_mark(const mid_section *section, mid_id *ids, size_t count)
     return MID_OK;
 }
 
-mid_status mid_retract_misses(const mid_section *section, size_t count)
+IN_SIGHTING mid_status mid_retract_misses(const mid_section *section, size_t count)
 {
     struct mid_reader *reader = reader_of(section);
     PASS_ON(reader, mid_retract_misses, section, count);

@@ -1,4 +1,5 @@
 /* Classes and loaders by their values. */
+#include "base/hot.h"
 #include "read/view.h"
 
 static mid_status find(const struct table *table, uint64_t value, uint32_t low,
@@ -13,12 +14,14 @@ static mid_status find(const struct table *table, uint64_t value, uint32_t low,
     return live ? MID_OK : MID_E_UNLOADED;
 }
 
-mid_status midp_find_loader(const struct view *view, mid_loader value, struct unloadable **loader)
+IN_REGISTERING mid_status midp_find_loader(const struct view *view, mid_loader value,
+                                           struct unloadable **loader)
 {
     return find(&view->loaders, value, VALUE_LOW_LOADER, loader);
 }
 
-mid_status midp_find_class(const struct view *view, mid_class value, struct class_view **klass)
+IN_SIGHTING mid_status midp_find_class(const struct view *view, mid_class value,
+                                       struct class_view **klass)
 {
     struct unloadable *record;
     mid_status status = find(&view->classes, value, VALUE_LOW_CLASS, &record);

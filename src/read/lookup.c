@@ -1,4 +1,5 @@
 /* The slow ways from a handle to its ID: those that look among the newborns too. Signal-safe. */
+#include "base/hot.h"
 #include "read/view.h"
 
 #include <string.h>
@@ -43,7 +44,8 @@ static mid_id confirm(const void *context, uint64_t place, mid_handle handle)
     return !wanted->method || midp_is_same_method(view, id, wanted->method) ? id : 0;
 }
 
-mid_id midp_find_live(const struct view *view, mid_handle handle, const mid_sighting *method)
+IN_SIGHTING mid_id midp_find_live(const struct view *view, mid_handle handle,
+                                  const mid_sighting *method)
 {
     const struct wanted wanted = {view, method};
     mid_id newborn = midp_newborn_find(view, handle);

@@ -1,5 +1,6 @@
 #include "read/newborn_table.h"
 
+#include "base/hot.h"
 #include "read/view.h"
 
 /* The first of the NEWBORN_PROBES entries that may have the handle's ID. */
@@ -31,7 +32,7 @@ static bool exchange(_Atomic mid_id *entry, mid_id from, mid_id to)
                                                    memory_order_relaxed);
 }
 
-mid_id midp_newborn_find(const struct view *view, mid_handle handle)
+IN_SIGHTING mid_id midp_newborn_find(const struct view *view, mid_handle handle)
 {
     struct newborn_table *table = newborn_table(&view->nursery);
     if (!table)
@@ -45,7 +46,7 @@ mid_id midp_newborn_find(const struct view *view, mid_handle handle)
     return 0;
 }
 
-void midp_newborn_enter(struct view *view, mid_handle handle, mid_id id)
+IN_SIGHTING void midp_newborn_enter(struct view *view, mid_handle handle, mid_id id)
 {
     _Atomic mid_id *home = home_of(newborn_table(&view->nursery), handle);
     bool entered = false;

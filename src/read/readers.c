@@ -1,5 +1,6 @@
 #include "read/readers.h"
 
+#include "base/hot.h"
 #include "base/sanitizers.h"
 #include "read/view.h"
 
@@ -69,7 +70,7 @@ static inline struct mid_reader *lease_reader(struct readers *readers, uint64_t 
     return NULL;
 }
 
-mid_status midp_read_begin(struct view *view, mid_agent agent, mid_section *section)
+IN_SAMPLING mid_status midp_read_begin(struct view *view, mid_agent agent, mid_section *section)
 {
     if (!section)
         return MID_E_ARGUMENT;
@@ -99,7 +100,7 @@ mid_status midp_read_begin(struct view *view, mid_agent agent, mid_section *sect
     return MID_OK;
 }
 
-void mid_read_end(mid_section *section)
+IN_SAMPLING void mid_read_end(mid_section *section)
 {
     if (!section || !section->reader)
         return;

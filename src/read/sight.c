@@ -6,6 +6,7 @@
  * as it likes. That holds up no other sighting. Should this class unload, the sweep waits there.
  */
 #include "base/doorbell.h"
+#include "base/hot.h"
 #include "read/view.h"
 
 #include <string.h>
@@ -187,8 +188,8 @@ static mid_status sight_unless_paused(struct view *view, struct class_view *klas
     return status;
 }
 
-mid_status midp_sight(struct view *view, struct class_view *klass, const mid_sighting *method,
-                      mid_id *id)
+IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
+                                  const mid_sighting *method, mid_id *id)
 {
     /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
     const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)

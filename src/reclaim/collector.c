@@ -1,6 +1,7 @@
 #include "reclaim/collector.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 #include "runtime/adopt.h"
 #include "runtime/reserve.h"
 #include "runtime/sweep.h"
@@ -118,7 +119,7 @@ bool midp_collector_advance(struct collector *collector, struct budget *budget)
 }
 
 /* Apart from unloads and sightings, which ring the doorbell themselves. */
-static bool has_work(struct collector *collector)
+static IN_REGISTERING bool has_work(struct collector *collector)
 {
     return collector->waiting_grace != 0 || !withdrawn_is_empty(&collector->runtime->withdrawn) ||
            !withdrawn_is_empty(&collector->ripe) || notices_are_due(collector->callbacks) ||
@@ -137,7 +138,7 @@ bool midp_collector_try_rest(struct collector *collector)
     return false;
 }
 
-void midp_unlock_and_wake(struct collector *collector)
+IN_REGISTERING void midp_unlock_and_wake(struct collector *collector)
 {
     struct callbacks *callbacks = collector->callbacks;
     bool wakes = has_work(collector);

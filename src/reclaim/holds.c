@@ -1,5 +1,6 @@
 #include "reclaim/holds.h"
 
+#include "base/hot.h"
 #include "base/stacks.h"
 
 void midp_holds_init(struct holds *holds, struct runtime *runtime, struct agents *agents,
@@ -116,7 +117,7 @@ static bool is_over_the_limit(const struct holds *holds)
     return holds->byte_limit != 0 && held_bytes(holds) > holds->byte_limit;
 }
 
-bool midp_holds_have_backlog(struct holds *holds)
+IN_REGISTERING bool midp_holds_have_backlog(struct holds *holds)
 {
     return may_reclaim(holds) && (!cds_list_empty(&holds->kept) || is_over_the_limit(holds));
 }

@@ -1,6 +1,7 @@
 #include "reclaim/pace.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 #include "runtime/sweep.h"
 
 /* A method weighs at least 64, so a thread pays for each with at least four steps. */
@@ -62,7 +63,7 @@ static bool takes_blame(struct pace *pace, uint64_t own_weight)
     return blame > 0;
 }
 
-static uint64_t delay_for(struct gauge *gauge, uint64_t backlog, uint64_t progress)
+static IN_REGISTERING uint64_t delay_for(struct gauge *gauge, uint64_t backlog, uint64_t progress)
 {
     if (backlog <= SMALL_BACKLOG) {
         gauge->since_ns = 0;
@@ -77,7 +78,7 @@ static uint64_t delay_for(struct gauge *gauge, uint64_t backlog, uint64_t progre
     return excess < 4 ? excess * excess * SHORTEST_DELAY_NS : LONGEST_DELAY_NS;
 }
 
-uint64_t midp_keep_pace(struct pace *pace)
+IN_REGISTERING uint64_t midp_keep_pace(struct pace *pace)
 {
     struct collector *collector = pace->collector;
     const struct runtime_counts *counts = &collector->runtime->counts;

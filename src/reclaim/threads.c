@@ -1,6 +1,7 @@
 #include "reclaim/threads.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 
 #include <signal.h>
 
@@ -68,7 +69,7 @@ static bool start_thread(struct threads *threads, unsigned number, void *(*run)(
     return true;
 }
 
-mid_status midp_threads_start_missing(struct threads *threads)
+IN_REGISTERING mid_status midp_threads_start_missing(struct threads *threads)
 {
     if (threads->count == CAA_ARRAY_SIZE(threads->started) || threads->stopping ||
         threads->collector->doorbell->host_collects)

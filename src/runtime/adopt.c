@@ -1,5 +1,6 @@
 #include "runtime/adopt.h"
 
+#include "base/hot.h"
 #include "runtime/method.h"
 
 void midp_take_newborns(struct runtime *runtime)
@@ -108,7 +109,7 @@ bool midp_adopt_one(struct runtime *runtime)
     return true;
 }
 
-bool midp_adopt(struct runtime *runtime, struct budget *budget)
+IN_REGISTERING bool midp_adopt(struct runtime *runtime, struct budget *budget)
 {
     if (!newborns_are_waiting(runtime))
         return true;

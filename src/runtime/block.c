@@ -1,10 +1,11 @@
 #include "runtime/block.h"
 
+#include "base/hot.h"
 #include "base/stacks.h"
 
 #define METHOD_WEIGHT UINT64_C(64)
 
-mid_status midp_block_plan(struct method_list methods, struct block_draft *draft)
+IN_REGISTERING mid_status midp_block_plan(struct method_list methods, struct block_draft *draft)
 {
     *draft = (struct block_draft){.methods = methods};
     draft->sizes[PIECE_HANDLES] = methods.count * sizeof(handle_slot);

@@ -1,11 +1,13 @@
 #include "runtime/class.h"
 
 #include "base/clock.h"
+#include "base/hot.h"
 #include "runtime/symbols.h"
 
 /* Also makes sure that the pool has a record. */
-static mid_status prepare_names(struct runtime *runtime, struct table_pool *pool, const char *first,
-                                const char *second, struct names_draft *draft)
+static IN_REGISTERING mid_status prepare_names(struct runtime *runtime, struct table_pool *pool,
+                                               const char *first, const char *second,
+                                               struct names_draft *draft)
 {
     size_t first_length, second_length;
     if (!midp_measure_name(first, &first_length) || !midp_measure_name(second, &second_length))
@@ -52,7 +54,8 @@ static size_t loader_bytes(const struct loader *loader)
     return sizeof *loader + unloadable_names_size(&loader->view);
 }
 
-mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader)
+IN_REGISTERING mid_status midp_loader_register(struct runtime *runtime, const char *name,
+                                               mid_loader *loader)
 {
     struct names_draft names;
     mid_status status = prepare_names(runtime, &runtime->loaders, name, NULL, &names);
@@ -101,8 +104,8 @@ void midp_loader_swept(struct runtime *runtime, struct loader *loader)
     put_loader(runtime, loader);
 }
 
-mid_status midp_class_prepare(struct runtime *runtime, const mid_class_def *def,
-                              struct class_draft *draft)
+IN_REGISTERING mid_status midp_class_prepare(struct runtime *runtime, const mid_class_def *def,
+                                             struct class_draft *draft)
 {
     struct unloadable *loader = NULL;
     if (def->loader != MID_NO_LOADER) {

@@ -80,6 +80,7 @@ static bool rebuild(struct index_writer *writer, unsigned shard, size_t extra)
             atomic_init(&table->entries[first_unused(table, entry)], entry);
     }
     atomic_store_explicit(&writer->index->tables[shard], table, memory_order_release);
+    writer->shards[shard].capacity = capacity;
     writer->shards[shard].room = most_entries - live;
     if (old)
         cds_list_add_tail(&trailer_of(old)->link, writer->replaced);
@@ -151,8 +152,7 @@ void midp_index_remove(struct index_writer *writer, mid_handle handle, mid_id id
 void midp_index_shrink(struct index_writer *writer, struct budget *budget)
 {
     for (unsigned shard = 0; shard < INDEX_SHARDS && budget->steps_left > 0; shard++) {
-        const struct index_table *table = index_table(writer->index, shard);
-        if (!table || table->capacity <= 16 * (writer->shards[shard].live + SMALLEST_CAPACITY))
+        if (writer->shards[shard].capacity <= 16 * (writer->shards[shard].live + SMALLEST_CAPACITY))
             continue;
         size_t steps = steps_to_rebuild(writer, shard);
         /* Without memory, the large tables serve as well. */

@@ -12,7 +12,8 @@ struct index_writer {
     struct cds_list_head *replaced; /* gets the tables that may be freed after a grace period */
     struct {
         size_t live;
-        size_t room; /* empty entries that may still be filled */
+        size_t capacity; /* as in its table, which the collector would miss in the cache */
+        size_t room;     /* empty entries that may still be filled */
     } shards[INDEX_SHARDS];
 };
 

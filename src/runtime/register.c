@@ -1,5 +1,6 @@
 #include "runtime/register.h"
 
+#include "base/hot.h"
 #include "runtime/method.h"
 
 static mid_status prepare_block(struct runtime *runtime, struct block_draft *draft)
@@ -22,8 +23,9 @@ static void publish_block(struct runtime *runtime, const struct block_draft *dra
     }
 }
 
-mid_status midp_class_register(struct runtime *runtime, const mid_class_def *def,
-                               struct block_draft *block, mid_id *ids, mid_class *value)
+IN_REGISTERING mid_status midp_class_register(struct runtime *runtime, const mid_class_def *def,
+                                              struct block_draft *block, mid_id *ids,
+                                              mid_class *value)
 {
     struct class_draft draft;
     mid_status status = midp_class_prepare(runtime, def, &draft);

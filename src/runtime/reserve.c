@@ -1,5 +1,6 @@
 #include "runtime/reserve.h"
 
+#include "base/hot.h"
 #include "runtime/block.h"
 
 #define HOMES_PER_METHOD 4
@@ -75,7 +76,7 @@ mid_status midp_reserve_refill(struct runtime *runtime, struct budget *budget)
     return status;
 }
 
-bool midp_reserve_is_short(const struct runtime *runtime)
+IN_REGISTERING bool midp_reserve_is_short(const struct runtime *runtime)
 {
     const struct reserve *reserve = &runtime->reserve;
     /* After a failure the collector rests. The next sighting wakes it, even one that fails. */

@@ -1,8 +1,9 @@
 #include "runtime/symbols.h"
 
+#include "base/hot.h"
 #include "read/layout.h"
 
-bool midp_measure_name(const char *name, size_t *length)
+IN_REGISTERING bool midp_measure_name(const char *name, size_t *length)
 {
     *length = name ? strnlen(name, MID_MAX_NAME_BYTES + 1) : 0;
     return *length <= MID_MAX_NAME_BYTES;
@@ -53,8 +54,8 @@ static struct wide_symbol place_method(struct recent_signatures *recent,
     return symbol;
 }
 
-mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size, bool *is_wide,
-                                size_t *lines_size)
+IN_REGISTERING mid_status midp_symbols_measure(struct method_list methods, size_t *symbols_size,
+                                               bool *is_wide, size_t *lines_size)
 {
     if (methods.count > MID_MAX_BLOCK_METHODS)
         return MID_E_LIMIT;

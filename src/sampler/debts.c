@@ -1,5 +1,6 @@
 #include "sampler/debts.h"
 
+#include "base/hot.h"
 #include "sampler/thread_hash.h"
 
 #include <stdbool.h>
@@ -13,8 +14,10 @@ static bool replace(_Atomic uint64_t *entry, uint64_t expected, uint64_t value)
                                                    memory_order_relaxed);
 }
 
-uint64_t midp_debt_take(struct debts *debts)
+IN_SAMPLING uint64_t midp_debt_take(struct debts *debts)
 {
+    if (!atomic_load_explicit(&debts->has_had_any, memory_order_relaxed))
+        return 0;
     const uint64_t hash = hash_of_thread();
     _Atomic uint64_t *set = debts->sets[hash % DEBT_SETS];
     for (int i = 0; i < DEBTS_IN_SET; i++) {
@@ -33,6 +36,7 @@ static uint64_t entry_for(uint64_t hash, uint64_t debt_us)
 void midp_debt_put(struct debts *debts, uint64_t debt_ns)
 {
     const uint64_t hash = hash_of_thread(), debt_us = (debt_ns + NS_PER_US - 1) / NS_PER_US;
+    atomic_store_explicit(&debts->has_had_any, true, memory_order_relaxed);
     _Atomic uint64_t *set = debts->sets[hash % DEBT_SETS];
     for (int i = 0; i < DEBTS_IN_SET; i++) {
         if (replace(&set[i], 0, entry_for(hash, debt_us)))

@@ -15,6 +15,7 @@
 
 /* An entry is 0, or has a thread's key in its high half and microseconds in its low half. */
 struct debts {
+    atomic_bool has_had_any; /* until then a sample is spared a cache miss */
     _Atomic uint64_t sets[DEBT_SETS][DEBTS_IN_SET];
 };
 

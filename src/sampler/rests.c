@@ -1,5 +1,6 @@
 #include "sampler/rests.h"
 
+#include "base/hot.h"
 #include "sampler/thread_hash.h"
 
 #define NS_PER_US 1000
@@ -11,7 +12,7 @@ static uint64_t thread_key_of(uint64_t hash)
     return hash >> (64 - KEY_BITS);
 }
 
-bool midp_must_rest(const struct rests *rests, uint64_t now_ns)
+IN_SAMPLING bool midp_must_rest(const struct rests *rests, uint64_t now_ns)
 {
     const uint64_t hash = hash_of_thread();
     const _Atomic uint64_t *set = rests->sets[hash % REST_SETS];
@@ -25,7 +26,7 @@ bool midp_must_rest(const struct rests *rests, uint64_t now_ns)
 }
 
 /* It takes the entry that ends first. Only if threads race for the last free one is that in use. */
-void midp_rest_until(struct rests *rests, uint64_t end_ns)
+IN_SAMPLING void midp_rest_until(struct rests *rests, uint64_t end_ns)
 {
     const uint64_t hash = hash_of_thread();
     _Atomic uint64_t *set = rests->sets[hash % REST_SETS], *place;
@@ -39,7 +40,7 @@ void midp_rest_until(struct rests *rests, uint64_t end_ns)
                 place = &set[i];
             }
         }
-    } while (!atomic_compare_exchange_weak_explicit(place, &earliest,
-                                                    end_ns / NS_PER_US << KEY_BITS | thread_key_of(hash),
-                                                    memory_order_relaxed, memory_order_relaxed));
+    } while (!atomic_compare_exchange_weak_explicit(
+        place, &earliest, end_ns / NS_PER_US << KEY_BITS | thread_key_of(hash),
+        memory_order_relaxed, memory_order_relaxed));
 }

@@ -1,6 +1,7 @@
 /* Running samples on stacks of our own, within a share of each thread's time. */
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "base/hot.h"
 #include "base/signal_mask.h"
 #include "base/sized.h"
 #include "sampler/debts.h"
@@ -114,7 +115,7 @@ struct job {
     uint64_t cost_ns;
 };
 
-static void run_job(void *argument)
+static IN_SAMPLING void run_job(void *argument)
 {
     struct job *job = argument;
     const int saved_errno = errno;
@@ -136,7 +137,7 @@ static void run_job(void *argument)
     errno = saved_errno;
 }
 
-static bool run_in_slot(mid_sampler *sampler, struct job *job)
+static IN_SAMPLING bool run_in_slot(mid_sampler *sampler, struct job *job)
 {
     const uint64_t mask = change_signal_mask(SIG_BLOCK, ~FAULT_SIGNALS);
     const unsigned slot = take_slot(sampler);
@@ -176,11 +177,12 @@ static mid_status run_within_wall_time(mid_sampler *sampler, struct job *job)
     return MID_OK;
 }
 
-mid_status mid_sampler_run(mid_sampler *sampler, uint64_t elapsed_ns, mid_sample_function *sample,
-                           void *context)
+IN_SAMPLING mid_status mid_sampler_run(mid_sampler *sampler, uint64_t elapsed_ns,
+                                       mid_sample_function *sample, void *context)
 {
     if (!sampler || !sample)
         return MID_E_ARGUMENT;
+    PREFETCH_CODE(sampling);
     const struct cancellation cancellation = cancel_defer();
     struct job job = {.sample = sample,
                       .context = context,

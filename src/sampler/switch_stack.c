@@ -34,7 +34,7 @@
     "ret\n"
 #endif
 
-__asm__(".pushsection .text\n"
+__asm__(".pushsection midp_sampling, \"ax\", %progbits\n" /* as in base/hot.h */
         ".globl midp_call_on_stack\n"
         ".hidden midp_call_on_stack\n"
         ".type midp_call_on_stack, %function\n"

@@ -2,6 +2,7 @@
 #include "samples/table.h"
 
 #include "base/cancel.h"
+#include "base/hot.h"
 #include "base/sized.h"
 
 mid_agent mid_samples_agent(const mid_samples *samples)
@@ -43,7 +44,7 @@ static bool store(mid_samples *samples, const mid_section *section, const mid_sa
     return node != NULL;
 }
 
-mid_status mid_samples_add(mid_samples *samples, const mid_sample *sample)
+IN_SAMPLING mid_status mid_samples_add(mid_samples *samples, const mid_sample *sample)
 {
     mid_sample ours;
     mid_status status = read_sample(sample, &ours);

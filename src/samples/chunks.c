@@ -1,5 +1,7 @@
 #include "samples/chunks.h"
 
+#include "base/hot.h"
+
 #include <errno.h>
 #include <sys/mman.h>
 
@@ -26,7 +28,7 @@ static bool map_chunk(char *_Atomic *place)
     return chunk != MAP_FAILED;
 }
 
-uint32_t midp_chunks_take(struct chunks *chunks, size_t size)
+IN_SAMPLING uint32_t midp_chunks_take(struct chunks *chunks, size_t size)
 {
     uint32_t offset, used = atomic_load_explicit(&chunks->used, memory_order_relaxed);
     do {

@@ -1,5 +1,7 @@
 #include "samples/stack.h"
 
+#include "base/hot.h"
+
 static uint64_t mix(uint64_t hash, uint64_t word)
 {
     hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
@@ -19,7 +21,7 @@ static uint64_t mix_bytes(uint64_t hash, const unsigned char *bytes, size_t size
     return mix(hash, word);
 }
 
-struct stack midp_stack_header(const mid_sample *sample)
+IN_SAMPLING struct stack midp_stack_header(const mid_sample *sample)
 {
     const bool has_locations = sample->locations && sample->depth > 0;
     uint64_t hash = mix_bytes(mix(1, sample->kind), sample->label, sample->label_size);
@@ -41,7 +43,8 @@ static char *put(char *to, const void *bytes, size_t size, size_t padded_size)
     return to + padded_size;
 }
 
-void midp_stack_pack(const struct stack *header, const mid_sample *sample, struct stack *stack)
+IN_SAMPLING void midp_stack_pack(const struct stack *header, const mid_sample *sample,
+                                 struct stack *stack)
 {
     const size_t ids_size = sample->depth * sizeof *sample->ids;
     const size_t locations_size = header->has_locations ? sample->depth * sizeof(int32_t) : 0;
@@ -56,8 +59,8 @@ static bool are_equal(const void *left, const void *right, size_t size)
     return size == 0 || memcmp(left, right, size) == 0;
 }
 
-bool midp_stack_matches(const struct stack *stack, const struct stack *header,
-                        const mid_sample *sample)
+IN_SAMPLING bool midp_stack_matches(const struct stack *stack, const struct stack *header,
+                                    const mid_sample *sample)
 {
     return stack->hash == header->hash && are_equal(stack, header, sizeof *header) &&
            are_equal(stack->ids, sample->ids, sample->depth * sizeof *sample->ids) &&

@@ -1,5 +1,7 @@
 #include "samples/trie.h"
 
+#include "base/hot.h"
+
 #define FIRST_OFFSET 8
 #define IDS_AT_ONCE 32
 
@@ -28,8 +30,8 @@ static bool link_node(trie_link *link, uint32_t offset)
 }
 
 /* The sample's node; or NULL, and the empty link where it belongs. */
-static struct node *search(struct trie *trie, const struct stack *header, const mid_sample *sample,
-                           trie_link **link)
+static IN_SAMPLING struct node *search(struct trie *trie, const struct stack *header,
+                                       const mid_sample *sample, trie_link **link)
 {
     *link = &trie->roots[header->hash >> (64 - ROOT_BITS)];
     for (uint64_t turns = header->hash << ROOT_BITS;; turns <<= CHILD_BITS) {
@@ -68,8 +70,8 @@ static uint32_t append(struct trie *trie, const struct stack *header, const mid_
 }
 
 /* The loser of a race to add one stack leaves its node behind, unlinked. */
-struct node *midp_trie_intern(struct trie *trie, const mid_section *section,
-                              const mid_sample *sample)
+IN_SAMPLING struct node *midp_trie_intern(struct trie *trie, const mid_section *section,
+                                          const mid_sample *sample)
 {
     const struct stack header = midp_stack_header(sample);
     trie_link *link;

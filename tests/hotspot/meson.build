@@ -32,7 +32,7 @@ foreach name, parts : {
 endforeach
 
 walker_sources = []
-foreach part : ['code.c', 'unwind.c', 'x86_64/decode.c', 'x86_64/instructions.c', 'x86_64/top_frame.c']
+foreach part : ['code.c', 'site_memo.c', 'unwind.c', 'x86_64/decode.c', 'x86_64/instructions.c', 'x86_64/top_frame.c']
   walker_sources += hotspot_dir / part
 endforeach
 program = executable(

@@ -34,9 +34,30 @@ static void encode(struct text *text, uint32_t code)
     text->room -= trailing + 1;
 }
 
+/* Whether eight bytes are all from ' ' to '~', and none is ';'. Any other sets its byte's top bit.
+ */
+static bool are_plain(const char *bytes)
+{
+    const uint64_t each = UINT64_C(0x0101010101010101);
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return !((word | (word + each) | (word - ' ' * each) | ((word ^ ';' * each) - each)) &
+             0x80 * each);
+}
+
 void midp_jvmti_append(struct text *text, const char *bytes, size_t length)
 {
-    for (size_t at = 0; at < length && !text->truncated;) {
+    /* Nearly every name is plain ASCII to its end. */
+    const size_t most = text->truncated ? 0 : length < text->room ? length : text->room - 1;
+    size_t at = 0;
+    while (at + sizeof(uint64_t) <= most && are_plain(bytes + at))
+        at += sizeof(uint64_t);
+    while (at < most && bytes[at] >= ' ' && bytes[at] <= '~' && bytes[at] != ';')
+        at++;
+    memcpy(text->next, bytes, at);
+    text->next += at;
+    text->room -= at;
+    while (at < length && !text->truncated) {
         const struct utf8_character character = utf8_read(bytes + at, length - at);
         encode(text, printable(character.code));
         at += character.length;

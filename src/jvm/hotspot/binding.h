@@ -32,11 +32,16 @@ enum scan_state {
     SCAN_AGAIN = 2, /* a hidden class was met before its loader */
 };
 
+struct all_memos {
+    struct site_memos of_sites;
+    struct memos of_methods;
+};
+
 /* All that is freed by the disconnect. */
 struct connection {
     struct jvm jvm;
     struct owners owners;
-    struct memos *memos;
+    struct all_memos *memos;
     mid_class unowned; /* for a method whose owner could not be registered */
     mid_loader bootstrap_loader;
     struct mirror_reader mirrors;

@@ -1,5 +1,6 @@
 /* The entry points that sample and capture. Signal-safe. */
 #include "base/frames.h"
+#include "base/hot.h"
 #include "base/signal_mask.h"
 #include "jvm/hotspot/binding.h"
 #include "jvm/hotspot/identity.h"
@@ -7,9 +8,9 @@
 #define GUARDED_SIGNALS (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS))
 
 /* Only a section of the binding's own registry keeps the connection from being freed. */
-static mid_status check_usable(const mid_hotspot *binding, const mid_section *section)
+static IN_SAMPLING mid_status check_usable(const mid_hotspot *binding, const mid_section *section)
 {
-    mid_status status = binding ? mid_capture(section, NULL, 0, 0, NULL) : MID_E_ARGUMENT;
+    mid_status status = binding ? mid_mark(section, NULL, 0) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
     /* First, since the registry of a binding that is disconnected may have been destroyed. */
@@ -30,6 +31,12 @@ static void block_again(const uint64_t *mask_before)
     __attribute__((cleanup(block_again), unused)) const uint64_t mask_before =                     \
         change_signal_mask(SIG_UNBLOCK, GUARDED_SIGNALS)
 
+static void count_losses(const struct capture *capture)
+{
+    count_up(&capture->binding->frames_without_id, capture->without_id);
+    count_up(&capture->binding->frames_without_loader, capture->without_loader);
+}
+
 mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
                                const mid_frames *frames)
 {
@@ -42,13 +49,14 @@ mid_status mid_hotspot_capture(mid_hotspot *binding, const mid_section *section,
     if (status != MID_OK)
         return status;
     UNBLOCK_FAULTS;
-    struct capture capture = {binding, section, false};
+    struct capture capture = {.binding = binding, .section = section};
     while (status == MID_OK && frames_gather(&cursor)) {
         memcpy(ids, cursor.words, cursor.count * sizeof *ids);
-        status = midp_identify(&capture, ids, cursor.count);
+        status = midp_identify(&capture, ids, cursor.count, 0);
         if (status == MID_OK)
             frames_replace(&cursor, ids);
     }
+    count_losses(&capture);
     return status;
 }
 
@@ -64,15 +72,41 @@ mid_id mid_hotspot_id_of(mid_hotspot *binding, mid_registry *registry, mid_agent
     return word == (uintptr_t)method ? 0 : word;
 }
 
-static mid_status capture_walked(mid_hotspot *binding, const mid_section *section, mid_id *ids,
-                                 size_t count)
+static mid_status walk_and_identify(struct capture *capture, struct walk *walk,
+                                    const void *ucontext)
 {
-    struct capture capture = {binding, section, false};
+    _Static_assert(FRAMES_AT_ONCE == 64, "a word of walk.are_ids covers one chunk");
+    midp_walk(walk, ucontext);
     mid_status status = MID_OK;
-    for (size_t done = 0; done < count && status == MID_OK; done += FRAMES_AT_ONCE)
-        status = midp_identify(&capture, ids + done,
-                               count - done < FRAMES_AT_ONCE ? count - done : FRAMES_AT_ONCE);
+    for (size_t done = 0, count; done < walk->count && status == MID_OK; done += count) {
+        count = walk->count - done < FRAMES_AT_ONCE ? walk->count - done : FRAMES_AT_ONCE;
+        status = midp_identify(capture, walk->methods + done, count,
+                               done < MOST_RECALLED_FRAMES ? walk->are_ids[done / 64] : 0);
+    }
     return status;
+}
+
+/* The scopes are read again for their number and locations, which the caller may not have kept. */
+static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_memos *memos,
+                                                                 const struct walk *walk)
+{
+    for (size_t i = 0; i < walk->new_site_count; i++) {
+        const struct new_site *site = &walk->new_sites[i];
+        const struct scopes scopes = scopes_of(walk->layout, site->nmethod);
+        struct site_frames frames;
+        frames.frame_size = frame_size(walk->layout, (struct blob){site->nmethod, BLOB_COMPILED});
+        uint32_t offset = site->scope;
+        for (frames.count = 0;
+             offset && frames.count < MOST_SITE_FRAMES && site->first + frames.count < walk->count;
+             frames.count++) {
+            const struct scope scope = read_scope(walk->layout, scopes, offset);
+            frames.ids[frames.count] = walk->methods[site->first + frames.count];
+            frames.locations[frames.count] = scope.location;
+            offset = scope.caller;
+        }
+        if (!offset && frames.frame_size)
+            midp_site_note(memos, walk->layout, site->pc, site->nmethod, &frames);
+    }
 }
 
 static mid_status sample(mid_hotspot *binding, const mid_section *section, const void *ucontext,
@@ -84,19 +118,31 @@ static mid_status sample(mid_hotspot *binding, const mid_section *section, const
         stack->capacity > MID_MAX_BATCH ? MID_E_LIMIT : check_usable(binding, section);
     if (status != MID_OK)
         return status;
+    struct site_memos *memos = &binding->connection->memos->of_sites;
     *walk = (struct walk){.jvm = &binding->connection->jvm,
+                          .memos = memos,
                           .methods = stack->ids,
                           .locations = stack->locations,
                           .capacity = stack->capacity};
     UNBLOCK_FAULTS;
-    midp_walk(walk, ucontext);
-    return capture_walked(binding, section, stack->ids, walk->count);
+    struct capture capture;
+    for (;; walk->erases_memos = true) {
+        capture = (struct capture){.binding = binding, .section = section};
+        status = walk_and_identify(&capture, walk, ucontext);
+        if (status != MID_OK || !capture.met_retired_id)
+            break;
+    }
+    count_losses(&capture);
+    if (status == MID_OK && walk->new_site_count && !capture.without_id && !capture.without_loader)
+        note_new_sites(memos, walk);
+    return status;
 }
 
-mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
-                              const void *ucontext, mid_hotspot_stack *stack)
+IN_SAMPLING mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
+                                          const void *ucontext, mid_hotspot_stack *stack)
 {
     PASS_ON(binding, mid_hotspot_sample, binding, section, ucontext, stack);
+    PREFETCH_CODE(sampling);
     if (!stack || !IS_SIZE_OF(mid_hotspot_stack, stack->size))
         return MID_E_ARGUMENT;
     mid_hotspot_stack ours;

@@ -1,5 +1,6 @@
 /* Following the loaders, and the hidden classes that can unload alone, through JVMTI. */
 #include "base/cancel.h"
+#include "base/hot.h"
 #include "jvm/hotspot/binding.h"
 
 #include <stdlib.h>
@@ -49,8 +50,8 @@ static mid_status register_loader(mid_hotspot *binding, JNIEnv *jni, jobject obj
 /*
  * Takes the owner, with its loader if it is one. `*winner` is another if a thread has been faster.
  */
-static mid_status register_and_add(mid_hotspot *binding, struct owner *owner, mid_class outdated,
-                                   struct owner **winner)
+static IN_REGISTERING mid_status register_and_add(mid_hotspot *binding, struct owner *owner,
+                                                  mid_class outdated, struct owner **winner)
 {
     const mid_class_def def = {.size = sizeof def, .loader = owner->loader};
     mid_status status =
@@ -64,7 +65,8 @@ static mid_status register_and_add(mid_hotspot *binding, struct owner *owner, mi
     return status == MID_OK && !*winner ? MID_E_NO_MEMORY : status;
 }
 
-static struct owner *create_owner(uintptr_t loader_data, mid_loader loader, const char *suffix)
+static IN_REGISTERING struct owner *create_owner(uintptr_t loader_data, mid_loader loader,
+                                                 const char *suffix)
 {
     struct owner *owner = calloc(1, sizeof *owner + strlen(suffix) + 1);
     if (owner) {
@@ -94,8 +96,9 @@ static mid_status tag(mid_hotspot *binding, jobject object, struct owner *owner)
  * An owner at this address that had been tagged before `object` is seen to have no tag is of an
  * object that has died. Any other is being tagged by a thread that holds its object, so it is ours.
  */
-static mid_status add_owner(mid_hotspot *binding, JNIEnv *jni, jobject object,
-                            uintptr_t loader_data, mid_loader loader, const char *suffix)
+static IN_REGISTERING mid_status add_owner(mid_hotspot *binding, JNIEnv *jni, jobject object,
+                                           uintptr_t loader_data, mid_loader loader,
+                                           const char *suffix)
 {
     mid_class outdated = midp_owners_tagged_class(&binding->connection->owners, loader_data);
     const struct owner *known;
@@ -126,7 +129,8 @@ static const char *suffix_of(const struct layout *layout, uintptr_t klass, const
     return length < strlen(name) ? name + length : "";
 }
 
-static mid_status note_class(mid_hotspot *binding, JNIEnv *jni, const struct loaded_class *loaded)
+static IN_REGISTERING mid_status note_class(mid_hotspot *binding, JNIEnv *jni,
+                                            const struct loaded_class *loaded)
 {
     struct connection *connection = binding->connection;
     const struct layout *layout = &connection->jvm.layout;
@@ -168,10 +172,11 @@ static mid_status note_class_or_defer(mid_hotspot *binding, JNIEnv *jni,
     return state & SCAN_FIRST ? MID_OK : note_class(binding, jni, loaded);
 }
 
-static void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass mirror)
+static IN_REGISTERING void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass mirror)
 {
     jvmtiEnv *jvmti = binding->jvmti;
     struct loaded_class loaded = {.mirror = mirror};
+    PREFETCH_CODE(registering);
     char *signature;
     mid_status status = get_name(jvmti, mirror, &signature, &loaded.name);
     if (loaded.name)
@@ -187,7 +192,7 @@ static void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass mirror)
 
 /* NULL once it is closed. GetEnvironmentLocalStorage is one of the few calls ObjectFree may make.
  */
-static mid_hotspot *enter(jvmtiEnv *jvmti)
+static IN_REGISTERING mid_hotspot *enter(jvmtiEnv *jvmti)
 {
     mid_hotspot *binding = NULL;
     (*jvmti)->GetEnvironmentLocalStorage(jvmti, (void **)&binding);
@@ -195,7 +200,7 @@ static mid_hotspot *enter(jvmtiEnv *jvmti)
 }
 
 /* True, too, if the JVM will not say: meet_class() then counts the failure. */
-static bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
+static IN_REGISTERING bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
 {
     jobject loader;
     const struct owner *owner;
@@ -212,7 +217,8 @@ static bool is_surely_not_hidden(const mid_hotspot *binding, jclass mirror)
     return is_modifiable;
 }
 
-static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass mirror)
+static IN_REGISTERING void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
+                                                 jclass mirror)
 {
     (void)thread;
     mid_hotspot *binding = enter(jvmti);
@@ -224,7 +230,8 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 }
 
 /* Another thread can find a class, and run it, before the one that defines it has had ClassLoad. */
-static void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jclass mirror)
+static IN_REGISTERING void JNICALL on_class_prepare(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
+                                                    jclass mirror)
 {
     (void)thread;
     mid_hotspot *binding = enter(jvmti);

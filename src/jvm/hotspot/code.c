@@ -1,9 +1,13 @@
 #include "jvm/hotspot/code.h"
 
+#include "base/atomics.h"
+#include "base/hot.h"
+
 #include <string.h>
 
 #define FREE_SEGMENT 0xFF
 #define LONGEST_PREFIX 32
+#define NMETHOD_HEADER_BYTES 384 /* about; a walk goes on to read fields all over it */
 
 static bool starts(uint64_t name, const char prefix[static sizeof(uint64_t)])
 {
@@ -37,12 +41,12 @@ static uintptr_t find_block(const struct code_heap *heap, uintptr_t pc)
     return heap->reserved.start + (segment << heap->segment_shift);
 }
 
-struct blob midp_find_blob(const struct layout *layout, uintptr_t pc)
+IN_SAMPLING struct blob midp_find_blob(const struct layout *layout, uintptr_t pc)
 {
-    const struct code_heap *heap = layout->heaps, *end = heap + layout->heap_count;
-    while (heap < end && !range_has(heap->reserved, pc))
-        heap++;
-    uintptr_t block = heap < end && pc < peek(heap->end_address) ? find_block(heap, pc) : 0;
+    const struct code_heap *heap = code_heap_of(layout, pc);
+    const uintptr_t block = heap ? find_block(heap, pc) : 0;
+    for (uintptr_t line = block; block && line < block + NMETHOD_HEADER_BYTES; line += CACHE_LINE)
+        __builtin_prefetch((const void *)line);
     if (!block || !peek8(block + layout->heap_block.is_used))
         return (struct blob){0, BLOB_NONE};
     uintptr_t blob = block + layout->heap_block.size;
@@ -61,7 +65,7 @@ bool midp_blob_is_named(const struct layout *layout, struct blob blob, const cha
     return false;
 }
 
-struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
+IN_SAMPLING struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
 {
     const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs),
                     size = layout->pc_desc.size;
@@ -71,7 +75,11 @@ struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintp
     const int32_t wanted = (int32_t)(pc - code);
 
     uintptr_t desc = first;
-    for (uint32_t left = count; left > 1; left -= left / 2) {
+    for (uint32_t left = count, step = 0; left > 1; left -= left / 2) {
+        /* The next three steps' cache misses then overlap. */
+        for (uint32_t eighth = 1; step % 3 == 0 && eighth < 8; eighth++)
+            __builtin_prefetch((const void *)(desc + (uintptr_t)left * eighth / 8 * size - size));
+        step++;
         uintptr_t upper_half = desc + left / 2 * size;
         desc = peek32(upper_half - size + layout->pc_desc.pc) < wanted ? upper_half : desc;
     }

@@ -32,6 +32,15 @@ struct scopes {
     uintptr_t bytes, metadata;
 };
 
+/* NULL unless the address is in the part of a code heap that is mapped. */
+static inline const struct code_heap *code_heap_of(const struct layout *layout, uintptr_t pc)
+{
+    const struct code_heap *heap = layout->heaps, *end = heap + layout->heap_count;
+    while (heap < end && !range_has(heap->reserved, pc))
+        heap++;
+    return heap < end && pc < peek(heap->end_address) ? heap : NULL;
+}
+
 /* For any address. The interpreter is a stub here. */
 struct blob midp_find_blob(const struct layout *layout, uintptr_t pc);
 

@@ -8,6 +8,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #define KNOWN_FLAGS                                                                                \
     (MID_HOTSPOT_LINES | MID_HOTSPOT_PRECISE_JIT | MID_HOTSPOT_HANDLE_FAULTS |                     \
@@ -53,7 +54,9 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
 static mid_status start(mid_hotspot *binding, JNIEnv *jni)
 {
     struct connection *connection = binding->connection;
-    connection->memos = calloc(1, sizeof *connection->memos);
+    void *memos = mmap(NULL, sizeof *connection->memos, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    connection->memos = memos == MAP_FAILED ? NULL : memos;
     connection->buffers.bytes = malloc(BUFFER_UNITS * BUFFER_UNIT_BYTES);
     if (!connection->memos || !connection->buffers.bytes)
         return MID_E_NO_MEMORY;
@@ -98,7 +101,8 @@ static void take_down(mid_hotspot *binding)
     midp_owners_destroy(&connection->owners);
     mid_class_unload(binding->registry, connection->unowned);
     free(connection->buffers.bytes);
-    free(connection->memos);
+    if (connection->memos)
+        munmap(connection->memos, sizeof *connection->memos);
     free(connection);
     mid_registry_unclaim(binding->registry);
     binding->connection = NULL;

@@ -3,11 +3,15 @@
 #define MIDP_HOTSPOT_FRAMES_H
 
 #include "jvm/common/threads.h"
-#include "jvm/hotspot/code.h"
+#include "jvm/hotspot/site_memo.h"
 
 #include <methodid/hotspot.h>
 
 #define MOST_METHOD_ENTRIES 64
+
+/* Only the frames this near the leaf are taken from site memos. */
+#define MOST_RECALLED_FRAMES 2048
+#define MOST_NEW_SITES 16
 
 /* A piece of the interpreter by which methods of one kind are entered. */
 struct method_entry {
@@ -28,6 +32,13 @@ struct frame {
     uintptr_t pc, sp, fp;
 };
 
+/* A compiled caller that had no memo. It gets one when its frames have their IDs. */
+struct new_site {
+    uintptr_t pc, nmethod;
+    uint32_t scope;
+    uint32_t first; /* the index of its innermost frame */
+};
+
 struct walk {
     const struct jvm *jvm;
     const struct layout *layout;
@@ -38,6 +49,12 @@ struct walk {
     size_t capacity;
     size_t count; /* may pass the capacity */
     mid_hotspot_outcome outcome;
+
+    struct site_memos *memos; /* NULL to use none */
+    bool erases_memos;        /* in place of using them, since one has given a retired ID */
+    size_t new_site_count;
+    struct new_site new_sites[MOST_NEW_SITES];
+    uint64_t are_ids[MOST_RECALLED_FRAMES / 64]; /* a bit for each of `methods` that is an ID */
 };
 
 static inline struct frame caller_of_interpreted(uintptr_t fp)
@@ -60,6 +77,16 @@ static inline void add_frame(struct walk *walk, uintptr_t method, int32_t locati
             walk->locations[walk->count] = location;
     }
     walk->count++;
+}
+
+/* After a guess that has failed. */
+static inline void forget_frames_from(struct walk *walk, size_t count)
+{
+    for (size_t i = count; i < walk->count && i < MOST_RECALLED_FRAMES; i++)
+        walk->are_ids[i / 64] &= ~(UINT64_C(1) << i % 64);
+    while (walk->new_site_count > 0 && walk->new_sites[walk->new_site_count - 1].first >= count)
+        walk->new_site_count--;
+    walk->count = count;
 }
 
 #endif

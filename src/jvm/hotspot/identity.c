@@ -1,6 +1,7 @@
 #include "jvm/hotspot/identity.h"
 
 #include "base/frames.h"
+#include "base/hot.h"
 #include "jvm/hotspot/binding.h"
 
 #define SMALL_METHOD_BYTES 2048
@@ -26,12 +27,13 @@ static mid_id sight_large(struct capture *capture, const struct method *method, 
 }
 
 /* By all of its symbols, which the core compares with those of the address's present ID. */
-static __attribute__((noinline)) mid_id sight(struct capture *capture, uintptr_t address,
-                                              bool *lacks_loader)
+static IN_SIGHTING __attribute__((noinline)) mid_id sight(struct capture *capture,
+                                                          uintptr_t address, bool *lacks_loader)
 {
     struct connection *connection = capture->binding->connection;
     const struct layout *layout = &connection->jvm.layout;
     struct method method;
+    PREFETCH_CODE(sighting);
     if (!midp_method_read(layout, address, capture->binding->flags & MID_HOTSPOT_LINES, &method))
         return 0;
     const struct owner *owner = owners_find(&connection->owners, method.marks.loader_data);
@@ -48,57 +50,74 @@ static __attribute__((noinline)) mid_id sight(struct capture *capture, uintptr_t
     else
         mid_capture_method(capture->section, &sighting, &id);
     if (id && owner)
-        midp_memo_note(connection->memos, &method.marks, is_large, id);
+        midp_memo_note(&connection->memos->of_methods, &method.marks, is_large, id);
     *lacks_loader = !owner;
     return id;
 }
 
-/*
- * Moves the distinct words to the front, and gives their number. `places` gets where each frame's
- * word is now. So a method that is on the stack many times is checked, or copied, once.
- */
-static __attribute__((noinline)) size_t keep_distinct(uint64_t *words, size_t count,
-                                                      uint8_t *places)
+/* The words of one chunk: first its distinct Method pointers, then the words that are IDs. */
+struct sorted_words {
+    size_t method_count, count;
+    uint64_t methods[FRAMES_AT_ONCE];
+    mid_id ids[FRAMES_AT_ONCE];
+    uint8_t places[FRAMES_AT_ONCE]; /* where each frame's word is */
+};
+
+/* A method that is on the stack many times is then checked, or copied, once. */
+static void sort_words(const uint64_t *words, size_t count, uint64_t are_ids,
+                       struct sorted_words *sorted)
 {
     _Static_assert(FRAMES_AT_ONCE < UINT8_MAX, "a place fits a byte, and the table is never full");
     uint8_t table[UINT8_MAX + 1] = {0}; /* a place plus 1 */
-    size_t distinct = 0;
+    size_t used = 0;
     for (size_t i = 0; i < count; i++) {
+        if (are_ids >> i & 1)
+            continue;
         uint8_t at = (uint8_t)hash_of_method(words[i], 8);
-        while (table[at] && words[table[at] - 1] != words[i])
+        while (table[at] && sorted->methods[table[at] - 1] != words[i])
             at++;
         if (!table[at]) {
-            words[distinct++] = words[i];
-            table[at] = (uint8_t)distinct;
+            sorted->methods[used++] = words[i];
+            table[at] = (uint8_t)used;
         }
-        places[i] = table[at] - 1;
+        sorted->places[i] = table[at] - 1;
     }
-    return distinct;
+    sorted->method_count = used;
+    for (size_t i = 0; i < count; i++) {
+        if (are_ids >> i & 1) {
+            sorted->places[i] = (uint8_t)used;
+            sorted->ids[used++] = words[i];
+        }
+    }
+    sorted->count = used;
 }
 
-mid_status midp_identify(struct capture *capture, uint64_t *words, size_t count)
+IN_SAMPLING mid_status midp_identify(struct capture *capture, uint64_t *words, size_t count,
+                                     uint64_t are_ids)
 {
     mid_hotspot *binding = capture->binding;
-    uint8_t places[FRAMES_AT_ONCE];
-    mid_id ids[FRAMES_AT_ONCE];
+    struct sorted_words sorted;
+    mid_id *ids = sorted.ids;
     bool lacks_loader[FRAMES_AT_ONCE] = {false};
-    const size_t distinct = keep_distinct(words, count, places);
-    midp_memo_recall(binding->connection->memos, &binding->connection->jvm.layout, words, distinct,
-                     ids);
-    const mid_status status = mid_mark(capture->section, ids, distinct);
+    sort_words(words, count, are_ids, &sorted);
+    midp_memo_recall(&binding->connection->memos->of_methods, &binding->connection->jvm.layout,
+                     sorted.methods, sorted.method_count, ids);
+    const mid_status status = mid_mark(capture->section, ids, sorted.count);
     if (status != MID_OK)
         return status;
-    for (size_t i = 0; i < distinct; i++) {
-        if (!ids[i] && (ids[i] = sight(capture, words[i], &lacks_loader[i])))
-            mid_retract_misses(capture->section, 1);
+    for (size_t i = 0; i < sorted.count; i++) {
+        if (ids[i])
+            continue;
+        if (i >= sorted.method_count)
+            capture->met_retired_id = true;
+        else if (!(ids[i] = sight(capture, sorted.methods[i], &lacks_loader[i])))
+            continue;
+        mid_retract_misses(capture->section, 1);
     }
-    uint64_t without_id = 0, without_loader = 0;
     for (size_t i = 0; i < count; i++) {
-        words[i] = ids[places[i]];
-        without_id += !words[i];
-        without_loader += lacks_loader[places[i]];
+        words[i] = ids[sorted.places[i]];
+        capture->without_id += !words[i];
+        capture->without_loader += lacks_loader[sorted.places[i]];
     }
-    count_up(&binding->frames_without_id, without_id);
-    count_up(&binding->frames_without_loader, without_loader);
     return MID_OK;
 }

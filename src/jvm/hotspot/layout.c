@@ -87,6 +87,7 @@ static const struct row {
     ROW(FIELD, layout.symbol.body, "Symbol::_body"),
 
     ROW(SIZE, layout.heap_block.size, "HeapBlock"),
+    ROW(FIELD, layout.heap_block.length, "HeapBlock::Header::_length"),
     ROW(FIELD, layout.heap_block.is_used, "HeapBlock::Header::_used"),
     ROW(FIELD, layout.blob.name, "CodeBlob::_name"),
     ROW(FIELD, layout.blob.size, "CodeBlob::_size"),
@@ -95,6 +96,7 @@ static const struct row {
     ROW(FIELD, layout.nmethod.method, "nmethod::_method CompiledMethod::_method"),
     ROW(FIELD, layout.nmethod.stubs, "nmethod::_stub_offset"),
     ROW(FIELD, layout.nmethod.original_pc, "nmethod::_orig_pc_offset"),
+    ROW(FIELD, layout.nmethod.compile_id, "nmethod::_compile_id"),
     ROW(SIZE, layout.pc_desc.size, "PcDesc"),
     ROW(FIELD, layout.pc_desc.pc, "PcDesc::_pc_offset"),
     ROW(FIELD, layout.pc_desc.scope, "PcDesc::_scope_decode_offset"),

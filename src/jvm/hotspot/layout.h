@@ -67,14 +67,14 @@ struct layout {
     } symbol;
 
     struct {
-        uintptr_t size, is_used;
+        uintptr_t size, length, is_used;
     } heap_block;
     struct {
         uintptr_t name, size, header_size, frame_words, upcall_data;
         struct blob_part code, header_end;
     } blob;
     struct {
-        uintptr_t method, stubs, original_pc;
+        uintptr_t method, stubs, original_pc, compile_id;
         struct blob_part pc_descs, pc_descs_end, scopes, metadata;
     } nmethod;
     struct {

@@ -1,9 +1,8 @@
-/* Each memo is a sequence lock: a read counts only if the sequence was even, and has stayed. */
 #include "jvm/hotspot/memo.h"
 
 #include "base/frames.h"
-
-#define READ(memo, name) __atomic_load_n(&(memo)->name, __ATOMIC_RELAXED)
+#include "base/hot.h"
+#include "jvm/hotspot/seqlock.h"
 
 #define SMALL_SET(memos, address) (memos)->of_small[hash_of_method(address, SMALL_SET_BITS)]
 #define LARGE_SET(memos, address) (memos)->of_large[hash_of_method(address, LARGE_SET_BITS)]
@@ -28,43 +27,73 @@ static inline size_t place_in(const struct memo *set, size_t size, uintptr_t add
     return place;
 }
 
-static inline mid_id recall(const struct memo *set, size_t size, const struct method_marks *marks)
+static inline __attribute__((always_inline)) mid_id recall(const struct memo *set, size_t size,
+                                                           const struct method_marks *marks)
 {
     const struct memo *memo = set + place_in(set, size, marks->address);
     if (memo == set + size)
         return 0;
-    const uint64_t sequence = __atomic_load_n(&memo->sequence, __ATOMIC_ACQUIRE);
+    const uint64_t sequence = seqlock_begin_read(&memo->sequence);
     const bool holds = has_marks(memo, marks);
     const mid_id id = READ(memo, id);
-    /* Keeps the reads above before the next. x86-64 does not reorder loads. */
-    __asm__ volatile("" : : : "memory");
-    return holds && sequence % 2 == 0 && READ(memo, sequence) == sequence ? id : 0;
+    return seqlock_end_read(&memo->sequence, sequence) && holds ? id : 0;
 }
 
-static inline void find_and_prefetch(const struct memos *memos, const struct layout *layout,
-                                     uintptr_t address, struct method_place *place)
+static inline void prefetch(uintptr_t address)
 {
-    __builtin_prefetch(&SMALL_SET(memos, address)[0]);
-    __builtin_prefetch(&SMALL_SET(memos, address)[0].id);
-    find_method(layout, address, place);
-    __builtin_prefetch((void *)(place->klass + layout->klass.loader_data));
-    __builtin_prefetch((void *)(place->klass + layout->klass.name));
-    __builtin_prefetch((void *)(place->klass + layout->klass.mirror));
+    __builtin_prefetch((const void *)address);
+}
+
+/* A loop for each link of the chain, which asks for the next. */
+static inline void find_all(const struct memos *memos, const struct layout *layout,
+                            const uint64_t *addresses, size_t count, struct method_place *places)
+{
+    for (size_t i = 0; i < count; i++) {
+        prefetch(addresses[i] + layout->method.const_method);
+        __builtin_prefetch(SMALL_SET(memos, addresses[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        places[i].address = addresses[i];
+        places[i].body = follow(addresses[i], layout->method.const_method);
+        prefetch(places[i].body + layout->const_method.pool);
+        prefetch(places[i].body + layout->const_method.number);
+    }
+    for (struct method_place *place = places; place < places + count; place++) {
+        place->pool = follow(place->body, layout->const_method.pool);
+        prefetch(place->pool + layout->pool.holder);
+        if (could_be_pointer(place->pool))
+            prefetch(place->pool + layout->pool.size +
+                     peek16(place->body + layout->const_method.name_index) * WORD);
+    }
+    for (struct method_place *place = places; place < places + count; place++) {
+        place->klass = follow(place->pool, layout->pool.holder);
+        prefetch(place->klass + layout->klass.loader_data);
+        prefetch(place->klass + layout->klass.name);
+        prefetch(place->klass + layout->klass.mirror);
+    }
+    if (layout->pool.version != NO_FIELD)
+        return;
+    for (size_t i = 0; layout->mirror_is_in_handle && i < count; i++)
+        prefetch(follow(places[i].klass, layout->klass.mirror));
+    for (size_t i = 0; i < count; i++) {
+        const uintptr_t mirror = mirror_of(layout, places[i].klass);
+        prefetch(mirror + layout->mirror.redefinitions);
+        prefetch(mirror + layout->mirror.klass);
+    }
 }
 
 /*
- * A sample meets cold caches, and finding a method is a chain of four misses. In a short loop of
- * their own the chains overlap. Inlined by LTO, its array would stay on the stack during a first
- * sight.
+ * A sample meets cold caches, and checking a method is a chain of up to six misses. Taken
+ * link by link, the chains overlap. Inlined by LTO, its array would stay on the stack during a
+ * first sight.
  */
-__attribute__((noinline)) void midp_memo_recall(const struct memos *memos,
-                                                const struct layout *layout,
-                                                const uint64_t *addresses, size_t count,
-                                                mid_id *ids)
+IN_SAMPLING __attribute__((noinline)) void midp_memo_recall(const struct memos *memos,
+                                                            const struct layout *layout,
+                                                            const uint64_t *addresses, size_t count,
+                                                            mid_id *ids)
 {
     struct method_place places[FRAMES_AT_ONCE];
-    for (size_t i = 0; i < count; i++)
-        find_and_prefetch(memos, layout, addresses[i], &places[i]);
+    find_all(memos, layout, addresses, count, places);
     for (size_t i = 0; i < count; i++) {
         ids[i] = 0;
         if (!could_be_pointer(places[i].klass))
@@ -84,23 +113,28 @@ static struct memo *choose(struct memo *set, size_t size, uintptr_t address)
     /* The one written least often, so that they take turns. */
     struct memo *chosen = set;
     for (struct memo *memo = set + 1; memo < set + size; memo++)
-        chosen = READ(memo, sequence) < READ(chosen, sequence) ? memo : chosen;
+        chosen = read_counter(&memo->sequence) < read_counter(&chosen->sequence) ? memo : chosen;
     return chosen;
 }
 
-static void write_memo(struct memo *memo, const struct method_marks *marks, mid_id id)
+static IN_SIGHTING void write_memo(struct memo *memo, const struct method_marks *marks, mid_id id)
 {
-    uint64_t sequence = READ(memo, sequence);
-    if (sequence % 2 != 0 ||
-        !__atomic_compare_exchange_n(&memo->sequence, &sequence, sequence + 1, false,
-                                     __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+    if (!seqlock_begin_write(&memo->sequence))
         return;
-    memo->marks = *marks;
-    memo->id = id;
-    __atomic_store_n(&memo->sequence, sequence + 2, __ATOMIC_RELEASE);
+    WRITE(memo, marks.address, marks->address);
+    WRITE(memo, marks.loader_data, marks->loader_data);
+    WRITE(memo, marks.klass, marks->klass);
+    WRITE(memo, marks.number, marks->number);
+    WRITE(memo, marks.version, marks->version);
+    WRITE(memo, marks.class_name, marks->class_name);
+    WRITE(memo, marks.name, marks->name);
+    WRITE(memo, marks.signature, marks->signature);
+    WRITE(memo, id, id);
+    seqlock_end_write(&memo->sequence);
 }
 
-void midp_memo_note(struct memos *memos, const struct method_marks *marks, bool is_large, mid_id id)
+IN_SIGHTING void midp_memo_note(struct memos *memos, const struct method_marks *marks,
+                                bool is_large, mid_id id)
 {
     if (marks->version == UNKNOWN_VERSION)
         return;

@@ -24,7 +24,7 @@
 #define LARGE_SET_SIZE 8
 
 struct memo {
-    uint64_t sequence; /* odd while the memo is being written */
+    _Atomic uint64_t sequence; /* as in seqlock.h */
     struct method_marks marks;
     mid_id id;
 };

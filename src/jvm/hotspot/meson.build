@@ -14,6 +14,7 @@ if walks_hotspot
     'mirrors.c',
     'owners.c',
     'self_check.c',
+    'site_memo.c',
     'survey.c',
     'unwind.c',
     'vm_flags.c',

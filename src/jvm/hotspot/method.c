@@ -1,5 +1,7 @@
 #include "jvm/hotspot/method.h"
 
+#include "base/hot.h"
+
 #include <string.h>
 
 #define METHOD_MODIFIERS 0x1DFF
@@ -15,7 +17,8 @@ static struct range symbol_at(const struct layout *layout, uintptr_t symbol)
 }
 
 /* Empty unless the pool has a string at that index. */
-static struct range pool_string(const struct layout *layout, uintptr_t pool, uint16_t index)
+static IN_SIGHTING struct range pool_string(const struct layout *layout, uintptr_t pool,
+                                            uint16_t index)
 {
     if (index >= peek32(pool + layout->pool.length) ||
         peek8(peek(pool + layout->pool.tags) + layout->pool.first_tag + index) != TAG_UTF8)
@@ -69,8 +72,8 @@ size_t midp_method_size(const struct layout *layout, const struct method *method
            method->signature.size + method->source_file.size + SPARE_NAME_BYTES;
 }
 
-bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_lines,
-                      struct method *method)
+IN_SIGHTING bool midp_method_read(const struct layout *layout, uintptr_t address, bool with_lines,
+                                  struct method *method)
 {
     struct method_place place;
     if (!find_method(layout, address, &place))
@@ -121,7 +124,7 @@ struct space {
     char *next, *end;
 };
 
-static char *copy_symbol(struct space *space, struct range symbol, const char *suffix)
+static IN_SIGHTING char *copy_symbol(struct space *space, struct range symbol, const char *suffix)
 {
     char *text = space->next;
     size_t suffix_size = strlen(suffix) + 1;
@@ -147,8 +150,9 @@ static bool copy_lines(const struct layout *layout, uintptr_t at, struct space *
     return true;
 }
 
-bool midp_method_copy(const struct layout *layout, const struct method *method,
-                      const char *class_suffix, void *buffer, size_t size, mid_sighting *sighting)
+IN_SIGHTING bool midp_method_copy(const struct layout *layout, const struct method *method,
+                                  const char *class_suffix, void *buffer, size_t size,
+                                  mid_sighting *sighting)
 {
     struct space space = {buffer, (char *)buffer + size};
     if (!copy_lines(layout, method->lines, &space, sighting))

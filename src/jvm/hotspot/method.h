@@ -47,14 +47,26 @@ size_t midp_method_size(const struct layout *layout, const struct method *method
 bool midp_method_copy(const struct layout *layout, const struct method *method,
                       const char *class_suffix, void *buffer, size_t size, mid_sighting *sighting);
 
+/* The pointer in a field of a struct; or 0 if that cannot be a struct's address. */
+static inline uintptr_t follow(uintptr_t address, uintptr_t field)
+{
+    return could_be_pointer(address) ? peek(address + field) : 0;
+}
+
 static inline bool find_method(const struct layout *layout, uintptr_t address,
                                struct method_place *place)
 {
     place->address = address;
-    place->body = could_be_pointer(address) ? peek(address + layout->method.const_method) : 0;
-    place->pool = could_be_pointer(place->body) ? peek(place->body + layout->const_method.pool) : 0;
-    place->klass = could_be_pointer(place->pool) ? peek(place->pool + layout->pool.holder) : 0;
+    place->body = follow(address, layout->method.const_method);
+    place->pool = follow(place->body, layout->const_method.pool);
+    place->klass = follow(place->pool, layout->pool.holder);
     return could_be_pointer(place->klass);
+}
+
+static inline uintptr_t mirror_of(const struct layout *layout, uintptr_t klass)
+{
+    const uintptr_t field = follow(klass, layout->klass.mirror);
+    return layout->mirror_is_in_handle ? follow(field, 0) : field;
 }
 
 static inline uintptr_t pool_slot(const struct layout *layout, uintptr_t pool, uint16_t index)
@@ -71,9 +83,7 @@ static inline uint32_t version_of(const struct layout *layout, const struct meth
 {
     if (layout->pool.version != NO_FIELD)
         return (uint32_t)peek32(place->pool + layout->pool.version);
-    uintptr_t mirror = peek(place->klass + layout->klass.mirror);
-    if (layout->mirror_is_in_handle && could_be_pointer(mirror))
-        mirror = peek(mirror);
+    const uintptr_t mirror = mirror_of(layout, place->klass);
     if (!could_be_pointer(mirror))
         return UNKNOWN_VERSION;
     const uint32_t count = (uint32_t)peek32(mirror + layout->mirror.redefinitions);

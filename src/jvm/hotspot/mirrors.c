@@ -4,6 +4,7 @@
  * throws what Thread.stop() has sent, or a StackOverflowError. So the connect looks up the C
  * function behind that native method, and events call the function.
  */
+#include "base/hot.h"
 #include "jvm/hotspot/binding.h"
 
 #define GET_LONG "getLong"
@@ -69,7 +70,8 @@ bool midp_mirrors_open(JNIEnv *jni, struct layout *layout, struct mirror_reader 
             open_unsafe(jni, layout, "sun/misc/Unsafe", "Lsun/misc/Unsafe;", mirrors));
 }
 
-uintptr_t midp_klass_of(const struct connection *connection, JNIEnv *jni, jclass mirror)
+IN_REGISTERING uintptr_t midp_klass_of(const struct connection *connection, JNIEnv *jni,
+                                       jclass mirror)
 {
     const struct mirror_reader *mirrors = &connection->mirrors;
     return (uintptr_t)mirrors->get_long(jni, mirrors->unsafe, mirror,

@@ -1,5 +1,7 @@
 #include "jvm/hotspot/owners.h"
 
+#include "base/hot.h"
+
 #include <stdlib.h>
 
 #define FEWEST_ENTRIES 64
@@ -67,7 +69,7 @@ static bool rebuild(struct owners *owners)
     return true;
 }
 
-mid_class midp_owners_tagged_class(struct owners *owners, uintptr_t loader_data)
+IN_REGISTERING mid_class midp_owners_tagged_class(struct owners *owners, uintptr_t loader_data)
 {
     pthread_mutex_lock(&owners->lock);
     const struct owner *owner = owners_find(owners, loader_data);
@@ -91,7 +93,8 @@ static struct owner *add(struct owners *owners, struct owner *owner, mid_class o
     return owner;
 }
 
-struct owner *midp_owners_add(struct owners *owners, struct owner *owner, mid_class outdated)
+IN_REGISTERING struct owner *midp_owners_add(struct owners *owners, struct owner *owner,
+                                             mid_class outdated)
 {
     pthread_mutex_lock(&owners->lock);
     struct owner *winner = add(owners, owner, outdated);
@@ -120,7 +123,8 @@ static void take_out(struct owners *owners, struct owner *owner)
     cds_list_move(&owner->link, &owners->removed);
 }
 
-bool midp_owners_end_tagging(struct owners *owners, struct owner *owner, bool has_tagged)
+IN_REGISTERING bool midp_owners_end_tagging(struct owners *owners, struct owner *owner,
+                                            bool has_tagged)
 {
     pthread_mutex_lock(&owners->lock);
     const bool is_first = has_tagged && !owner->is_tagged;

@@ -1,6 +1,8 @@
 /* Below the top frame the JVM's own rules hold, and each step checks them. */
 #include "jvm/hotspot/unwind.h"
 
+#include "base/hot.h"
+
 /* A guess that has led through so many frames is right, though the bottom has not been seen. */
 #define CONVINCING_STEPS 16
 
@@ -11,7 +13,7 @@ enum step {
     STEP_DONE,
 };
 
-bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t bcp)
+IN_SAMPLING bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t bcp)
 {
     const struct layout *layout = walk->layout;
     uintptr_t method = peek_slot(fp, SLOT_METHOD);
@@ -34,7 +36,8 @@ bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t bcp)
     return location < code.size;
 }
 
-bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t offset, bool only_outermost)
+IN_SAMPLING bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t offset,
+                                   bool only_outermost)
 {
     const struct scopes scopes = scopes_of(walk->layout, blob.address);
     while (offset != 0) {
@@ -49,14 +52,15 @@ bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t offset, boo
     return false;
 }
 
-bool midp_is_entry_frame(const struct walk *walk, uintptr_t fp)
+IN_SAMPLING bool midp_is_entry_frame(const struct walk *walk, uintptr_t fp)
 {
     /* A JavaCallWrapper is on the stack, and starts with its thread. */
     uintptr_t wrapper = peek_slot(fp, SLOT_CALL_WRAPPER);
     return wrapper > fp && range_has(walk->stack, wrapper) && peek(wrapper) == walk->thread;
 }
 
-static enum step step_to_anchor(struct walk *walk, uintptr_t anchor, struct frame *frame)
+static IN_SAMPLING enum step step_to_anchor(struct walk *walk, uintptr_t anchor,
+                                            struct frame *frame)
 {
     const struct layout *layout = walk->layout;
     *frame = (struct frame){peek(anchor + layout->anchor.pc), peek(anchor + layout->anchor.sp),
@@ -105,15 +109,48 @@ static bool add_compiled_caller(struct walk *walk, struct blob blob, struct fram
                                 bool called_java)
 {
     const struct layout *layout = walk->layout;
-    if (is_past_code(layout, blob, frame.pc))
+    const bool is_deoptimized = is_past_code(layout, blob, frame.pc);
+    if (is_deoptimized)
         frame.pc = peek(frame.sp + (uint32_t)peek32(blob.address + layout->nmethod.original_pc));
     const struct site site = midp_find_site(layout, blob.address, frame.pc);
+    if (site.pc == frame.pc && !is_deoptimized && walk->new_site_count < MOST_NEW_SITES)
+        walk->new_sites[walk->new_site_count++] =
+            (struct new_site){frame.pc, blob.address, site.scope, (uint32_t)walk->count};
     return (site.pc == frame.pc || !called_java) &&
            midp_add_compiled(walk, blob, site.scope, false);
 }
 
+static enum step step_by_size(const struct walk *walk, struct frame *frame, uintptr_t size,
+                              enum step step)
+{
+    if (!range_has(walk->stack, frame->sp + size))
+        return STEP_FAILED;
+    *frame = caller_at(frame->sp + size);
+    return step;
+}
+
+/* The size of the compiled frame whose IDs it has added; or 0 if there is no memo. */
+static IN_SAMPLING uintptr_t add_from_memo(struct walk *walk, struct frame frame)
+{
+    struct site_frames frames;
+    if (walk->erases_memos)
+        midp_site_erase(walk->memos, frame.pc);
+    if (!walk->memos || walk->erases_memos ||
+        walk->count > MOST_RECALLED_FRAMES - MOST_SITE_FRAMES || frame.sp % FRAME_ALIGNMENT != 0 ||
+        !midp_site_recall(walk->memos, walk->layout, frame.pc, &frames))
+        return 0;
+    for (size_t i = 0; i < frames.count; i++) {
+        walk->are_ids[walk->count / 64] |= UINT64_C(1) << walk->count % 64;
+        add_frame(walk, frames.ids[i], frames.locations[i]);
+    }
+    return frames.frame_size;
+}
+
 static enum step step_over_blob(struct walk *walk, struct frame *frame, bool called_java)
 {
+    const uintptr_t recalled_size = add_from_memo(walk, *frame);
+    if (recalled_size)
+        return step_by_size(walk, frame, recalled_size, STEP_TO_CALLER);
     const struct blob blob = midp_find_blob(walk->layout, frame->pc);
     switch (blob.kind) {
     case BLOB_COMPILED:
@@ -138,14 +175,11 @@ static enum step step_over_blob(struct walk *walk, struct frame *frame, bool cal
     default:
         return STEP_FAILED;
     }
-    uintptr_t end = frame->sp + frame_size(walk->layout, blob);
-    if (!range_has(walk->stack, end))
-        return STEP_FAILED;
-    *frame = caller_at(end);
-    return is_java(blob) ? STEP_TO_CALLER : STEP_OVER_STUB;
+    return step_by_size(walk, frame, frame_size(walk->layout, blob),
+                        is_java(blob) ? STEP_TO_CALLER : STEP_OVER_STUB);
 }
 
-bool midp_unwind(struct walk *walk, struct frame frame, bool called_java)
+IN_SAMPLING bool midp_unwind(struct walk *walk, struct frame frame, bool called_java)
 {
     for (size_t steps = 0; walk->count <= walk->capacity || steps < CONVINCING_STEPS; steps++) {
         const uintptr_t sp = frame.sp;

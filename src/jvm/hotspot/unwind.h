@@ -1,8 +1,7 @@
 /*
  * From frame to frame, below the top one. Signal-safe.
  *
- * Each function is false if what it finds makes no sense. The caller then resets the walk's
- * `count`.
+ * Each function is false if what it finds makes no sense. The caller then forgets the frames.
  */
 #ifndef MIDP_HOTSPOT_UNWIND_H
 #define MIDP_HOTSPOT_UNWIND_H

@@ -1,6 +1,7 @@
 /* Where a walk starts: which thread this is, and what it was doing. */
 #include "jvm/hotspot/walk.h"
 
+#include "base/hot.h"
 #include "jvm/hotspot/top_frame.h"
 #include "jvm/hotspot/unwind.h"
 
@@ -56,13 +57,13 @@ static mid_hotspot_outcome walk_thread(struct walk *walk, const void *ucontext)
     return walk->count > 0 ? walk->outcome : MID_HOTSPOT_NO_JAVA_FRAME;
 }
 
-void midp_walk(struct walk *walk, const void *ucontext)
+IN_SAMPLING void midp_walk(struct walk *walk, const void *ucontext)
 {
     walk->layout = &walk->jvm->layout;
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     walk->outcome = walk_thread(walk, ucontext);
     if (walk->outcome == MID_HOTSPOT_CUT_AT_CAPACITY)
-        walk->count = walk->capacity;
+        forget_frames_from(walk, walk->capacity);
     else if (walk->outcome == MID_HOTSPOT_NOT_WALKABLE)
-        walk->count = 0;
+        forget_frames_from(walk, 0);
 }

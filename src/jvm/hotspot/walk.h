@@ -11,7 +11,8 @@
 
 #include "jvm/hotspot/frames.h"
 
-/* Sets `count` and `outcome`; the caller has set `jvm` and the arrays. */
+/* Sets `count` and `outcome`; the caller has set `jvm`, `memos` and the arrays, and zeroed the
+ * rest. */
 void midp_walk(struct walk *walk, const void *ucontext);
 
 #endif

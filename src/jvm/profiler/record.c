@@ -1,4 +1,5 @@
 /* The calls that take a sample. */
+#include "base/hot.h"
 #include "base/sized.h"
 #include "jvm/profiler/signal_context.h"
 #include "jvm/profiler/walk.h"
@@ -23,7 +24,7 @@ static mid_status lose_label(mid_jvm *jvm, mid_jvm_event *event, mid_jvm_outcome
 }
 
 /* Ends the walk's section. The table counts what it cannot take. */
-static mid_status store(mid_jvm *jvm, mid_jvm_event *event, struct walked *walked)
+static IN_SAMPLING mid_status store(mid_jvm *jvm, mid_jvm_event *event, struct walked *walked)
 {
     if (event->outcome == MID_JVM_BUSY)
         return lose_label(jvm, event, MID_JVM_BUSY, MID_E_BUSY);
@@ -67,7 +68,7 @@ static __attribute__((noinline)) mid_status record_in_callback(mid_jvm *jvm, mid
     return status;
 }
 
-static void record_on_own_stack(void *context, void *scratch)
+static IN_SAMPLING void record_on_own_stack(void *context, void *scratch)
 {
     struct recording *recording = context;
     mid_jvm_event *event = recording->event;
@@ -111,13 +112,14 @@ static mid_status record_and_count(mid_jvm *jvm, mid_jvm_event *event)
     return status == MID_E_PENDING ? lose_label(jvm, event, event->outcome, status) : status;
 }
 
-static mid_status record(mid_jvm *jvm, mid_jvm_event *event)
+static IN_SAMPLING mid_status record(mid_jvm *jvm, mid_jvm_event *event)
 {
     if (!jvm || (!event->label && event->label_size > 0) ||
         (event->ucontext && jvm->flags & MID_JVM_NO_SIGNALS))
         return MID_E_ARGUMENT;
     if (event->label_size > MID_MAX_LABEL_BYTES)
         return MID_E_LIMIT;
+    PREFETCH_CODE(sampling);
     /* In a blocking call a thread can be cancelled at any instruction, and would never leave. */
     DEFER_ASYNCHRONOUS_CANCELLATION;
     if (!users_enter(&jvm->users))
@@ -127,8 +129,8 @@ static mid_status record(mid_jvm *jvm, mid_jvm_event *event)
     return status;
 }
 
-mid_status mid_jvm_sample(mid_jvm *jvm, const void *ucontext, const void *label, size_t label_size,
-                          uint64_t weight)
+IN_SAMPLING mid_status mid_jvm_sample(mid_jvm *jvm, const void *ucontext, const void *label,
+                                      size_t label_size, uint64_t weight)
 {
     return record(jvm, &(mid_jvm_event){.size = sizeof(mid_jvm_event),
                                         .ucontext = ucontext,
@@ -137,7 +139,7 @@ mid_status mid_jvm_sample(mid_jvm *jvm, const void *ucontext, const void *label,
                                         .weight = weight});
 }
 
-mid_status mid_jvm_record(mid_jvm *jvm, mid_jvm_event *event)
+IN_SAMPLING mid_status mid_jvm_record(mid_jvm *jvm, mid_jvm_event *event)
 {
     if (!event || !IS_SIZE_OF(mid_jvm_event, event->size))
         return MID_E_ARGUMENT;

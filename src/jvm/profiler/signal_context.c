@@ -1,5 +1,7 @@
 #include "jvm/profiler/signal_context.h"
 
+#include "base/hot.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -30,7 +32,7 @@ static const ucontext_t *context_of_unbegun_handler(const ucontext_t *context)
     return is_unbegun ? (const ucontext_t *)inner : NULL;
 }
 
-const void *midp_interrupted_context(const void *ucontext)
+IN_SAMPLING const void *midp_interrupted_context(const void *ucontext)
 {
     const ucontext_t *context = ucontext, *inner;
     /* While a fault is blocked no walk is safe, and the walker must be able to see that. */

@@ -1,5 +1,6 @@
 #include "jvm/profiler/walk.h"
 
+#include "base/hot.h"
 #include "jvm/common/environment.h"
 
 /* Up to this one, a jmethodID is the address of a pointer to its Method. */
@@ -39,13 +40,14 @@ static bool begin_section(const mid_jvm *jvm, struct walked *walked)
     return mid_read_begin(jvm->registry, jvm->agent, &walked->section) == MID_OK;
 }
 
-static mid_jvm_outcome walk_with_hotspot(const mid_jvm *jvm, const void *ucontext,
-                                         struct walked *walked)
+static IN_SAMPLING mid_jvm_outcome walk_with_hotspot(const mid_jvm *jvm, const void *ucontext,
+                                                     struct walked *walked)
 {
     mid_hotspot_stack stack = {.size = sizeof stack,
                                .capacity = jvm->max_depth,
                                .ids = walked->ids,
-                               .locations = walked->locations};
+                               .locations =
+                                   jvm->flags & MID_JVM_NO_LINES ? NULL : walked->locations};
     if (!begin_section(jvm, walked))
         return MID_JVM_BUSY;
     mid_hotspot_sample(jvm->hotspot, &walked->section, ucontext, &stack);
@@ -138,8 +140,8 @@ static mid_jvm_outcome finish(const mid_jvm *jvm, mid_jvm_outcome outcome, struc
     return MID_JVM_TRUNCATED;
 }
 
-mid_jvm_outcome midp_walk_in_handler(const mid_jvm *jvm, const void *ucontext, void *scratch,
-                                     struct walked *walked)
+IN_SAMPLING mid_jvm_outcome midp_walk_in_handler(const mid_jvm *jvm, const void *ucontext,
+                                                 void *scratch, struct walked *walked)
 {
     start(jvm, scratch, walked);
     return finish(jvm,

@@ -1,5 +1,7 @@
 #include "jvm/hotspot/x86_64/decode.h"
 
+#include "base/hot.h"
+
 /*
  * What follows each opcode:
  *
@@ -68,7 +70,7 @@ static void skip_modrm(struct decoder *decoder)
 }
 
 /* Gives the address after the instruction, or 0. */
-static uintptr_t skip_operands(struct decoder *decoder, char form)
+static IN_SAMPLING uintptr_t skip_operands(struct decoder *decoder, char form)
 {
     const bool is_long = (decoder->rex & REX_WIDE) == REX_WIDE;
     const uintptr_t wide = decoder->is_short && !is_long ? 2 : 4;
@@ -82,7 +84,7 @@ static uintptr_t skip_operands(struct decoder *decoder, char form)
 }
 
 /* The maps are numbered as in a vector prefix. */
-static uintptr_t skip_in_map(struct decoder *decoder, unsigned map)
+static IN_SAMPLING uintptr_t skip_in_map(struct decoder *decoder, unsigned map)
 {
     const uint8_t opcode = peek8(decoder->at++);
     if (map == 1 && two_byte_map[opcode] == '2') {
@@ -131,7 +133,7 @@ static struct instruction decode_plain(struct decoder *decoder, uint8_t opcode)
     return decoded;
 }
 
-struct instruction midp_decode(uintptr_t pc)
+IN_SAMPLING struct instruction midp_decode(uintptr_t pc)
 {
     struct decoder decoder = {.at = pc};
     while (decoder.at - pc <= MOST_PREFIXES) {

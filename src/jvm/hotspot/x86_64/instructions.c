@@ -1,5 +1,6 @@
 #include "jvm/hotspot/x86_64/instructions.h"
 
+#include "base/hot.h"
 #include "jvm/hotspot/x86_64/decode.h"
 
 #include <string.h>
@@ -44,7 +45,7 @@ bool midp_is_return_barrier(uintptr_t pc)
     return STARTS_AT(pc, LOAD_RSP_FROM_THREAD);
 }
 
-uintptr_t midp_call_target(uintptr_t pc)
+IN_SAMPLING uintptr_t midp_call_target(uintptr_t pc)
 {
     const uintptr_t for_r10 = pc - SIZE_OF(CALL_R10) - WORD,
                     for_rax = pc - SIZE_OF(CALL_RAX) - WORD;
@@ -63,7 +64,7 @@ static bool leaves_frame(uintptr_t pc)
            STARTS_AT(pc, SET_R13_ABOVE_TOP);
 }
 
-uintptr_t midp_pushed_bytes(uintptr_t pc, uintptr_t end)
+IN_SAMPLING uintptr_t midp_pushed_bytes(uintptr_t pc, uintptr_t end)
 {
     intptr_t added = 0, most_added = 0;
     for (int count = 0; count < LONGEST_SLOW_PATH && pc < end && !leaves_frame(pc); count++) {
@@ -97,7 +98,7 @@ uintptr_t midp_find_return_address(uintptr_t pc, uintptr_t sp)
     return 0;
 }
 
-bool midp_only_fp_is_pushed(uintptr_t pc)
+IN_SAMPLING bool midp_only_fp_is_pushed(uintptr_t pc)
 {
     if (STARTS_AT(pc, POP_RBP))
         return true;
@@ -107,7 +108,7 @@ bool midp_only_fp_is_pushed(uintptr_t pc)
            (makes_room && ENDS_AT(pc, PUSH_RBP MOV_RBP_RSP));
 }
 
-bool midp_is_about_to_save_fp(uintptr_t pc, uintptr_t frame_size)
+IN_SAMPLING bool midp_is_about_to_save_fp(uintptr_t pc, uintptr_t frame_size)
 {
     const uintptr_t operand = pc + SIZE_OF(SAVE_RBP_NEAR), slot = frame_size - 2 * WORD;
     return (STARTS_AT(pc, SAVE_RBP_NEAR) && peek8(operand) == slot) ||

@@ -7,6 +7,7 @@
  */
 #include "jvm/hotspot/top_frame.h"
 
+#include "base/hot.h"
 #include "jvm/hotspot/unwind.h"
 #include "jvm/hotspot/x86_64/instructions.h"
 
@@ -26,7 +27,7 @@ static bool try_caller(struct walk *walk, struct frame caller)
     size_t count = walk->count;
     if (midp_unwind(walk, caller, true))
         return true;
-    walk->count = count;
+    forget_frames_from(walk, count);
     return false;
 }
 
@@ -77,7 +78,7 @@ static bool could_be_caller(struct walk *walk, struct frame caller)
 {
     const size_t count = walk->count;
     const bool fits = try_unsure_caller(walk, caller);
-    walk->count = count;
+    forget_frames_from(walk, count);
     return fits;
 }
 
@@ -118,7 +119,7 @@ static bool try_interpreted(struct walk *walk, const struct registers *at)
     uintptr_t last_sp = last_sp_of(at->fp);
     bool is_top = last_sp == 0 || (last_sp < at->fp && last_sp <= at->sp + WORD) ||
                   midp_is_back_from_call(at->pc);
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     return is_top && midp_add_interpreted(walk, at->fp, at->r13) &&
            try_caller(walk, caller_of_interpreted(at->fp));
 }
@@ -161,7 +162,7 @@ static bool try_entering(struct walk *walk, const struct method_entry *entry,
 /* After `leave` rbx is the caller's sp. The return address is popped to r13, or rdx in a throw. */
 static bool try_leaving(struct walk *walk, const struct registers *at)
 {
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     if (at->rbx < at->sp || !range_has(walk->stack, at->rbx))
         return false;
     uintptr_t on_top = midp_has_just_left_frame(at->pc) ? peek(at->sp) : 0;
@@ -173,7 +174,7 @@ static bool try_leaving(struct walk *walk, const struct registers *at)
 static bool from_interpreter(struct walk *walk, const struct registers *at)
 {
     const struct method_entry *entry = method_entry_at(walk->jvm, at->pc);
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     if (entry && (!entry->frame_from || at->pc < entry->frame_from))
         return try_entering(walk, entry, at);
     if (entry && at->pc - entry->frame_from < FRAME_BUILDING_BYTES && at->fp >= at->sp &&
@@ -188,9 +189,13 @@ static bool from_interpreter(struct walk *walk, const struct registers *at)
 static bool may_have_called(const struct walk *walk, uintptr_t return_address, struct blob callee)
 {
     const struct layout *layout = walk->layout;
-    if (midp_find_blob(layout, return_address).kind != BLOB_COMPILED)
+    const uintptr_t called =
+        code_heap_of(layout, return_address) ? midp_call_target(return_address) : 0;
+    /* The usual cases come first, since a search for a blob is several cache misses. */
+    if (!called || (called >= callee.address && called < end_of(layout, callee)) ||
+        midp_find_blob(layout, return_address).kind != BLOB_COMPILED)
         return true;
-    struct blob target = midp_find_blob(layout, midp_call_target(return_address));
+    const struct blob target = midp_find_blob(layout, called);
     return target.kind != BLOB_COMPILED || method_of(layout, target) == method_of(layout, callee);
 }
 
@@ -204,8 +209,8 @@ struct compiled {
 
 /* A site is never inside one of the compiler's operations, and each of those pops what it pushed.
  */
-static struct compiled compiled_at(const struct walk *walk, struct blob blob, struct frame frame,
-                                   bool has_returned)
+static IN_SAMPLING struct compiled compiled_at(const struct walk *walk, struct blob blob,
+                                               struct frame frame, bool has_returned)
 {
     struct site site = {0, 0};
     if (blob.kind == BLOB_COMPILED)
@@ -215,10 +220,10 @@ static struct compiled compiled_at(const struct walk *walk, struct blob blob, st
                              frame_size(walk->layout, blob)};
 }
 
-static bool try_compiled(struct walk *walk, const struct compiled *top, bool has_frame,
-                         struct frame caller)
+static IN_SAMPLING bool try_compiled(struct walk *walk, const struct compiled *top, bool has_frame,
+                                     struct frame caller)
 {
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     if (!may_have_called(walk, caller.pc, top->blob))
         return false;
     if (top->blob.kind == BLOB_NATIVE)
@@ -232,14 +237,15 @@ static bool try_compiled(struct walk *walk, const struct compiled *top, bool has
 
 /* Only one place is tried. Near it there is often an old return address that leads to the bottom.
  */
-static bool try_whole_frame(struct walk *walk, const struct compiled *top)
+static IN_SAMPLING bool try_whole_frame(struct walk *walk, const struct compiled *top)
 {
     return top->sp % FRAME_ALIGNMENT == 0 && range_has(walk->stack, top->sp + top->size) &&
            try_compiled(walk, top, true, caller_at(top->sp + top->size));
 }
 
 /* A frame is aligned. So is the stack before a call, which pushes one word. */
-static bool from_compiled(struct walk *walk, struct blob blob, const struct registers *at)
+static IN_SAMPLING bool from_compiled(struct walk *walk, struct blob blob,
+                                      const struct registers *at)
 {
     /* A method handle's linker; or this method's stub for an interpreted callee or an exception. */
     if (frame_size(walk->layout, blob) == 0 ||
@@ -264,7 +270,7 @@ static bool from_compiled(struct walk *walk, struct blob blob, const struct regi
 static bool try_throwing_to_caller(struct walk *walk, const struct registers *at)
 {
     uintptr_t top = at->sp + (midp_is_about_to_drop_padding(at->pc) ? WORD : 0);
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     return try_unsure_caller(walk, (struct frame){peek(top), top + 2 * WORD, at->fp});
 }
 
@@ -273,7 +279,7 @@ static bool try_unwinding(struct walk *walk, const struct registers *at)
 {
     const struct blob blob = midp_find_blob(walk->layout, at->pc);
     uintptr_t end = aligned_end(at->sp);
-    walk->count = 0;
+    forget_frames_from(walk, 0);
     return blob.kind == BLOB_STUB && midp_blob_is_named(walk->layout, blob, "unwind_exception") &&
            try_caller(walk, (struct frame){caller_at(end).pc, end, at->fp});
 }
@@ -355,7 +361,7 @@ static bool from_adapter(struct walk *walk, struct blob blob, const struct regis
                                          : try_unsure_caller(walk, caller_on_top(at));
 }
 
-bool midp_walk_from_registers(struct walk *walk, const void *ucontext)
+IN_SAMPLING bool midp_walk_from_registers(struct walk *walk, const void *ucontext)
 {
     const greg_t *saved = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
     const struct registers at = {(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP],

@@ -1,0 +1,71 @@
+/*
+ * The frames at the compiled return addresses that were sampled lately. Signal-safe.
+ *
+ * A site's memo spares a sample the search for the blob and the site, the scopes, and a check of
+ * each inlined method. It holds while the same nmethod is there, for these reasons:
+ *
+ * - An nmethod's code and scopes never change. While it has a frame, its methods are not freed,
+ *   not even old versions, so no other method can have taken their addresses.
+ * - HotSpot never gives a compile ID twice.
+ * - A freed nmethod's compile ID may stay in memory, even while another blob covers the address.
+ *   But then its block is not in use, or has another length, or starts another kind of blob.
+ *
+ * The IDs may still have been retired, so the caller marks them, and walks again if one is not
+ * live.
+ */
+#ifndef MIDP_HOTSPOT_SITE_MEMO_H
+#define MIDP_HOTSPOT_SITE_MEMO_H
+
+#include "base/atomics.h"
+#include "jvm/hotspot/code.h"
+
+#include <methodid/methodid.h>
+
+#define SITE_MEMO_BITS 12
+#define FRAMES_IN_MEMO 8
+#define MOST_SITE_FRAMES (4 * FRAMES_IN_MEMO) /* a deep site goes on in the next memos */
+
+/* All that tells one nmethod from whatever was at its address before. */
+struct nmethod_marks {
+    uintptr_t address, header_end; /* the second differs for each kind of blob */
+    int32_t block_length, compile_id;
+};
+
+/* Innermost first. */
+struct site_frames {
+    uintptr_t frame_size;
+    size_t count;
+    mid_id ids[MOST_SITE_FRAMES];
+    int32_t locations[MOST_SITE_FRAMES];
+};
+
+struct site_memo {
+    _Alignas(2 * CACHE_LINE) _Atomic uint64_t sequence; /* as in seqlock.h */
+    uintptr_t pc;
+    struct nmethod_marks nmethod;
+    uint32_t frame_size;
+    uint16_t first, count; /* the index of ids[0] among the site's frames, and their number */
+    uint16_t locations[FRAMES_IN_MEMO];
+    mid_id ids[FRAMES_IN_MEMO];
+};
+
+struct site_memos {
+    struct site_memo of[1 << SITE_MEMO_BITS];
+};
+
+static inline size_t home_of_site(uintptr_t pc)
+{
+    return (pc * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - SITE_MEMO_BITS);
+}
+
+/* False unless `pc` has a memo, and is still in the nmethod that the memo was made of. */
+bool midp_site_recall(const struct site_memos *memos, const struct layout *layout, uintptr_t pc,
+                      struct site_frames *frames);
+
+/* For an nmethod that has a frame on this thread. It skips what another thread is writing. */
+void midp_site_note(struct site_memos *memos, const struct layout *layout, uintptr_t pc,
+                    uintptr_t nmethod, const struct site_frames *frames);
+
+void midp_site_erase(struct site_memos *memos, uintptr_t pc);
+
+#endif
