@@ -46,7 +46,7 @@ uint32_t frame_of_method(struct profile *profile, const mid_jvm_frame *given)
     struct pending_frame pending = {
         profile, {.kind = given->method->state, .line = given->line}, false};
     struct frame *frame = &pending.frame;
-    if (*given->source_file)
+    if (*given->source_file && !profile->lacks_source_files)
         frame->file = add_source_file(&pending, given);
     char loader[LOADER_MARK_BYTES], mark[sizeof " []" + LOADER_MARK_BYTES] = "";
     if (options->tells_loaders_apart && given->loader_serial &&

@@ -158,6 +158,7 @@ struct profile *profile_preview(const struct profile *profile)
         return NULL;
     profile_init(preview, profile->recorder);
     preview->has_garbage = profile->recorder->options->live;
+    preview->lacks_source_files = format_of(&profile->recorder->options->file) != FORMAT_PPROF;
     preview->last_collection = UINT32_MAX;
     bool ok = true;
     if (!preview->has_garbage) {

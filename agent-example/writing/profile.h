@@ -37,6 +37,7 @@ struct profile {
     struct table loaders; /* a mid_loader -> the weight of the stacks that have a frame of it */
     uint64_t weight;
     bool has_garbage;         /* a preview of `live`, for which nothing was collected */
+    bool lacks_source_files;  /* a preview in a format that has none */
     uint32_t last_collection; /* with `live`: younger objects are left out, as in garbage.h */
     uint64_t start_ns;        /* since the epoch */
 

@@ -71,10 +71,12 @@ bool select_stacks(struct profile *profile, const struct file_options *file,
     };
     if (!selection->stacks)
         return false;
-    judge_frames(profile, file);
+    const bool has_filters = file->include.size || file->exclude.size;
+    if (has_filters)
+        judge_frames(profile, file);
     for (uint32_t number = 1; number <= profile->stacks.count; number++) {
         const struct entry *stack = table_entry(&profile->stacks, number);
-        if (is_wanted(profile, stack)) /* NOLINTNEXTLINE(*ArrayBound): there is room for all */
+        if (!has_filters || is_wanted(profile, stack)) /* NOLINTNEXTLINE(*ArrayBound): all fit */
             selection->stacks[selection->count++] = stack;
         else
             selection->left_out += stack->value;

@@ -1,7 +1,10 @@
 #include "base/doorbell.h"
 
 #include "base/cancel.h"
+#include "base/clock.h"
 #include "base/hot.h"
+
+#define LONGEST_SLACK_NS (100 * NS_PER_MS)
 
 void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
                         const mid_registry_options *options)
@@ -36,7 +39,7 @@ static bool change(struct doorbell *doorbell, enum doorbell_state from, enum doo
                                                    memory_order_seq_cst, memory_order_seq_cst);
 }
 
-IN_SIGHTING void midp_doorbell_ring(struct doorbell *doorbell)
+void midp_doorbell_ring(struct doorbell *doorbell)
 {
     /* Waking costs microseconds, so only one caller pays. */
     if (!change(doorbell, DOORBELL_ARMED, DOORBELL_RUNG) ||
@@ -49,6 +52,19 @@ IN_SIGHTING void midp_doorbell_ring(struct doorbell *doorbell)
         DEFER_CANCELLATION;
         doorbell->on_work(doorbell->context);
     }
+}
+
+IN_SIGHTING void midp_doorbell_nudge(struct doorbell *doorbell, int32_t weight)
+{
+    /* Pairs with midp_doorbell_set_slack(): either this rings, or the collector sees the work. */
+    if (atomic_load_explicit(&doorbell->slack, memory_order_seq_cst) <= 0 ||
+        atomic_fetch_sub_explicit(&doorbell->slack, weight, memory_order_relaxed) <= weight)
+        midp_doorbell_ring(doorbell);
+}
+
+void midp_doorbell_set_slack(struct doorbell *doorbell, int32_t slack)
+{
+    atomic_store_explicit(&doorbell->slack, slack, memory_order_seq_cst);
 }
 
 void midp_doorbell_answer(struct doorbell *doorbell)
@@ -72,9 +88,15 @@ bool midp_doorbell_awaits_host(const struct doorbell *doorbell)
            atomic_load_explicit(&doorbell->state, memory_order_relaxed) == DOORBELL_RUNG;
 }
 
-void midp_doorbell_wait(struct doorbell *doorbell)
+void midp_doorbell_wait(struct doorbell *doorbell, bool has_slack)
 {
-    sem_wait(&doorbell->rings);
+    const uint64_t end_ns = clock_ns(CLOCK_REALTIME) + LONGEST_SLACK_NS,
+                   second_ns = 1000 * NS_PER_MS;
+    if (has_slack)
+        sem_timedwait(&doorbell->rings,
+                      &(struct timespec){(time_t)(end_ns / second_ns), (long)(end_ns % second_ns)});
+    else
+        sem_wait(&doorbell->rings);
 }
 
 void midp_doorbell_close(struct doorbell *doorbell)

@@ -51,11 +51,14 @@ bool midp_readers_any_open(const struct readers *readers, mid_agent agent)
     return false;
 }
 
-/* Threads' stacks differ, so starting from a stack address tends to give each its own reader. */
+/*
+ * Threads' stacks differ, so starting from a stack address tends to give each its own reader. The
+ * low bits are left out, so that a nested section gets the next reader, whose page is in the cache.
+ */
 static inline struct mid_reader *lease_reader(struct readers *readers, uint64_t lease,
                                               const void *stack_address)
 {
-    uint64_t hash = ((uintptr_t)stack_address * UINT64_C(0x9E3779B97F4A7C15)) >> 32;
+    uint64_t hash = (((uintptr_t)stack_address >> 16) * UINT64_C(0x9E3779B97F4A7C15)) >> 32;
     uint32_t position = (uint32_t)((hash * readers->count) >> 32);
     for (uint32_t left = readers->count; left > 0; left--) {
         struct mid_reader *reader = &readers->pool[position];

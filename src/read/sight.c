@@ -11,6 +11,9 @@
 
 #include <string.h>
 
+/* A long method uses up as much of the reserve as several. */
+#define LINES_PER_NUDGE 32
+
 static bool measure(const char *string, uint16_t *length)
 {
     size_t measured = strnlen(string, MID_MAX_NAME_BYTES + 1);
@@ -191,13 +194,16 @@ static mid_status sight_unless_paused(struct view *view, struct class_view *klas
 IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
                                   const mid_sighting *method, mid_id *id)
 {
+    const int32_t weight = 1 + (int32_t)(method->line_count / LINES_PER_NUDGE);
     /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
     const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)
                                   ? MID_E_BUSY
                                   : sight_unless_paused(view, klass, method, id);
     if (status == MID_E_NO_MEMORY || status == MID_E_BUSY)
         count_up(&view->nursery.failures, 1);
-    if (status == MID_OK || status == MID_E_NO_MEMORY)
+    if (status == MID_OK)
+        midp_doorbell_nudge(view->nursery.doorbell, weight);
+    if (status == MID_E_NO_MEMORY)
         midp_doorbell_ring(view->nursery.doorbell);
     return status;
 }

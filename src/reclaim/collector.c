@@ -118,18 +118,17 @@ bool midp_collector_advance(struct collector *collector, struct budget *budget)
     return rounds > 0 || budget->steps_left < steps_given;
 }
 
-/* Apart from unloads and sightings, which ring the doorbell themselves. */
+/* Apart from unloads and sightings, which ring the doorbell themselves, and from the refill. */
 static IN_REGISTERING bool has_work(struct collector *collector)
 {
     return collector->waiting_grace != 0 || !withdrawn_is_empty(&collector->runtime->withdrawn) ||
            !withdrawn_is_empty(&collector->ripe) || notices_are_due(collector->callbacks) ||
-           callbacks_left_work(collector->callbacks) || midp_holds_have_backlog(collector->holds) ||
-           midp_reserve_is_short(collector->runtime);
+           callbacks_left_work(collector->callbacks) || midp_holds_have_backlog(collector->holds);
 }
 
 bool midp_collector_try_rest(struct collector *collector)
 {
-    if (has_work(collector))
+    if (has_work(collector) || midp_reserve_is_short(collector->runtime))
         return false;
     midp_doorbell_arm(collector->doorbell);
     if (!unloads_are_unswept(collector->runtime->view) && !newborns_are_waiting(collector->runtime))
@@ -141,13 +140,17 @@ bool midp_collector_try_rest(struct collector *collector)
 IN_REGISTERING void midp_unlock_and_wake(struct collector *collector)
 {
     struct callbacks *callbacks = collector->callbacks;
-    bool wakes = has_work(collector);
+    bool wakes = has_work(collector), nudges = midp_reserve_is_short(collector->runtime);
     /* In a callback this thread is inside mid_collect(), which will do the work or report it. */
-    if (collector->doorbell->host_collects)
-        wakes = (wakes || announcements_are_due(callbacks)) && !is_in_callback(callbacks);
+    if (collector->doorbell->host_collects) {
+        wakes = (wakes || nudges || announcements_are_due(callbacks)) && !is_in_callback(callbacks);
+        nudges = false;
+    }
     midp_unlock(collector->runtime->lock);
     if (wakes)
         midp_doorbell_ring(collector->doorbell);
+    else if (nudges) /* the sightings that have used the reserve have had their weight */
+        midp_doorbell_nudge(collector->doorbell, 0);
 }
 
 /* An agent may stall this thread, so the host's others must hear of any work, old or new. */

@@ -10,12 +10,20 @@
 #define PROVOKING_NAP_NS UINT64_C(1000)
 #define LONGEST_NAP_NS (16 * NS_PER_MS)
 
+/* How many new methods may wait for a collector that has just had some: little of the reserve. */
+static int32_t slack_for(const struct threads *threads)
+{
+    const uint32_t share = threads->collector->runtime->reserve.methods / 64;
+    return threads->first_nap_ns == PROVOKING_NAP_NS ? 0 : (int32_t)share;
+}
+
 static void *run_collector(void *argument)
 {
     struct threads *threads = argument;
     struct collector *collector = threads->collector;
     struct lock *lock = collector->runtime->lock;
     uint64_t nap = threads->first_nap_ns;
+    bool worked_since_rest = false;
 
     midp_lock(lock);
     while (!threads->stopping) {
@@ -23,15 +31,19 @@ static void *run_collector(void *argument)
         struct budget budget = {lock, STEPS_BETWEEN_NOTICES};
         bool worked = midp_collector_advance(collector, &budget);
         worked |= midp_give_notices(collector->callbacks);
+        worked_since_rest |= worked;
         if (budget.steps_left == 0)
             continue;
+        const int32_t slack = worked_since_rest ? slack_for(threads) : 0;
+        midp_doorbell_set_slack(collector->doorbell, slack);
         /* After work it naps instead, so that a burst of unloads pays for one wake-up. */
         bool rests = !worked && midp_collector_try_rest(collector);
         midp_unlock(lock);
         if (worked || rests)
             nap = threads->first_nap_ns;
+        worked_since_rest &= !rests;
         if (rests)
-            midp_doorbell_wait(collector->doorbell);
+            midp_doorbell_wait(collector->doorbell, slack > 0);
         else
             nap = clock_nap(nap, LONGEST_NAP_NS);
         midp_lock(lock);

@@ -19,8 +19,8 @@ static mid_frames frames_of(const struct stack *stack)
                         .stride = sizeof(mid_id)};
 }
 
-static mid_status add_stack(struct kept_stacks *stacks, const struct stack *stack,
-                            struct kept_stack **added)
+static mid_status pin_new_stack(struct kept_stacks *stacks, const struct stack *stack,
+                                struct kept_stack **added)
 {
     struct kept_stack *kept = malloc(kept_size(stack));
     if (!kept)
@@ -45,7 +45,7 @@ static mid_status join(struct kept_stacks *stacks, struct slots *slots, struct s
 {
     struct kept_stack **found =
         tfind(&(struct kept_stack){.stack = slot->fresh}, &stacks->by_content, compare);
-    const mid_status status = found ? MID_OK : add_stack(stacks, slot->fresh, &slot->kept);
+    const mid_status status = found ? MID_OK : pin_new_stack(stacks, slot->fresh, &slot->kept);
     if (status != MID_OK)
         return status;
     if (found) {

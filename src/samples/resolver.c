@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #define FEWEST_PLACES 1024
+#define NEW_FRAMES_AT_ONCE 32
 
 /* No int32_t has this value. Under it, an ID has its method's copy instead of a frame. */
 #define WHOLE_METHOD INT64_MIN
@@ -15,7 +16,7 @@ struct known {
     void *value; /* NULL in an empty place */
 };
 
-static struct known *place_of(const struct resolver *resolver, mid_id id, int64_t location)
+static inline struct known *place_of(const struct resolver *resolver, mid_id id, int64_t location)
 {
     const uint64_t factor = UINT64_C(0x9E3779B97F4A7C15);
     const uint64_t hash = (id ^ id >> 32 ^ (uint64_t)location * factor) * factor;
@@ -26,7 +27,7 @@ static struct known *place_of(const struct resolver *resolver, mid_id id, int64_
     }
 }
 
-static bool grow_table(struct resolver *resolver, size_t count)
+static bool grow_index(struct resolver *resolver, size_t count)
 {
     struct resolver old = *resolver;
     size_t capacity = FEWEST_PLACES;
@@ -49,7 +50,7 @@ static bool grow_table(struct resolver *resolver, size_t count)
 static bool make_room(struct resolver *resolver, size_t depth)
 {
     const size_t count = resolver->count + 2 * depth;
-    if (2 * count > resolver->capacity && !grow_table(resolver, count))
+    if (2 * count > resolver->capacity && !grow_index(resolver, count))
         return false;
     if (depth > resolver->frame_capacity) {
         free(resolver->frames);
@@ -90,17 +91,17 @@ static void *remember(struct resolver *resolver, mid_id id, int64_t location, vo
     return value;
 }
 
-static mid_sampled_frame *add_frame(struct resolver *resolver, const mid_section *section,
+static mid_sampled_frame *add_frame(struct resolver *resolver, const mid_method_info *info,
                                     mid_id id, int32_t location)
 {
-    mid_method_info info;
-    mid_resolve(section, id, &info, sizeof info);
+    mid_sampled_frame *frame = place_of(resolver, id, location)->value;
+    if (frame) /* it has come earlier in this batch */
+        return frame;
     const mid_method_info *method = place_of(resolver, id, WHOLE_METHOD)->value;
     if (!method)
-        method = remember(resolver, id, WHOLE_METHOD, copy_method(&info));
-    mid_sampled_frame *frame = method ? malloc(sizeof *frame) : NULL;
-    if (frame)
-        *frame = (mid_sampled_frame){method, id, location, mid_line_at(&info, location), 0};
+        method = remember(resolver, id, WHOLE_METHOD, copy_method(info));
+    if (method && (frame = malloc(sizeof *frame)))
+        *frame = (mid_sampled_frame){method, id, location, mid_line_at(info, location), 0};
     return remember(resolver, id, location, frame);
 }
 
@@ -116,22 +117,45 @@ static mid_status begin_patiently(mid_registry *registry, mid_section *section)
     return status;
 }
 
-mid_status midp_resolve_stack(struct resolver *resolver, const struct stack *stack)
+static int32_t location_at(const struct stack *stack, size_t index)
 {
-    const int32_t *locations = stack_locations(stack);
-    mid_section section = {0};
-    mid_status status = make_room(resolver, stack->depth) ? MID_OK : MID_E_NO_MEMORY;
-    for (size_t i = 0; i < stack->depth && status == MID_OK; i++) {
-        const int32_t location = locations ? locations[i] : -1;
-        if ((resolver->frames[i] = place_of(resolver, stack->ids[i], location)->value))
-            continue;
-        if (!section.reader)
-            status = begin_patiently(resolver->registry, &section);
-        if (status == MID_OK &&
-            !(resolver->frames[i] = add_frame(resolver, &section, stack->ids[i], location)))
-            status = MID_E_NO_MEMORY;
+    return stack->has_locations ? stack_locations(stack)[index] : -1;
+}
+
+/* In one batch, whose cache misses overlap. */
+static mid_status add_frames(struct resolver *resolver, const struct stack *stack,
+                             const size_t *indexes, size_t count)
+{
+    mid_id ids[NEW_FRAMES_AT_ONCE] = {0};
+    mid_method_info infos[NEW_FRAMES_AT_ONCE];
+    for (size_t i = 0; i < count; i++)
+        ids[i] = stack->ids[indexes[i]];
+    mid_section section;
+    mid_status status = begin_patiently(resolver->registry, &section);
+    if (status == MID_OK)
+        status = mid_resolve_batch(&section, ids, count, infos, sizeof *infos);
+    for (size_t i = 0; i < count && status == MID_OK; i++) {
+        resolver->frames[indexes[i]] =
+            add_frame(resolver, &infos[i], ids[i], location_at(stack, indexes[i]));
+        status = resolver->frames[indexes[i]] ? MID_OK : MID_E_NO_MEMORY;
     }
     mid_read_end(&section);
+    return status;
+}
+
+mid_status midp_resolve_stack(struct resolver *resolver, const struct stack *stack)
+{
+    size_t unknown[NEW_FRAMES_AT_ONCE], count = 0;
+    mid_status status = make_room(resolver, stack->depth) ? MID_OK : MID_E_NO_MEMORY;
+    for (size_t i = 0; i < stack->depth && status == MID_OK; i++) {
+        if (!(resolver->frames[i] =
+                  place_of(resolver, stack->ids[i], location_at(stack, i))->value))
+            unknown[count++] = i;
+        if (count == NEW_FRAMES_AT_ONCE || (count > 0 && i + 1 == stack->depth)) {
+            status = add_frames(resolver, stack, unknown, count);
+            count = 0;
+        }
+    }
     return status;
 }
 

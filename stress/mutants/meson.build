@@ -173,8 +173,38 @@ mutants = {
   ],
   'sighting-does-not-wake': [
     'read/sight.c',
-    ['midp_doorbell_ring(view->nursery.doorbell);', ';'],
+    ['midp_doorbell_ring(view->nursery.doorbell);', ';', 'midp_doorbell_nudge(view->nursery.doorbell, weight);', ';'],
     'empty-reserve', 'missed-callback',
+  ],
+  'table-ticket-taken-late': [
+    'samples/flush.c',
+    ['midp_trie_clear(spare);', 'midp_trie_clear(spare); mid_ticket_take(samples->registry, samples->agent, &samples->ticket);'],
+    'table', 'stale-while-held,stale-while-pinned',
+  ],
+  'table-flush-does-not-wait': [
+    'samples/flush.c',
+    ['mid_synchronize(samples->registry, FLUSH_PATIENCE_MS)', 'MID_OK'],
+    'table', 'wrong-count,wrong-name,fault,hang,stale-while-held,stale-while-pinned',
+  ],
+  'table-forgets-a-refused-stack': [
+    'samples/flush.c',
+    ['if (status == MID_OK && flush->forgets)\n        tally_take(&node', 'if (flush->forgets)\n        tally_take(&node'],
+    'table', 'wrong-count',
+  ],
+  'table-released-after-a-stop': [
+    'samples/flush.c',
+    ['status = midp_trie_visit(spare, offer_node, flush);', '{ status = midp_trie_visit(spare, offer_node, flush); mid_ticket_release(samples->registry, samples->agent, samples->ticket); }'],
+    'table', 'stale-while-held',
+  ],
+  'table-does-not-pin': [
+    'samples/kept.c',
+    ['mid_pin_frames(stacks->registry, stacks->agent, &frames)', 'MID_OK'],
+    'table', 'stale-while-pinned',
+  ],
+  'table-drop-ignores-the-generation': [
+    'samples/slots.c',
+    ['memory_order_relaxed) + PHASES;', 'memory_order_relaxed);'],
+    'table', 'wrong-status',
   ],
   'replaced-method-not-retired': [
     'runtime/adopt.c',
@@ -307,7 +337,7 @@ staged = {
 }
 
 # These show that the oracle and the staged tests can fail at all. The rest are in the long suite.
-quick = ['free-at-unload', 'gate-ignored', 'capture-mark-lost', 'sighted-lines-not-compared', 'slot-taken-twice', 'class-not-checked-again', 'twin-retired']
+quick = ['free-at-unload', 'gate-ignored', 'capture-mark-lost', 'table-ticket-taken-late', 'sighted-lines-not-compared', 'slot-taken-twice', 'class-not-checked-again', 'twin-retired']
 
 mutate = find_program('mutate.py')
 expect_violation = find_program('expect_violation.py')

@@ -49,6 +49,10 @@
     X(TWIN_IDS, "second_ids_of_a_method")                                                          \
     X(REPLACED_SCRIPTS, "checked_replacements")                                                    \
     X(SAVED_SCRIPTS, "sighted_names_saved")                                                        \
+    X(FLUSHED_NAMES_SAVED, "flushed_names_saved")                                                  \
+    X(KEPT_NAMES_SAVED, "kept_names_saved")                                                        \
+    X(STOPPED_FLUSHES, "stopped_flushes")                                                          \
+    X(FULL_TABLES, "flushes_of_a_full_table")                                                      \
     X(FORKS, "forks")                                                                              \
     X(REGISTRIES, "registries")
 

@@ -31,6 +31,7 @@ stress_sources = files(
   'script_sampler.c',
   'script_symbols.c',
   'script_units.c',
+  'table.c',
   'threads.c',
   'trouble_fork.c',
   'trouble_garbage.c',

@@ -4,6 +4,7 @@
 #include "code.h"
 #include "rivals.h"
 #include "script.h"
+#include "table.h"
 #include "timing.h"
 
 /* Asking again and again puts a resolve on each side of a change, and in the middle of it. */
@@ -50,6 +51,8 @@ void read_some(struct random *random)
         read_in_section(&batch, random);
         if (has_scripts() && one_in(random, 4))
             take_sample(random);
+        if (world.scenario->has_table)
+            table_take_sample(random);
     }
     if (batch.count > 0) {
         uint32_t i = random_below(random, (uint32_t)batch.count);

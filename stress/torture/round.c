@@ -6,6 +6,7 @@
 #include "reader.h"
 #include "runtime.h"
 #include "script.h"
+#include "table.h"
 #include "timing.h"
 
 #include <errno.h>
@@ -71,6 +72,8 @@ void round_start(struct random *seeds)
     create_registry(seeds);
     if (has_scripts())
         reserve(world.scenario->reserved_methods);
+    if (world.scenario->has_table)
+        table_create();
 
     crew_start(&collectors, host_collects() ? HOST_COLLECTORS : 0, run_host_collector, seeds);
     crew_start(&agents, seat_count, run_agent, seeds);
@@ -101,6 +104,8 @@ void round_finish(struct random *seeds)
 
     enter_phase(AGENTS_STOP);
     crew_join(&agents);
+    if (world.scenario->has_table)
+        table_destroy();
     audit_remains(); /* which also leaves the collector nothing to stay awake for */
     check_unload_wakes_collector(seeds);
     if (has_scripts())

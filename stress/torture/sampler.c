@@ -3,6 +3,7 @@
 #include "code.h"
 #include "rivals.h"
 #include "script.h"
+#include "table.h"
 
 #include <errno.h>
 
@@ -138,6 +139,8 @@ void on_profiling_signal(int number, siginfo_t *info, void *ucontext)
     errno = EDOM;
     take_up_race(ANY_RIVAL);
     take_sample(&random);
+    if (world.scenario->has_table)
+        table_take_sample(&random);
     if (errno != EDOM)
         violated(WRONG_STATUS, "a signal-safe call changed errno", "");
     errno = saved_errno;

@@ -3,6 +3,7 @@
 #include "ballast.h"
 #include "options.h"
 #include "script.h"
+#include "table.h"
 #include "trouble.h"
 
 #define EVERY_SITUATION                                                                            \
@@ -164,6 +165,15 @@ const struct scenario scenarios[] = {
         .reserved_methods = 4,
         .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(FAILED_SIGHTINGS) | MEETS(REPLACED_SCRIPTS),
         .reclaim_situation = MEETS(SAVED_SCRIPTS),
+    },
+    {
+        .name = "table",
+        .summary = "threads and signals add to a small table of samples, whose flushes may stop",
+        .agents = {{.habit = FORGETS}},
+        .trouble = flush_table,
+        .has_table = true,
+        .situation = MEETS(STOPPED_FLUSHES) | MEETS(FULL_TABLES),
+        .reclaim_situation = MEETS(FLUSHED_NAMES_SAVED) | MEETS(KEPT_NAMES_SAVED),
     },
     {0},
 };

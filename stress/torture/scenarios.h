@@ -28,6 +28,7 @@ struct scenario {
     struct agent_plan agents[MAX_SEATS];
     void (*trouble)(struct random *random); /* repeated on a thread of its own; optional */
     uint32_t reserved_methods;              /* for first sight; samples then include scripts */
+    bool has_table;                         /* of samples, as in table.h */
     bool readers_stall;
     bool grows_for_ever; /* even in reclaim mode */
     /* MEETS() of each counter that must not stay 0: in any mode, and in reclaim mode. */

@@ -5,6 +5,7 @@
 #include "support.h"
 
 #include <methodid/sampler.h>
+#include <methodid/samples.h>
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -115,8 +116,22 @@ TEST(a_sampler_takes_its_options)
     assert_int_equal(mid_sampler_create(options, &sampler), MID_E_LIMIT);
 }
 
+TEST(a_table_takes_its_options_and_samples)
+{
+    create_with_a_class();
+    mid_samples *table;
+    assert_ok(mid_samples_create(
+        registry, GUARDED(mid_samples_options, .size = sizeof(mid_samples_options)), &table));
+    assert_ok(mid_samples_add(table, GUARDED(mid_sample, sizeof(mid_sample), ids, .depth = 2)));
+    mid_samples_stats *stats = GUARDED(mid_samples_stats, 0);
+    assert_ok(mid_samples_get_stats(table, stats, sizeof *stats));
+    assert_int_equal(stats->added, 1);
+    assert_ok(mid_samples_destroy(table));
+    destroy(registry);
+}
+
 #ifdef WITH_JVMTI
-#include <methodid/jvmti.h>
+#include <methodid/jvm.h>
 
 /* A JVM that is still in Agent_OnLoad, and agrees to everything. */
 static jvmtiError agree(void)
@@ -159,7 +174,25 @@ TEST(the_binding_connects_and_counts)
     assert_ok(mid_jvmti_disconnect(binding, PATIENCE_MS));
     destroy(registry);
 }
-#define BINDING_TESTS cmocka_unit_test(the_binding_connects_and_counts)
+
+TEST(the_front_door_opens_and_counts)
+{
+    JavaVM vm = &(const struct JNIInvokeInterface_){.GetEnv = get_env};
+    const mid_registry_options *own = GUARDED(mid_registry_options, .size = sizeof *own);
+    mid_jvm *jvm;
+    assert_ok(mid_jvm_open(
+        &vm, GUARDED(mid_jvm_options, sizeof(mid_jvm_options), .own_registry = own), &jvm, NULL));
+    mid_jvm_event *event = GUARDED(mid_jvm_event, sizeof *event, .weight = 7);
+    assert_int_equal(mid_jvm_record(jvm, event), MID_E_PENDING);
+    assert_int_equal(event->outcome, MID_JVM_STARTING);
+    mid_jvm_stats *stats = GUARDED(mid_jvm_stats, 0);
+    assert_ok(mid_jvm_get_stats(jvm, stats, sizeof *stats));
+    assert_int_equal(stats->waiting_weight, 7);
+    assert_ok(mid_jvm_close(jvm, 0));
+}
+#define BINDING_TESTS                                                                              \
+    cmocka_unit_test(the_binding_connects_and_counts),                                             \
+        cmocka_unit_test(the_front_door_opens_and_counts)
 #else
 #define BINDING_TESTS
 #endif
@@ -167,4 +200,5 @@ TEST(the_binding_connects_and_counts)
 RUN_TESTS(cmocka_unit_test(methods_go_in_and_come_out),
           cmocka_unit_test(agents_attach_and_diagnostics_fill_their_structs),
           cmocka_unit_test(a_sighting_goes_in_and_comes_out),
-          cmocka_unit_test(a_sampler_takes_its_options), BINDING_TESTS)
+          cmocka_unit_test(a_sampler_takes_its_options),
+          cmocka_unit_test(a_table_takes_its_options_and_samples), BINDING_TESTS)

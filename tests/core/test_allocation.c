@@ -3,6 +3,8 @@
 
 #include "allocator.h"
 
+#include <methodid/samples.h>
+
 #define BIG_CLASS 3000
 
 struct script {
@@ -216,6 +218,64 @@ TEST(a_method_that_the_index_has_no_room_for_still_retires_the_one_before_it)
     destroy(scene.registry);
 }
 
+#define STACKS 40
+
+struct sums {
+    uint64_t flushed, kept, lost;
+};
+
+static bool sum_up(void *context, const mid_sampled_stack *stack)
+{
+    struct sums *sums = context;
+    for (size_t i = 0; i < stack->depth; i++)
+        assert_int_equal(stack->frames[i]->method->state, MID_UNLOADED);
+    *(stack->loss ? &sums->lost : stack->is_kept ? &sums->kept : &sums->flushed) += stack->weight;
+    return true;
+}
+
+/* Returns whether a flush failed. */
+static bool run_table(long fail_after)
+{
+    mid_registry *registry = create_stepped(MID_PROVOKE_STALE);
+    const struct loaded loaded = load(registry, 10);
+    allocator.failed = false;
+    allocator.fail_after = fail_after;
+    mid_samples *table;
+    if (mid_samples_create(registry, NULL, &table) != MID_OK)
+        assert_ok(mid_samples_create(registry, NULL, &table));
+    struct sums added = {0}, given = {0};
+    for (int32_t i = 0; i < STACKS; i++) {
+        mid_kept kept;
+        const mid_sample sample = {sizeof sample,     loaded.ids,
+                                   (int32_t[]){i, i}, 2,
+                                   .weight = 1,       .kept = i % 4 ? NULL : &kept};
+        const bool is_lost = mid_samples_add(table, &sample) != MID_OK;
+        ++*(is_lost ? &added.lost : sample.kept ? &added.kept : &added.flushed);
+    }
+    assert_ok(mid_class_unload(registry, loaded.klass));
+    collect(registry);
+    const mid_status first = mid_samples_flush(table, sum_up, &given);
+    assert_true(first == MID_OK || (first == MID_E_NO_MEMORY && allocator.failed));
+    allocator.fail_after = -1;
+    collect(registry);
+    given.kept = 0;
+    assert_ok(mid_samples_flush(table, sum_up, &given));
+    assert_memory_equal(&given, &added, sizeof added);
+    assert_ok(mid_samples_destroy(table));
+    destroy(registry);
+    assert_int_equal(allocator.bytes + allocator.mappings, 0);
+    return first != MID_OK;
+}
+
+TEST(a_table_of_samples_loses_nothing_uncounted_to_any_failed_allocation)
+{
+    long turn = 0, failed_flushes = 0;
+    do
+        failed_flushes += run_table(turn++);
+    while (allocator.failed);
+    assert_true(failed_flushes > STACKS);
+}
+
 TEST(a_registry_whose_threads_cannot_start_leaves_nothing_behind)
 {
     int thread_failures = 0;
@@ -264,6 +324,7 @@ TEST(freed_memory_is_overwritten_only_when_stale_ids_are_provoked)
 RUN_TESTS(cmocka_unit_test(each_failed_allocation_gives_a_status_and_a_registry_that_works),
           cmocka_unit_test(first_sight_keeps_its_names_through_each_failed_allocation),
           cmocka_unit_test(a_method_that_the_index_has_no_room_for_still_retires_the_one_before_it),
+          cmocka_unit_test(a_table_of_samples_loses_nothing_uncounted_to_any_failed_allocation),
           cmocka_unit_test(a_registry_whose_threads_cannot_start_leaves_nothing_behind),
           cmocka_unit_test(unload_and_the_read_calls_allocate_nothing),
           cmocka_unit_test(freed_memory_is_overwritten_only_when_stale_ids_are_provoked))

@@ -1,5 +1,8 @@
 /* The memory that first sight takes from: setting it aside, running out, and the refill. */
+#include "api/registry.h"
 #include "sightings.h"
+
+#include <unistd.h>
 
 #define DEEPEST_STACK 2048
 
@@ -128,6 +131,18 @@ TEST(the_collectors_thread_refills_it_with_no_other_call)
     destroy(scene.registry);
 }
 
+/* A few new methods do not wake a collector that has just had some. It must come by itself. */
+TEST(a_trickle_of_methods_is_adopted_too)
+{
+    struct scene scene = scene_in(create_with((mid_registry_options){0}), DEEPEST_STACK);
+    for (mid_handle handle = 1; handle <= 3; handle++) {
+        sight(&scene, handle, "pay");
+        assert_eventually(!scene.registry->view.nursery.newborns);
+        usleep(20 * 1000); /* past its naps, and into its wait */
+    }
+    destroy(scene.registry);
+}
+
 TEST(a_method_larger_than_the_reserve_spoils_it_for_no_other)
 {
     static char name[1000];
@@ -171,5 +186,6 @@ RUN_TESTS(
     cmocka_unit_test(a_raised_reserve_is_as_good_as_a_first_and_is_never_lowered),
     cmocka_unit_test(running_out_of_bytes_or_of_blocks_is_counted_and_wakes_the_host),
     cmocka_unit_test(the_collectors_thread_refills_it_with_no_other_call),
+    cmocka_unit_test(a_trickle_of_methods_is_adopted_too),
     cmocka_unit_test(a_method_larger_than_the_reserve_spoils_it_for_no_other),
     cmocka_unit_test(in_a_full_registry_the_collector_rests_and_refills_when_blocks_are_freed))

@@ -19,10 +19,10 @@ static void create(size_t scratch_bytes, uint64_t percent)
     assert_ok(mid_sampler_create(&options, &sampler));
 }
 
-static uint64_t cpu_ns(void)
+static uint64_t now_ns(clockid_t clock)
 {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * 1000 * MS + (uint64_t)now.tv_nsec;
 }
 
@@ -30,10 +30,10 @@ static uint64_t cpu_ns(void)
 static void burn_a_millisecond(void *total_ns, void *scratch)
 {
     (void)scratch;
-    const uint64_t start_ns = cpu_ns();
-    while (cpu_ns() < start_ns + MS)
+    const uint64_t start_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
+    while (now_ns(CLOCK_THREAD_CPUTIME_ID) < start_ns + MS)
         continue;
-    *(uint64_t *)total_ns += cpu_ns() - start_ns;
+    *(uint64_t *)total_ns += now_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
 }
 
 static void count_call(void *calls, void *scratch)
@@ -51,7 +51,6 @@ TEST(bad_calls_are_refused)
     assert_int_equal(mid_sampler_create(&too_much, &sampler), MID_E_LIMIT);
     assert_ok(mid_sampler_create(NULL, &sampler));
     assert_int_equal(mid_sampler_run(NULL, 1, count_call, &calls), MID_E_ARGUMENT);
-    assert_int_equal(mid_sampler_run(sampler, 0, count_call, &calls), MID_E_ARGUMENT);
     assert_int_equal(mid_sampler_run(sampler, 1, NULL, NULL), MID_E_ARGUMENT);
     assert_int_equal(calls, 0);
     mid_sampler_destroy(sampler);
@@ -76,6 +75,23 @@ TEST(slow_samples_keep_to_their_share_and_go_on)
         assert_true(spent_ns * 100 * 2 > elapsed_ns * shares[i][1]);
         mid_sampler_destroy(sampler);
     }
+}
+
+TEST(with_no_elapsed_time_the_share_is_of_wall_time)
+{
+    create(0, 0);
+    uint64_t spent_ns = 0;
+    const uint64_t start_ns = now_ns(CLOCK_MONOTONIC);
+    for (int samples = 0; samples < 10;) {
+        const uint64_t before_ns = spent_ns;
+        const mid_status status = mid_sampler_run(sampler, 0, burn_a_millisecond, &spent_ns);
+        assert_int_equal(status, spent_ns > before_ns ? MID_OK : MID_E_PENDING);
+        samples += status == MID_OK;
+        /* A rest is rounded down to a microsecond. */
+        assert_true(before_ns * 10 <= now_ns(CLOCK_MONOTONIC) - start_ns + MS / 100 ||
+                    status != MID_OK);
+    }
+    mid_sampler_destroy(sampler);
 }
 
 static void *sample_once(void *calls)
@@ -208,6 +224,7 @@ TEST(a_sample_leaves_the_signal_stack_alone_even_if_it_faults)
 
 RUN_TESTS(cmocka_unit_test(bad_calls_are_refused),
           cmocka_unit_test(slow_samples_keep_to_their_share_and_go_on),
+          cmocka_unit_test(with_no_elapsed_time_the_share_is_of_wall_time),
           cmocka_unit_test(one_threads_debt_is_not_anothers_and_cheap_samples_have_none),
           cmocka_unit_test(each_sample_that_runs_has_its_own_memory_until_all_is_in_use),
           STACK_TESTS)

@@ -19,6 +19,7 @@ foreach name, parts : {
   'decode': [hotspot_dir / 'x86_64/decode.c'],
   'memo': [hotspot_dir / 'memo.c', hotspot_dir / 'method.c'],
   'owners': [hotspot_dir / 'owners.c'],
+  'site_memo': [hotspot_dir / 'code.c', hotspot_dir / 'site_memo.c', hotspot_dir / 'unwind.c', hotspot_dir / 'x86_64/decode.c', hotspot_dir / 'x86_64/instructions.c'],
   'peek': [hotspot_dir / 'faults.c'],
 }
   program = executable(

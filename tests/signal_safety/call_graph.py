@@ -14,7 +14,7 @@ THREAD_LOCAL = "thread-local storage"
 LAZY_BINDING = "lazy binding"
 
 STACK_CANARY = "%fs:0x28"
-PREFIXES = re.compile(r"^(bnd|notrack|repz?|data16|rex\.W|cs) +")
+PREFIXES = re.compile(r"^(addr32|bnd|notrack|repz?|data16|rex\.W|cs) +")
 
 
 def output_of(*command):
@@ -37,11 +37,12 @@ class Library:
             for address, kind, name in map(str.split, output_of("nm", "-D", "--defined-only", path).splitlines())
             if kind == "T"
         }
-        self.code, self.position_of = [], {}
+        self.code, self.position_of, self.labels = [], {}, {}
         symbol, starts = "", False
         for line in output_of("objdump", "-d", "--no-show-raw-insn", path).splitlines():
-            if label := re.fullmatch(r"[0-9a-f]+ <(.*)>:", line):
-                symbol, starts = label[1], True
+            if label := re.fullmatch(r"([0-9a-f]+) <(.*)>:", line):
+                symbol, starts = label[2], True
+                self.labels[symbol] = int(label[1], 16)
             elif match := re.fullmatch(r" *([0-9a-f]+):\t(.*)", line):
                 text = match[2]
                 while PREFIXES.match(text):
@@ -76,7 +77,7 @@ class Library:
             targets.append(self.position_of[int(direct[1], 16)])
         elif self.is_jump_table(position):
             targets += self.whole_function(position)
-        elif re.match(r"call|jmp", text):
+        elif re.search(r"(^| )(call|jmp)", text):
             uses.append(INDIRECT_CALL)
 
         ends = re.match(r"jmp|ret|ud2|hlt", text) or "__stack_chk_fail" in uses
@@ -92,14 +93,18 @@ def libraries_of(path):
     return [Library(path)] + [Library(at) for name, at in needed if not name.startswith("libc.")]
 
 
-def reached_from(path, function):
-    """Every (use, library, symbol): a libc function or a hazard, and the code that has it."""
+def reached_from(path, function, avoided=()):
+    """Every (use, library, symbol): a libc function or a hazard, and the code that has it.
+
+    The function need not be exported. The walk does not enter those whose names start as `avoided`.
+    """
     libraries = libraries_of(path)
-    pending = [(libraries[0], libraries[0].position_of[libraries[0].exports[function]])]
+    first = libraries[0]
+    pending = [(first, first.position_of[first.exports.get(function) or first.labels[function]])]
     seen, reached = set(), set()
     while pending:
         library, position = place = pending.pop()
-        if place in seen:
+        if place in seen or library.code[position].symbol.startswith(avoided):
             continue
         seen.add(place)
         targets, uses = library.step(position)

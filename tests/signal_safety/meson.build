@@ -8,10 +8,11 @@ endif
 
 headers = '../../include/methodid'
 checked = [methodid_lib, files(headers / 'methodid.h'), methodid_lib, files(headers / 'diagnostics.h')]
-checked += [methodid_lib, files(headers / 'sampler.h')]
+checked += [methodid_lib, files(headers / 'sampler.h'), methodid_lib, files(headers / 'samples.h')]
 if build_jvmti
   checked += [methodid_jvmti_lib, files(headers / 'jvmti.h')]
   checked += [methodid_hotspot_lib, files(headers / 'hotspot.h')]
+  checked += [methodid_jvm_lib, files(headers / 'jvm.h')]
 endif
 
 twin = shared_library(
@@ -19,6 +20,7 @@ twin = shared_library(
   'twin.c',
   include_directories: public_include,
   dependencies: threads_dep,
+  c_args: '-fplt',
   link_args: '-Wl,-z,lazy',
 )
 test(

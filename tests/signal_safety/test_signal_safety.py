@@ -29,7 +29,13 @@ ALLOWED_FOR = {"mid_describe_registers": {"syscall", "__errno_location"}}
 ALLOWED_FOR["mid_hotspot_sample"] = {"pthread_getspecific", "sigismember", "syscall"}
 # That system call is rt_sigprocmask, which cannot fail.
 ALLOWED_FOR["mid_hotspot_capture"] = ALLOWED_FOR["mid_hotspot_id_of"] = {"syscall"}
-ALLOWED_FOR["mid_sampler_run"] = {"syscall", "pthread_getcpuclockid"}
+ALLOWED_FOR["mid_sampler_run"] = {"syscall", "pthread_getcpuclockid", "clock_gettime"}
+# Bare system calls, around which it saves errno.
+ALLOWED_FOR["mid_samples_add"] = {"mmap", "mmap64", "munmap", "__errno_location"}
+ALLOWED_FOR["mid_jvm_sample"] = ALLOWED_FOR["mid_jvm_record"] = ALLOWED_FOR["mid_sampler_run"] | ALLOWED_FOR["mid_samples_add"]
+# What those two pass to the sampler, and what they call only when there is no ucontext.
+ON_THE_SAMPLERS_STACK, NOT_IN_HANDLERS = "record_on_own_stack", ("record_in_callback",)
+ALLOWED_FOR[ON_THE_SAMPLERS_STACK] = ALLOWED_FOR["mid_hotspot_sample"] | ALLOWED_FOR["mid_samples_add"]
 
 
 def signal_safe_functions(header):
@@ -47,14 +53,15 @@ def signal_safe_functions(header):
 def is_known_indirect_call(library, symbol):
     # The host's on_work or sample function, and ck's dispatch of deferred calls, of which none is ever queued.
     # An entry point also passes its call on to the same one of another copy of the library.
-    return symbol.startswith(("midp_doorbell_ring", "midp_call_on_stack", "mid_")) or library.startswith("libck.")
+    # The front door's fallback calls AsyncGetCallTrace.
+    return symbol.startswith(("midp_doorbell_", "midp_call_on_stack", "midp_call_trace_walk", "mid_")) or library.startswith("libck.")
 
 
 def hazards(path, function):
     allowed = HARMLESS | OWN_THREAD | HARDENING | ALLOWED_FOR.get(function, set())
     return {
         (use, symbol)
-        for use, library, symbol in reached_from(path, function)
+        for use, library, symbol in reached_from(path, function, NOT_IN_HANDLERS)
         if use not in allowed
         and not (use == INDIRECT_CALL and is_known_indirect_call(library, symbol))
     }
@@ -68,8 +75,10 @@ class SignalSafety(unittest.TestCase):
             for function in signal_safe_functions(header)
         }
         self.assertLessEqual(
-            {"mid_capture", "mid_capture_method", "mid_loader_unload", "mid_debug"}, set(homes)
+            {"mid_capture", "mid_capture_method", "mid_loader_unload", "mid_debug", "mid_samples_add", "mid_samples_drop"}, set(homes)
         )
+        if "mid_jvm_sample" in homes:
+            homes[ON_THE_SAMPLERS_STACK] = homes["mid_jvm_sample"]
         for function, library in homes.items():
             with self.subTest(function):
                 self.assertEqual(hazards(library, function), set())

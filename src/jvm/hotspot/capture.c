@@ -94,6 +94,7 @@ static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_mem
         const struct new_site *site = &walk->new_sites[i];
         const struct scopes scopes = scopes_of(walk->layout, site->nmethod);
         struct site_frames frames;
+        frames.nmethod = marks_of_nmethod(walk->layout, site->nmethod);
         frames.frame_size = frame_size(walk->layout, (struct blob){site->nmethod, BLOB_COMPILED});
         uint32_t offset = site->scope;
         for (frames.count = 0;
@@ -105,7 +106,7 @@ static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_mem
             offset = scope.caller;
         }
         if (!offset && frames.frame_size)
-            midp_site_note(memos, walk->layout, site->pc, site->nmethod, &frames);
+            midp_site_note(memos, site->pc, &frames);
     }
 }
 

@@ -3,24 +3,6 @@
 #include "base/hot.h"
 #include "jvm/hotspot/seqlock.h"
 
-static struct nmethod_marks marks_at(const struct layout *layout, uintptr_t nmethod)
-{
-    const uintptr_t block = nmethod - layout->heap_block.size;
-    return (struct nmethod_marks){
-        .address = peek8(block + layout->heap_block.is_used) ? nmethod : 0,
-        .header_end = blob_part(nmethod, &layout->blob.header_end),
-        .block_length = peek32(block + layout->heap_block.length),
-        .compile_id = peek32(nmethod + layout->nmethod.compile_id),
-    };
-}
-
-static bool are_equal(struct nmethod_marks left, struct nmethod_marks right)
-{
-    return ((left.address ^ right.address) | (left.header_end ^ right.header_end) |
-            (uint32_t)(left.block_length ^ right.block_length) |
-            (uint32_t)(left.compile_id ^ right.compile_id)) == 0;
-}
-
 static size_t place_of(uintptr_t pc, size_t first)
 {
     return (home_of_site(pc) + first / FRAMES_IN_MEMO) % (1 << SITE_MEMO_BITS);
@@ -31,8 +13,8 @@ static size_t frames_from(size_t first, size_t count)
     return count - first < FRAMES_IN_MEMO ? count - first : FRAMES_IN_MEMO;
 }
 
-static bool recall_part(const struct site_memo *memo, const struct layout *layout, uintptr_t pc,
-                        size_t first, struct site_frames *frames)
+static bool recall_part(const struct site_memo *memo, uintptr_t pc, size_t first,
+                        struct site_frames *frames)
 {
     __builtin_prefetch(memo->ids);
     const uint64_t sequence = seqlock_begin_read(&memo->sequence);
@@ -48,25 +30,26 @@ static bool recall_part(const struct site_memo *memo, const struct layout *layou
         frames->ids[first + i] = READ(memo, ids[i]);
         frames->locations[first + i] = READ(memo, locations[i]);
     }
-    return seqlock_end_read(&memo->sequence, sequence) &&
-           are_equal(noted, marks_at(layout, noted.address));
+    if (first == 0)
+        frames->nmethod = noted;
+    return seqlock_end_read(&memo->sequence, sequence) && is_same_nmethod(noted, frames->nmethod);
 }
 
-IN_SAMPLING bool midp_site_recall(const struct site_memos *memos, const struct layout *layout,
-                                  uintptr_t pc, struct site_frames *frames)
+IN_SAMPLING bool midp_site_recall(const struct site_memos *memos, uintptr_t pc,
+                                  struct site_frames *frames)
 {
     size_t first = 0;
     do {
-        if (!recall_part(&memos->of[place_of(pc, first)], layout, pc, first, frames))
+        if (!recall_part(&memos->of[place_of(pc, first)], pc, first, frames))
             return false;
     } while ((first += FRAMES_IN_MEMO) < frames->count);
     return true;
 }
 
-IN_SIGHTING void midp_site_note(struct site_memos *memos, const struct layout *layout, uintptr_t pc,
-                                uintptr_t nmethod, const struct site_frames *frames)
+IN_SIGHTING void midp_site_note(struct site_memos *memos, uintptr_t pc,
+                                const struct site_frames *frames)
 {
-    const struct nmethod_marks marks = marks_at(layout, nmethod);
+    const struct nmethod_marks marks = frames->nmethod;
     if (!marks.address || marks.compile_id <= 0)
         return;
     for (size_t first = 0; first < frames->count; first += FRAMES_IN_MEMO) {

@@ -33,6 +33,7 @@ struct nmethod_marks {
 
 /* Innermost first. */
 struct site_frames {
+    struct nmethod_marks nmethod;
     uintptr_t frame_size;
     size_t count;
     mid_id ids[MOST_SITE_FRAMES];
@@ -58,13 +59,35 @@ static inline size_t home_of_site(uintptr_t pc)
     return (pc * UINT64_C(0x9E3779B97F4A7C15)) >> (64 - SITE_MEMO_BITS);
 }
 
-/* False unless `pc` has a memo, and is still in the nmethod that the memo was made of. */
-bool midp_site_recall(const struct site_memos *memos, const struct layout *layout, uintptr_t pc,
-                      struct site_frames *frames);
+static inline void prefetch_site_memo(const struct site_memos *memos, uintptr_t pc)
+{
+    __builtin_prefetch(&memos->of[home_of_site(pc)]);
+    __builtin_prefetch(memos->of[home_of_site(pc)].ids);
+}
+
+static inline struct nmethod_marks marks_of_nmethod(const struct layout *layout, uintptr_t nmethod)
+{
+    const uintptr_t block = nmethod - layout->heap_block.size;
+    return (struct nmethod_marks){
+        .address = peek8(block + layout->heap_block.is_used) ? nmethod : 0,
+        .header_end = blob_part(nmethod, &layout->blob.header_end),
+        .block_length = peek32(block + layout->heap_block.length),
+        .compile_id = peek32(nmethod + layout->nmethod.compile_id),
+    };
+}
+
+static inline bool is_same_nmethod(struct nmethod_marks left, struct nmethod_marks right)
+{
+    return ((left.address ^ right.address) | (left.header_end ^ right.header_end) |
+            (uint32_t)(left.block_length ^ right.block_length) |
+            (uint32_t)(left.compile_id ^ right.compile_id)) == 0;
+}
+
+/* False unless `pc` has a memo. The memo is right only if frames->nmethod is still there. */
+bool midp_site_recall(const struct site_memos *memos, uintptr_t pc, struct site_frames *frames);
 
 /* For an nmethod that has a frame on this thread. It skips what another thread is writing. */
-void midp_site_note(struct site_memos *memos, const struct layout *layout, uintptr_t pc,
-                    uintptr_t nmethod, const struct site_frames *frames);
+void midp_site_note(struct site_memos *memos, uintptr_t pc, const struct site_frames *frames);
 
 void midp_site_erase(struct site_memos *memos, uintptr_t pc);
 

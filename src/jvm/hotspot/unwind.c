@@ -6,6 +6,8 @@
 /* A guess that has led through so many frames is right, though the bottom has not been seen. */
 #define CONVINCING_STEPS 16
 
+#define INTERPRETED_AT_ONCE 16
+
 enum step {
     STEP_FAILED,
     STEP_TO_CALLER, /* of a Java method */
@@ -96,6 +98,24 @@ static enum step step_over_upcall(struct walk *walk, struct blob blob, struct fr
                : STEP_FAILED;
 }
 
+/* Each interpreted frame takes two cache misses in a row. Those of several frames can overlap. */
+static void prefetch_interpreted(const struct walk *walk, struct frame frame)
+{
+    const struct layout *layout = walk->layout;
+    uintptr_t fields[INTERPRETED_AT_ONCE];
+    size_t count = 0;
+    while (count < INTERPRETED_AT_ONCE && range_has(layout->interpreter, frame.pc) &&
+           range_has(walk->stack, frame.fp)) {
+        const uintptr_t method = peek_slot(frame.fp, SLOT_METHOD);
+        if (!could_be_pointer(method))
+            break;
+        __builtin_prefetch((const void *)(fields[count++] = method + layout->method.const_method));
+        frame = caller_of_interpreted(frame.fp);
+    }
+    for (size_t i = 0; i < count; i++)
+        __builtin_prefetch((const void *)(peek(fields[i]) + layout->const_method.code_size));
+}
+
 static enum step step_over_interpreted(struct walk *walk, struct frame *frame)
 {
     if (frame->fp <= frame->sp || !range_has(walk->stack, frame->fp) ||
@@ -105,19 +125,22 @@ static enum step step_over_interpreted(struct walk *walk, struct frame *frame)
     return STEP_TO_CALLER;
 }
 
+IN_SAMPLING bool midp_add_site(struct walk *walk, struct blob blob, struct site site)
+{
+    if (walk->new_site_count < MOST_NEW_SITES)
+        walk->new_sites[walk->new_site_count++] =
+            (struct new_site){site.pc, blob.address, site.scope, (uint32_t)walk->count};
+    return midp_add_compiled(walk, blob, site.scope, false);
+}
+
 static bool add_compiled_caller(struct walk *walk, struct blob blob, struct frame frame,
                                 bool called_java)
 {
     const struct layout *layout = walk->layout;
-    const bool is_deoptimized = is_past_code(layout, blob, frame.pc);
-    if (is_deoptimized)
+    if (is_past_code(layout, blob, frame.pc))
         frame.pc = peek(frame.sp + (uint32_t)peek32(blob.address + layout->nmethod.original_pc));
     const struct site site = midp_find_site(layout, blob.address, frame.pc);
-    if (site.pc == frame.pc && !is_deoptimized && walk->new_site_count < MOST_NEW_SITES)
-        walk->new_sites[walk->new_site_count++] =
-            (struct new_site){frame.pc, blob.address, site.scope, (uint32_t)walk->count};
-    return (site.pc == frame.pc || !called_java) &&
-           midp_add_compiled(walk, blob, site.scope, false);
+    return (site.pc == frame.pc || !called_java) && midp_add_site(walk, blob, site);
 }
 
 static enum step step_by_size(const struct walk *walk, struct frame *frame, uintptr_t size,
@@ -129,15 +152,19 @@ static enum step step_by_size(const struct walk *walk, struct frame *frame, uint
     return step;
 }
 
-/* The size of the compiled frame whose IDs it has added; or 0 if there is no memo. */
-static IN_SAMPLING uintptr_t add_from_memo(struct walk *walk, struct frame frame)
+IN_SAMPLING uintptr_t midp_add_from_memo(struct walk *walk, uintptr_t pc, uintptr_t sp)
 {
     struct site_frames frames;
     if (walk->erases_memos)
-        midp_site_erase(walk->memos, frame.pc);
-    if (!walk->memos || walk->erases_memos ||
-        walk->count > MOST_RECALLED_FRAMES - MOST_SITE_FRAMES || frame.sp % FRAME_ALIGNMENT != 0 ||
-        !midp_site_recall(walk->memos, walk->layout, frame.pc, &frames))
+        midp_site_erase(walk->memos, pc);
+    if (!walk->memos || walk->erases_memos || sp % FRAME_ALIGNMENT != 0 ||
+        walk->count > MOST_RECALLED_FRAMES - MOST_SITE_FRAMES ||
+        !midp_site_recall(walk->memos, pc, &frames))
+        return 0;
+    /* The caller's memo is then fetched while this nmethod is. */
+    if (range_has(walk->stack, sp + frames.frame_size))
+        prefetch_site_memo(walk->memos, caller_at(sp + frames.frame_size).pc);
+    if (!is_same_nmethod(frames.nmethod, marks_of_nmethod(walk->layout, frames.nmethod.address)))
         return 0;
     for (size_t i = 0; i < frames.count; i++) {
         walk->are_ids[walk->count / 64] |= UINT64_C(1) << walk->count % 64;
@@ -148,7 +175,7 @@ static IN_SAMPLING uintptr_t add_from_memo(struct walk *walk, struct frame frame
 
 static enum step step_over_blob(struct walk *walk, struct frame *frame, bool called_java)
 {
-    const uintptr_t recalled_size = add_from_memo(walk, *frame);
+    const uintptr_t recalled_size = midp_add_from_memo(walk, frame->pc, frame->sp);
     if (recalled_size)
         return step_by_size(walk, frame, recalled_size, STEP_TO_CALLER);
     const struct blob blob = midp_find_blob(walk->layout, frame->pc);
@@ -181,12 +208,16 @@ static enum step step_over_blob(struct walk *walk, struct frame *frame, bool cal
 
 IN_SAMPLING bool midp_unwind(struct walk *walk, struct frame frame, bool called_java)
 {
+    size_t interpreted = 0; /* frames in a row */
     for (size_t steps = 0; walk->count <= walk->capacity || steps < CONVINCING_STEPS; steps++) {
         const uintptr_t sp = frame.sp;
         enum step step;
         if (!range_has(walk->stack, sp))
             return false;
-        if (range_has(walk->layout->interpreter, frame.pc))
+        interpreted = range_has(walk->layout->interpreter, frame.pc) ? interpreted + 1 : 0;
+        if (interpreted % INTERPRETED_AT_ONCE == 1)
+            prefetch_interpreted(walk, frame);
+        if (interpreted > 0)
             step = step_over_interpreted(walk, &frame);
         else if (frame.pc == walk->layout->call_stub_return_address)
             step = step_over_entry(walk, &frame);

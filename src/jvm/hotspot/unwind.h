@@ -20,6 +20,12 @@ bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t bcp);
 /* Adds a scope of compiled code, and those into which it is inlined. */
 bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t scope, bool only_outermost);
 
+/* The same for a site's scope, which then gets a memo. */
+bool midp_add_site(struct walk *walk, struct blob blob, struct site site);
+
+/* Adds the IDs at a site, for a frame at `sp`, and returns the frame's size; 0 without a memo. */
+uintptr_t midp_add_from_memo(struct walk *walk, uintptr_t pc, uintptr_t sp);
+
 /* Whether that is the frame by which the JVM calls Java. */
 bool midp_is_entry_frame(const struct walk *walk, uintptr_t fp);
 

@@ -86,6 +86,11 @@ static mid_status record_connected(mid_jvm *jvm, mid_jvm_event *event)
     if (!event->ucontext)
         return event->flags & MID_JVM_EVENT_NO_STACK ? record_label(jvm, event)
                                                      : record_in_callback(jvm, event);
+    /* These arrive while the sampler makes its system calls. */
+    __builtin_prefetch(jvm->sampler);
+    __builtin_prefetch(jvm->registry);
+    __builtin_prefetch(jvm->hotspot);
+    __builtin_prefetch(jvm->samples);
     struct recording recording = {jvm, event, MID_OK};
     const mid_status status =
         mid_sampler_run(jvm->sampler, event->elapsed_ns, record_on_own_stack, &recording);

@@ -202,7 +202,7 @@ static bool may_have_called(const struct walk *walk, uintptr_t return_address, s
 /* The top frame, if it is in a method's compiled code or in its native wrapper. */
 struct compiled {
     struct blob blob;
-    uint32_t scope;
+    struct site site;
     uintptr_t sp; /* without what has been pushed on top of the frame */
     uintptr_t size;
 };
@@ -216,7 +216,7 @@ static IN_SAMPLING struct compiled compiled_at(const struct walk *walk, struct b
     if (blob.kind == BLOB_COMPILED)
         site = midp_find_site(walk->layout, blob.address, has_returned ? frame.pc : frame.pc + 1);
     uintptr_t end = site.pc > frame.pc ? site.pc : end_of(walk->layout, blob);
-    return (struct compiled){blob, site.scope, frame.sp + midp_pushed_bytes(frame.pc, end),
+    return (struct compiled){blob, site, frame.sp + midp_pushed_bytes(frame.pc, end),
                              frame_size(walk->layout, blob)};
 }
 
@@ -228,9 +228,11 @@ static IN_SAMPLING bool try_compiled(struct walk *walk, const struct compiled *t
         return false;
     if (top->blob.kind == BLOB_NATIVE)
         add_frame(walk, method_of(walk->layout, top->blob), -1);
-    else if (!top->scope) /* too trivial to have any */
+    else if (!top->site.scope) /* too trivial to have any */
         add_frame(walk, method_of(walk->layout, top->blob), 0);
-    else if (!midp_add_compiled(walk, top->blob, top->scope, !has_frame))
+    else if (has_frame ? !midp_add_from_memo(walk, top->site.pc, top->sp) &&
+                             !midp_add_site(walk, top->blob, top->site)
+                       : !midp_add_compiled(walk, top->blob, top->site.scope, true))
         return false;
     return try_caller(walk, caller);
 }
