@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import HANG_SECONDS
+from harness import HANG_SECONDS, agent
 from test_loaders import LeakTest, by_serial
 from test_output import ODD_FRAMES
 
@@ -66,6 +66,28 @@ point('mousemove', seen.callersOfEnd[0]);
 press('ArrowDown', 'ArrowDown', 'Enter');
 seen.byKeys = look();
 seen.injected = document.querySelectorAll('img, b').length + ('ran' in window);
+"""
+
+MERGE = r"""
+const state = () => ({nodes: nodeCount, total: totalOf[0], matched: type('Answer.burn').matched});
+seen.exact = state();
+element('numbers').click();
+seen.numbers = state();
+element('threads').click();
+seen.both = state();
+type('Generated');
+element('callers').click();
+seen.boxes = look();
+['callers', 'numbers', 'threads'].forEach(id => element(id).click());
+seen.again = state();
+seen.stars = withStars([
+  'a/Script1.run:7 [Loader#4]', 'a/Script22.run:7 [Loader#5]', 'a/Script3.run:8', 'a/Base64.encode',
+  'h2/S_d41d8cd98f00b204e9800998ecf8427e.go', 'h2/S_0cc175b9c0f1b6a831c399e269772661.go',
+  'A$$Lambda$7/0x00007f3c04001a00.get', 'A$$Lambda$81/0x00007f3c0400bc28.get',
+  '[pool-1-thread-1 tid=70]', '[pool-1-thread-2 tid=71]']);
+const inRoomOf = (text, name = 'shop/Shop.total:7 [Deployment#12]') => labelFor(name, pen.measureText(text).width + 1);
+seen.labels = [...['Shop.total:7 #12', 'Shop.total:7', 'total:7'].map(text => inRoomOf(text)),
+               inRoomOf('Item[]_[i]', 'shop.Item[]_[i] [Deployment#12]')];
 """
 
 
@@ -131,4 +153,21 @@ class FlameGraph(LeakTest):
         ordered = [boxes[name + "]"] for name in by_serial(name[:-1] for name in boxes)]
         self.assertEqual([box["colour"] for box in ordered], [GREEN] + 8 * [PURPLE])
         self.assertEqual(ordered[0]["label"], ordered[0]["name"])
-        self.assertRegex(ordered[1]["narrowLabel"], r"^#\d+ Shop\.\w*…$")
+        self.assertRegex(ordered[1]["narrowLabel"], r"^refreshPr")
+
+    def test_names_that_differ_only_in_numbers_merge_and_so_do_threads(self):
+        self.workload("threads", 400, agent("file=out.html,interval=1ms,threads,loaders"))
+        seen = self.read_in_browser(MERGE)
+        self.assertEqual(seen["again"], seen["exact"])
+        generated = r"workloads/Generated\*\.run \[Loader#\*\]"
+        self.assertEqual(seen["stars"], [
+            "a/Script*.run:7 [Loader#*]", "a/Script*.run:7 [Loader#*]", "a/Script3.run:8", "a/Base64.encode",
+            *2 * ["h2/S_*.go"], *2 * ["A$$Lambda$*/*.get"], *2 * ["[pool-1-thread-* tid=*]"]])
+        self.assertEqual(seen["labels"], ["Shop.total:7 #12", "Shop.total:7", "total:7", "Item[]_[i]"])
+        self.assertLess(seen["both"]["nodes"], seen["numbers"]["nodes"])
+        self.assertLess(seen["numbers"]["nodes"], seen["exact"]["nodes"])
+        self.assertEqual({seen[step]["total"] for step in ["exact", "numbers", "both"]}, {seen["exact"]["total"]})
+        self.assertEqual(seen["both"]["matched"], seen["exact"]["matched"])
+        names = {box["name"] for box in seen["boxes"]}
+        self.assertEqual([name for name in names if "tid=" in name], [])
+        self.assertTrue([name for name in names if re.fullmatch(generated, name)], names)

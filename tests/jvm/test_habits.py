@@ -111,6 +111,18 @@ class Pprof(LeakTest):
         top = self.pprof("-top", "-cum", "-unit=MB", "out.pprof")
         self.assertIn("Type: inuse_space", top)
         self.assertRegex(top, r" 9(\.\d+)?MB +[\d.]+% +shop/Shop.<init>")
+        # Nine arrays of a megabyte, each of which is sure to be sampled.
+        objects = self.pprof("-top", "-sample_index=inuse_objects", "-focus=Shop.<init>", "out.pprof")
+        self.assertRegex(objects, r"\n +9 .* byte\[\]_\[i\]\n")
+
+    @needs_jdk(11)
+    def test_allocated_objects_beside_their_bytes(self):
+        self.profile("alloc=64k", "Splits", "interleavedArrays", file="out.pprof")
+        raw = self.pprof("-raw", "out.pprof")
+        self.assertIn("alloc_objects/count alloc_space/bytes", raw)
+        heavy = [(int(size) / int(objects)) for objects, size in re.findall(r"(?m)^ +(\d+) +(\d+):", raw) if int(size) > 50e6]
+        for size, expected in zip(sorted(heavy), [1e3, 1e5], strict=True):
+            self.assertAlmostEqual(size / expected, 1, delta=0.1)
 
     def test_a_full_disk_is_reported(self):
         (self.directory / "full.pprof").symlink_to("/dev/full")
