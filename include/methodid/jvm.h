@@ -153,7 +153,7 @@ MID_API mid_status mid_jvm_drop(mid_jvm *jvm, mid_kept kept);
 typedef struct mid_jvm_frame {
     const char *name;        /* java/lang/Thread.run, or [unknown]; or a mark such as [truncated] */
     const char *source_file; /* Thread.java */
-    const char *loader;      /* the name of its class, or "bootstrap" */
+    const char *loader;      /* its class, as in java/net/URLClassLoader; or "bootstrap" */
     uint64_t loader_serial;  /* tells the loaders of one class apart; 0 if unknown */
     uint32_t line;           /* 0 if unknown, as in a native method */
     int32_t location;        /* the bytecode index, or -1 */

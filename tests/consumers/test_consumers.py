@@ -82,7 +82,7 @@ def moved_prefix(name):
 
 class Core(unittest.TestCase):
     def test_the_libraries_are_installed_with_a_soname(self):
-        for name in ["methodid"] + ["methodid-jvmti", "methodid-hotspot"] * WITH_JVM:
+        for name in ["methodid"] + ["methodid-jvmti", "methodid-hotspot", "methodid-jvm"] * WITH_JVM:
             self.assertIn(f"[lib{name}.so.0]", run("readelf", "-d", PREFIX / f"lib/lib{name}.so"))
             self.assertIn(" T mid_", run("nm", PREFIX / f"lib/lib{name}.a"))
 
@@ -159,6 +159,13 @@ class Jvm(unittest.TestCase):
     def test_a_profiler_that_adopted_the_library(self):
         agent = self.build_profiler("shared.so", [*pkg_config("methodid-jvmti"), RPATH])
         self.assertEqual(self.java(agent).count(self.SAMPLE), 1)
+
+    def test_the_front_door_needs_one_name_whether_shared_or_static(self):
+        for kind, flags in {"shared": [*pkg_config("methodid-jvm"), RPATH], "static": static_flags("methodid-jvm")}.items():
+            agent = self.build_profiler(f"door-{kind}.so", flags, "continuous_profiler.c")
+            self.java(f"{agent}={kind}.collapsed", "-Xint")
+            self.assertIn("Throwing.main", (HERE / f"{kind}.collapsed").read_text())
+        self.assertNotIn("mid", bindable_symbols("door-static.so"))
 
     def test_two_agents_with_static_copies_do_not_collide(self):
         flags = static_flags("methodid-jvmti")

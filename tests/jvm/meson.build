@@ -35,6 +35,8 @@ foreach name : [
   'BindingChecks',
   'BindingCost',
   'ConnectCost',
+  'FrontDoor',
+  'FrontDoorChecks',
   'Hazards',
   'Hosts',
   'HotSpotChecks',
@@ -59,6 +61,7 @@ fixtures = [
   continuous_profiler,
   leaf_profiler,
   shared_library('probe', 'probe.c', dependencies: [methodid_jvmti_dep, threads_dep]),
+  shared_library('front-door', 'front_door.c', dependencies: [methodid_jvm_dep, threads_dep], link_args: '-Wl,-z,now'),
   shared_library('neighbour', 'neighbour.c', dependencies: [jni_dep, threads_dep]),
   shared_library('hosts', 'hosts.c', dependencies: [jni_dep, threads_dep, dl_dep], link_args: '-Wl,-z,now'),
   shared_library('faulty-agent', 'faulty_agent.c', dependencies: jni_dep),
@@ -78,7 +81,7 @@ foreach name, sources : {
   )
 endforeach
 
-suites = ['workloads', 'control', 'binding', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
+suites = ['workloads', 'control', 'binding', 'front_door', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
 if walks_hotspot
   suites += ['hotspot', 'walker']
   fixtures += [

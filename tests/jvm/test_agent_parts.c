@@ -1,5 +1,6 @@
 /* Parts of the example agent whose cases a JVM cannot easily be put in. */
 #include "base/loop.h"
+#include "base/table.h"
 #include "support.h"
 #include "writing/output.h"
 
@@ -29,6 +30,24 @@ TEST(another_users_file_in_a_sticky_directory_is_refused_at_the_start)
     assert_true(output_check(file, 0, NULL));
     assert_int_equal(unlink(file), 0);
     assert_int_equal(rmdir(directory), 0);
+}
+
+TEST(a_table_keeps_its_numbers_as_it_grows_fills_up_and_is_copied)
+{
+    struct table table = {.byte_limit = 1 << 20}, copy = {.byte_limit = 1 << 20};
+    uint32_t key = 1;
+    for (; table_intern(&table, &key, sizeof key); key++)
+        table_entry(&table, key)->value = key;
+    assert_true(key > 10000 && table.bytes <= table.byte_limit);
+    assert_true(table_copy(&copy, &table));
+    table_clear(&table);
+    assert_int_equal(table_find(&copy, &key, sizeof key), 0);
+    while (--key > 0) {
+        assert_int_equal(table_intern(&copy, &key, sizeof key), key);
+        assert_int_equal(table_entry(&copy, key)->value, key);
+        assert_int_equal(table_find(&table, &key, sizeof key), 0);
+    }
+    table_clear(&copy);
 }
 
 struct masked {
@@ -96,6 +115,7 @@ TEST(a_stop_gives_up_on_a_stalled_task_when_the_jvm_dies)
 }
 
 RUN_TESTS(cmocka_unit_test(another_users_file_in_a_sticky_directory_is_refused_at_the_start),
+          cmocka_unit_test(a_table_keeps_its_numbers_as_it_grows_fills_up_and_is_copied),
           cmocka_unit_test(the_loop_thread_blocks_all_but_faults),
           cmocka_unit_test(a_name_that_is_taken_while_the_file_is_written_is_not_replaced),
           cmocka_unit_test(a_stop_gives_up_on_a_stalled_task_when_the_jvm_dies))

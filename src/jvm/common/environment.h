@@ -1,9 +1,9 @@
-/* What the bindings and the front door need of JVMTI: mostly to have a jvmtiEnv, and to give it up
- * safely. */
+/* What the bindings and the front door need of JVMTI: to get a jvmtiEnv, and to give it up. */
 #ifndef MIDP_JVM_ENVIRONMENT_H
 #define MIDP_JVM_ENVIRONMENT_H
 
 #include "base/atomics.h"
+#include "jvm/common/vm_tables.h"
 
 #include <methodid/methodid.h>
 
@@ -28,12 +28,30 @@ static inline int jdk_version(jvmtiEnv *jvmti)
 }
 
 /* For dlsym() and dlclose(); or NULL. A host that embeds the JVM may have used RTLD_LOCAL. */
-static inline void *open_jvm_library(jvmtiEnv *jvmti)
+static inline void *open_jvm_library(const void *jvm_function)
 {
     Dl_info file;
-    return dladdr((void *)(*jvmti)->GetPhase, &file)
-               ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD)
-               : NULL;
+    return dladdr(jvm_function, &file) ? dlopen(file.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+}
+
+/*
+ * A running HotSpot crashes if a thread that is not attached asks for a jvmtiEnv. The thread in
+ * Agent_OnLoad is not attached either, but the heap does not exist yet.
+ */
+static inline bool may_ask_for_environment(JavaVM *vm)
+{
+    void *jni;
+    if ((*vm)->GetEnv(vm, &jni, JNI_VERSION_1_6) == JNI_OK)
+        return true;
+    void *library = open_jvm_library((void *)(*vm)->GetEnv);
+    struct vm_tables tables;
+    struct vm_field heap;
+    const bool has_heap = library && vm_tables_open(library, &tables) &&
+                          vm_find_field(&tables, "Universe::_collectedHeap", &heap) &&
+                          *(void *const *)heap.where;
+    if (library)
+        dlclose(library);
+    return !has_heap;
 }
 
 /*
@@ -44,6 +62,8 @@ static inline void *open_jvm_library(jvmtiEnv *jvmti)
 static inline bool open_environment(JavaVM *vm, jvmtiEnv **jvmti)
 {
     static void *_Atomic kept;
+    if (!may_ask_for_environment(vm))
+        return false;
     void *spare = atomic_load_explicit(&kept, memory_order_relaxed);
     if (!spare && (*vm)->GetEnv(vm, &spare, JVMTI_VERSION_1_2) != JNI_OK)
         return false;
@@ -51,8 +71,7 @@ static inline bool open_environment(JavaVM *vm, jvmtiEnv **jvmti)
     return (*vm)->GetEnv(vm, (void **)jvmti, JVMTI_VERSION_1_2) == JNI_OK;
 }
 
-/* If the JVM refuses, as it does once it is dead, the callbacks stay but find the binding closed.
- */
+/* A dead JVM refuses. The callbacks then stay, but find the binding closed. */
 static inline void close_environment(jvmtiEnv *jvmti)
 {
     /* This flushes the pending events, which disposing would do with a lock of the JVM's held. */

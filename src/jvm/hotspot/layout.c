@@ -176,10 +176,10 @@ static bool read_row(const struct vm_tables *tables, const struct row *row, uint
     const char *names = row->complaint + strlen(LACKS);
     struct vm_field field;
     if (row->kind == SIZE) {
-        *value = midp_vm_size(tables, names);
+        *value = vm_find_size(tables, names);
         return *value != 0;
     }
-    *value = midp_vm_field(tables, names, &field) ? field.where : NO_FIELD;
+    *value = vm_find_field(tables, names, &field) ? field.where : NO_FIELD;
     return *value != NO_FIELD || row->kind == OPTIONAL_FIELD;
 }
 
@@ -187,14 +187,14 @@ static bool read_part(const struct vm_tables *tables, const struct part_row *row
                       struct blob_part *part)
 {
     struct vm_field field = {.where = NO_FIELD};
-    if (row->pointer && !midp_vm_field(tables, row->pointer, &field))
+    if (row->pointer && !vm_find_field(tables, row->pointer, &field))
         return false;
     *part = (struct blob_part){.pointer = field.where};
     for (int i = 0; i < 2 && row->distances[i]; i++) {
-        if (!midp_vm_field(tables, row->distances[i], &field))
+        if (!vm_find_field(tables, row->distances[i], &field))
             return false;
         part->distances[i].offset = (uint32_t)field.where;
-        part->distances[i].mask = midp_vm_size(tables, field.type) == 2 ? UINT16_MAX : UINT32_MAX;
+        part->distances[i].mask = vm_find_size(tables, field.type) == 2 ? UINT16_MAX : UINT32_MAX;
     }
     return true;
 }

@@ -2,8 +2,8 @@
 #ifndef MIDP_HOTSPOT_LAYOUT_H
 #define MIDP_HOTSPOT_LAYOUT_H
 
+#include "jvm/common/vm_tables.h"
 #include "jvm/hotspot/peek.h"
-#include "jvm/hotspot/vm_tables.h"
 
 #define MOST_CODE_HEAPS 6
 #define NO_FIELD UINTPTR_MAX

@@ -18,7 +18,6 @@ if walks_hotspot
     'survey.c',
     'unwind.c',
     'vm_flags.c',
-    'vm_tables.c',
     'walk.c',
     'x86_64/decode.c',
     'x86_64/instructions.c',

@@ -23,9 +23,9 @@ static int find_segment(struct dl_phdr_info *library, size_t size, void *context
 
 static const char *read_layout(jvmtiEnv *jvmti, struct layout *layout)
 {
-    void *library = open_jvm_library(jvmti);
+    void *library = open_jvm_library((void *)(*jvmti)->GetPhase);
     struct vm_tables tables;
-    const char *complaint = library && midp_vm_tables_open(library, &tables)
+    const char *complaint = library && vm_tables_open(library, &tables)
                                 ? midp_layout_read(&tables, jdk_version(jvmti), layout)
                                 : "the JVM does not export HotSpot's tables";
     if (library)

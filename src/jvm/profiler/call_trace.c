@@ -36,7 +36,7 @@ static bool listen(jvmtiEnv *jvmti)
 
 const char *midp_call_trace_start(jvmtiEnv *environment, JNIEnv *jni, struct call_trace *trace)
 {
-    void *library = open_jvm_library(environment);
+    void *library = open_jvm_library((void *)(*environment)->GetPhase);
     *(void **)&trace->walk = library ? dlsym(library, "AsyncGetCallTrace") : NULL;
     if (library)
         dlclose(library);

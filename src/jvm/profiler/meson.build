@@ -1,8 +1,8 @@
 profiler_sources = files(
   'call_trace.c',
+  'connection.c',
   'flush.c',
   'parts.c',
-  'profiler.c',
   'queries.c',
   'record.c',
   'signal_context.c',
