@@ -1,6 +1,6 @@
 /*
  * A JVMTI profiler that records where exceptions are thrown. The marked parts are all that it took
- * to adopt methodid; docs/agent-authors.md quotes them.
+ * to adopt methodid; docs/own-table.md quotes them.
  */
 #include <methodid/jvmti.h>
 

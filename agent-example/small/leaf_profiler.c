@@ -1,6 +1,6 @@
 /*
- * The smallest whole CPU profiler: it prints the top method of each sample. It shares the JVM's
- * registry with any other agent. docs/agent-authors.md quotes the marked part.
+ * A CPU profiler on the low-level calls: it prints the top method of each sample. With the option
+ * `no-callback` it shows what a closed gate does. docs/own-table.md quotes the marked part.
  */
 #include <methodid/diagnostics.h>
 #include <methodid/hotspot.h>
@@ -11,6 +11,7 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/time.h>
 
 #define MOST_SAMPLES 65536
@@ -20,6 +21,8 @@ static mid_registry *registry;
 static mid_hotspot *hotspot;
 static mid_agent agent;
 static mid_sampler *sampler;
+/* It never flushes, so it holds the methods that it has sampled until it detaches. */
+static mid_agent_options self = {sizeof self, "leaf-profiler", mid_hold_if_captured, NULL};
 static _Atomic mid_id leaves[MOST_SAMPLES];
 static atomic_uint samples;
 
@@ -44,8 +47,6 @@ static void on_sigprof(int signal, siginfo_t *info, void *ucontext)
 static void start(JavaVM *vm) /* in VMInit or Agent_OnAttach */
 {
     const char *reason = "no room for another agent";
-    /* With no unload callback, it keeps every name until it detaches. */
-    const mid_agent_options self = {.size = sizeof self, .name = "leaf-profiler"};
     const struct sigaction action = {.sa_sigaction = on_sigprof,
                                      .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     if (mid_hotspot_share(vm, NULL, &registry, &hotspot, &reason) != MID_OK ||
@@ -98,7 +99,9 @@ static void JNICALL on_death(jvmtiEnv *jvmti, JNIEnv *jni)
 
 JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 {
-    (void)options, (void)reserved;
+    (void)reserved;
+    if (options && strcmp(options, "no-callback") == 0)
+        self.on_unload = NULL;
     jvmtiEnv *jvmti;
     jvmtiEventCallbacks callbacks = {.VMInit = on_init, .VMDeath = on_death};
     return (*vm)->GetEnv(vm, (void **)&jvmti, JVMTI_VERSION_1_2) ||

@@ -190,11 +190,11 @@ class Jvm(unittest.TestCase):
 
 class Guides(unittest.TestCase):
     def test_they_quote_what_is_compiled_here(self):
-        guides = {"runtime.c": "runtime-authors", "exception_profiler.c": "agent-authors",
-                  "leaf_profiler.c": "agent-authors"}
+        guides = {"runtime.c": "runtime-authors", "exception_profiler.c": "own-table",
+                  "leaf_profiler.c": "own-table", "continuous_profiler.c": "agent-authors"}
         for source, guide in guides.items():
             text = (HERE / source).read_text()
-            marked = text.split("/* methodid: begin */\n")[1].split("/* methodid: end */")[0]
+            marked = text.split("/* methodid: begin */\n")[-1].split("/* methodid: end */")[0]
             self.assertIn(marked, (SOURCE / f"docs/{guide}.md").read_text(), guide)
 
 

@@ -1,4 +1,4 @@
-/* The flush of the guide for agent authors, while other threads have every reader. */
+/* The flush that docs/own-table.md shows, while other threads have every reader. */
 #include "support.h"
 
 #include <methodid/jvmti.h>

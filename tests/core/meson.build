@@ -59,6 +59,6 @@ minimal_source = files('../../agent-example/small/minimal.c')
 test(
   'minimal',
   find_program('check_minimal.sh'),
-  args: [executable('minimal', minimal_source, dependencies: methodid_dep), minimal_source, files('../../README.md')],
+  args: [executable('minimal', minimal_source, dependencies: methodid_dep), minimal_source, files('../../docs/own-table.md')],
   suite: 'examples',
 )

@@ -76,7 +76,7 @@ class SmallProfiler(JvmTest):
         self.assertNotRegex(text, "mid_(read|ticket|resolve)")
 
     def test_at_launch_beside_the_agent(self):
-        result = self.workload("loaders", 600, agent("small.collapsed", SMALL), agent("file=out.collapsed,event=alloc"))
+        result = self.workload("loaders", 600, agent("small.collapsed", SMALL), agent("file=other.txt,shared"))
         self.assert_all_right(result.verdicts)
         self.assertEqual((result.verdicts.lost_lines, result.verdicts.wrong_lines), (0, 0))
 

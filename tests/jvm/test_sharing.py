@@ -7,7 +7,7 @@ import unittest
 
 from harness import AGENT, BUILD, IS_X86_64, JvmTest, Service, agent, needs_unloading, summary
 
-LEAF_PROFILER = agent("", BUILD / "agent-example/libleaf-profiler.so")
+LEAF_PROFILER = agent("no-callback", BUILD / "agent-example/libleaf-profiler.so")
 
 
 def retained(stdout):
