@@ -99,7 +99,7 @@ struct lister {
     struct table places; /* a mid_loader -> 1 + its index in the list, or NOT_LISTED */
 };
 
-/* Its place, or 0 without memory. */
+/* Returns the loader's place in the list, counted from 1; or 0 without memory. */
 static uint64_t append(struct lister *lister, jobject object)
 {
     struct loader_list *list = lister->list;

@@ -16,7 +16,7 @@ struct loader {
     double share;
 };
 
-/* Those that have not been collected. */
+/* The loaders that the JVM has not yet collected. */
 struct loader_list {
     struct loader *loaders; /* give it to free() */
     size_t count;

@@ -102,7 +102,7 @@ struct parser {
     bool has_command, wants_cpu, wants_alloc;
 };
 
-/* Its index, or `count`. */
+/* The word's index, or `count`. */
 static size_t find_word(const char *word, const char *const *words, size_t count)
 {
     size_t i = 0;

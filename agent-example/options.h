@@ -75,7 +75,7 @@ bool has_extension(const char *name, const char *extension);
 /* Never FORMAT_BY_NAME. */
 enum format format_of(const struct file_options *file);
 
-/* What a dump or stop has been given, and for the rest what the start was. */
+/* The options of a dump or a stop, with the start's for those that it was not given. */
 struct file_options file_options_merge(const struct file_options *given,
                                        const struct file_options *start);
 

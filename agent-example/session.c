@@ -231,7 +231,7 @@ void session_exit(struct session *session, JNIEnv *jni)
 
 void session_destroy(struct session *session, JNIEnv *jni)
 {
-    /* What a stalled thread may still use is left to it. */
+    /* If a thread has stalled, the session is not freed: that thread may still use it. */
     if (!session || !loop_stop(&session->loop) || !stop_sampling(session, session->jvmti))
         return;
     if (session->jvmti)

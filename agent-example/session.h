@@ -41,7 +41,7 @@ bool session_start(struct session *session, JNIEnv *jni);
 /* Writes the profile. Call garbage_collect() first. A failure keeps the samples. */
 bool session_dump(struct session *session, JNIEnv *jni, const struct file_options *given);
 
-/* The same after ending the sampling, with the report and the summary. May be repeated. */
+/* Ends the sampling, then writes the profile, the report and the summary. May be repeated. */
 bool session_stop(struct session *session, JNIEnv *jni, const struct file_options *given);
 
 /*

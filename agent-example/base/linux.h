@@ -19,7 +19,7 @@ static inline pid_t current_tid(void)
     return (pid_t)syscall(SYS_gettid);
 }
 
-/* Its timed waits then take times of now_ns(). */
+/* The condition's timed waits then take times of now_ns(). */
 static inline void init_monotonic_condition(pthread_cond_t *condition)
 {
     pthread_condattr_t attributes;

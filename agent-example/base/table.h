@@ -12,8 +12,7 @@ struct entry {
     unsigned char key[]; /* aligned to 8 bytes */
 };
 
-/* Starts zeroed, but for `byte_limit`. Entries are numbered from 1, in the order of their adding.
- */
+/* Starts zeroed, but for `byte_limit`. Entries are numbered from 1, as they are added. */
 struct table {
     size_t byte_limit, bytes;
     uint32_t count, capacity;
@@ -24,7 +23,7 @@ struct table {
 /* The number of the key's entry, which is added if it is new; or 0 if there is no room for it. */
 uint32_t table_intern(struct table *table, const void *key, size_t size);
 
-/* The same without adding. */
+/* The number of the key's entry, or 0 if there is none. */
 uint32_t table_find(const struct table *table, const void *key, size_t size);
 
 static inline struct entry *table_entry(const struct table *table, uint32_t number)

@@ -222,7 +222,7 @@ void census_leave_java(struct recorder *recorder, const char *name)
 static void forget(struct recorder *recorder, struct thread *thread)
 {
     record(recorder, thread, thread_take_deferred(thread), LOSS_BACKED_OFF);
-    /* Its ticks may have paid for time after the last reading of its clock. */
+    /* The thread's ticks may have paid for time after the last reading of its clock. */
     const uint64_t paid_ns = timer_paid_until(thread);
     if (role_of(thread) == ROLE_JAVA && paid_ns > thread->seen_ns)
         seen_ns += paid_ns - thread->seen_ns;

@@ -23,7 +23,7 @@ void census_leave_java(struct recorder *recorder, const char *name); /* takes a 
 /* Records the time of the threads that have no timer. One caller at a time. */
 void census_take(struct recorder *recorder);
 
-/* Of `all` threads, or of those that have been sampled since the last time. */
+/* Reads the names of `all` threads, or of the threads sampled since the last call. */
 void census_learn_names(struct recorder *recorder, const struct java_threads *java_threads,
                         bool all);
 

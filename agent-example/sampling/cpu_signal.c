@@ -32,7 +32,7 @@ int cpu_signal_take(signal_handler *handler)
 {
     if (cpu_signal_is_ours())
         return taken;
-    /* One that is blocked may be waited for with sigwait() or a signalfd. */
+    /* The application may be waiting for a blocked signal, with sigwait() or a signalfd. */
     sigset_t blocked, none;
     pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     sigemptyset(&none);

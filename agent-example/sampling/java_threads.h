@@ -18,7 +18,7 @@ struct java_thread {
     char name[THREAD_NAME_BYTES];
 };
 
-/* Those that the application can see: not the compilers, for example. */
+/* The threads that the application can see: not the compilers, for example. */
 struct java_threads {
     struct java_thread *threads; /* sorted; give it to free() */
     size_t count;

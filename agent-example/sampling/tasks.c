@@ -12,7 +12,7 @@ struct translation {
     pid_t task, tid;
 };
 
-/* Those of the last listing, since reading a thread's status each second would be slow. */
+/* The thread IDs of the last listing, since reading each status every second is slow. */
 static void *translations;
 
 /* The last number of the NSpid line; or 0. `levels` gets how many numbers it has. */

@@ -23,7 +23,7 @@ void timers_use_signal(int signal);
 /* 0 if the thread has ended. */
 uint64_t thread_cpu_ns(pid_t tid);
 
-/* Its samples are due from that CPU time on. */
+/* The thread owes samples from `cpu_ns` on. */
 void timer_count_from(struct thread *thread, uint64_t cpu_ns);
 
 /* Signal-safe. Returns the samples owed at `cpu_ns`, and marks them as paid. */

@@ -5,8 +5,7 @@
 #include <limits.h>
 #include <stdbool.h>
 
-/* A pattern may hold %n (a number), %n{3} (one of three), %p (the process ID), %t (the time), %%.
- */
+/* A pattern may hold %n (a number), %n{3} (one of three), %p (the PID), %t (the time), %%. */
 bool file_name_has_field(const char *pattern, char letter);
 
 /*

@@ -115,7 +115,9 @@ static size_t shared_length(const struct name *names, size_t index)
     return length;
 }
 
-/* The lowest bits first, in the characters from `?` to `~`. The upper half says that more follow.
+/*
+ * The lowest bits first, in the characters from `?` to `~`. A character in the upper half of that
+ * range says that more follow.
  */
 static void write_number(uint64_t number, FILE *out)
 {

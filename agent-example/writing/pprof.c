@@ -73,7 +73,7 @@ static int64_t string_index(struct writer *writer, uint32_t number)
     return (int64_t)string->value;
 }
 
-/* Likewise a frame's is the ID of its location and of its function. */
+/* A frame's value is the ID of its location and of its function, once it has one. */
 static uint64_t location_id(struct writer *writer, uint32_t number)
 {
     struct entry *entry = table_entry(&writer->profile->frames, number);

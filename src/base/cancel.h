@@ -9,7 +9,7 @@
 
 #include <pthread.h>
 
-/* What to restore. */
+/* A thread's settings before cancel_defer(). */
 struct cancellation {
     int type, state;
 };
@@ -33,7 +33,7 @@ static inline struct cancellation cancel_defer(void)
     return before;
 }
 
-/* It may cancel the thread. Only the outermost deferral restores anything. */
+/* The thread may be cancelled in this call. Only the outermost deferral restores anything. */
 static inline void cancel_restore(const struct cancellation *before)
 {
     int ignored;

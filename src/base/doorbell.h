@@ -25,7 +25,7 @@ struct doorbell {
     sem_t rings;
 };
 
-/* It starts armed. */
+/* A new doorbell is armed. */
 void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
                         const mid_registry_options *options);
 void midp_doorbell_destroy(struct doorbell *doorbell);

@@ -10,8 +10,7 @@
 #define VALUE_LOW_MASK UINT64_C(0xFFFF)
 #define VALUE_PLACE_MASK ((UINT64_C(1) << VALUE_GENERATION_SHIFT) - 1)
 
-/* Index 0 stands for none, in a free list and in the handle index. MID_MAX_BLOCKS fixes the rest.
- */
+/* Index 0 means none, in a free list and in the handle index. MID_MAX_BLOCKS fixes the rest. */
 #define VALUE_FIRST_INDEX 3U
 
 /* An ID's low bits are its offset in the block. These keep a class from passing as a loader. */

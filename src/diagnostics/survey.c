@@ -109,7 +109,7 @@ static void survey_unannounced(struct census *census)
     blame_list(census, &callbacks->answered, CAUSE_COLLECTOR, NOBODY);
 }
 
-/* Those whose sections keep the epoch from ticking. */
+/* The agents whose sections keep the epoch from ticking. */
 static owners find_stalled_readers(struct census *census)
 {
     uint64_t for_ns;

@@ -165,8 +165,7 @@ IN_SIGHTING mid_status mid_capture_method(const mid_section *section, const mid_
     return status;
 }
 
-/* Each ID takes three cache misses in a signal handler, which this lets overlap. It reads no block.
- */
+/* Lets the three cache misses of each ID overlap with those of others. It reads no block. */
 static void prefetch_for_marks(const struct view *view, const mid_id *ids, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -49,7 +49,7 @@ IN_SIGHTING mid_id midp_find_live(const struct view *view, mid_handle handle,
 {
     const struct wanted wanted = {view, method};
     mid_id newborn = midp_newborn_find(view, handle);
-    /* What the index has for the handle is older: this one's adoption may be about to retire it. */
+    /* Any method in the index is older, and this newborn's adoption may be about to retire it. */
     if (newborn && method)
         return midp_is_same_method(view, newborn, method) ? newborn : 0;
     mid_id id = newborn ? confirm(&wanted, newborn & VALUE_PLACE_MASK, handle) : 0;

@@ -67,7 +67,7 @@ static inline mid_handle handle_under_live_key(const struct view *view,
     return unswept && awaits_sweep(view, key, id) ? 0 : directory_handle(entry, id);
 }
 
-/* The same for any key. */
+/* As handle_under_live_key(), for a key that may not be live. */
 static inline mid_handle live_handle(const struct view *view, const struct directory_entry *entry,
                                      uint64_t key, mid_id id, bool unswept)
 {
@@ -75,8 +75,7 @@ static inline mid_handle live_handle(const struct view *view, const struct direc
     return live ? handle_under_live_key(view, entry, key, id, unswept) : 0;
 }
 
-/* In a read section. Whether the block at an index entry's place is live and has the handle there.
- */
+/* In a read section. Whether the block at an index entry's place is live, with that handle. */
 static inline bool place_has_handle(const struct view *view, struct directory directory,
                                     bool unswept, uint64_t place, mid_handle handle, mid_id *id)
 {
@@ -118,7 +117,7 @@ mid_status midp_find_loader(const struct view *view, mid_loader value, struct un
  */
 mid_id midp_find_live(const struct view *view, mid_handle handle, const mid_sighting *method);
 
-/* Likewise. Whether a published ID has that class, and resolves to those symbols. */
+/* In a read section. Whether a published ID has that class, and resolves to those symbols. */
 bool midp_is_same_method(const struct view *view, mid_id id, const mid_sighting *method);
 
 /* In a read section that has seen the class live. Registers the method, but sets no mark. */

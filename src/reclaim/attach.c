@@ -121,7 +121,7 @@ mid_status midp_agent_detach(struct collector *collector, mid_agent value)
 
     /* The loser of two racing detaches waits too: it may go on to free the callback's context. */
     if (is_still_there(callbacks, value)) {
-        /* What was released need not wait with it. */
+        /* The blocks that the agent has released need not wait for its callback. */
         midp_unlock_and_wake(collector);
         midp_lock(callbacks->lock);
         while (is_still_there(callbacks, value))

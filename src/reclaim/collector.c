@@ -68,7 +68,7 @@ static bool pass_grace(struct collector *collector)
 
 static void finish_arena(struct runtime *runtime, struct cds_list_head *link)
 {
-    /* Its sightings have ended, so all its newborns can now be given their references. */
+    /* The arena's sightings have ended, so all its newborns can now be given their references. */
     midp_take_newborns(runtime);
     midp_arena_ripen(runtime, link);
 }

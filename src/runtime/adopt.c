@@ -13,7 +13,7 @@ void midp_take_newborns(struct runtime *runtime)
         older = newborn->next;
         newborn->next = in_order;
         in_order = newborn;
-        /* Its sighting's section may end, and the arena be replaced, before its turn comes. */
+        /* The sighting's section may end, and the arena be replaced, before the adoption. */
         midp_arena_get(newborn->arena);
         adoption->taken++;
     }

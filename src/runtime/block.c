@@ -210,7 +210,7 @@ void midp_block_clear(struct runtime *runtime, struct block *block)
     struct directory_entry *entry = entry_of(runtime, block);
     directory_set_key(entry, directory_key(entry) | KEY_CLEARED);
     set_state(block, BLOCK_CLEARED);
-    /* Its code no longer changes, so a later drop is not about it. */
+    /* The block's code no longer changes, so a later drop of its class's lines spares it. */
     if (!lines_are_dropped(&block->view))
         atomic_store_explicit(&block->view.lines_outlast, UINT64_MAX, memory_order_relaxed);
     block->sequence = runtime->next_sequence++;

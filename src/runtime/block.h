@@ -48,7 +48,7 @@ static inline mid_handle block_handle(const struct block *block, uint32_t offset
     return atomic_load_explicit(block_handle_slot(block, offset), memory_order_relaxed);
 }
 
-/* Its IDs, apart from those that wait to be adopted. */
+/* How many IDs the block has, apart from those that wait to be adopted. */
 static inline uint32_t block_count(const struct block *block)
 {
     return block->view.is_shared ? block->adopted : block_capacity(&block->view);

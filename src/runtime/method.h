@@ -16,7 +16,7 @@ void midp_method_bind(struct runtime *runtime, mid_handle handle, mid_id id);
 /* Takes the handle from a method that has one. A block's last method clears the block. */
 void midp_method_unbind(struct runtime *runtime, struct block *block, uint32_t offset);
 
-/* The same for one that is not in the index. */
+/* As midp_method_unbind(), for a method that is not in the index. */
 void midp_method_drop(struct runtime *runtime, struct block *block, uint32_t offset);
 
 /* mid_method_rebind() and mid_method_retire(). */

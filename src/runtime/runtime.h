@@ -18,7 +18,7 @@
 #include "runtime/index_writer.h"
 #include "runtime/unloads.h"
 
-/* What has been taken away from new readers, but may still have old ones. */
+/* Memory that new readers cannot find, but that older readers may still use. */
 struct withdrawn {
     struct cds_list_head cleared_blocks; /* in order of sequence */
     struct cds_list_head swept_classes;
@@ -43,7 +43,7 @@ struct adoption {
     uint64_t taken; /* a running total */
 };
 
-/* What first sight is to find ready. */
+/* The methods and bytes that are kept ready for first sight. */
 struct reserve {
     uint32_t methods;
     size_t bytes;

@@ -15,7 +15,7 @@ static inline const void *callers_method(struct method_list methods, size_t i)
     return (const char *)methods.first + i * methods.stride;
 }
 
-/* Of a list that has been measured. A copy, since the caller's struct may be shorter than ours. */
+/* The list must have been measured. Gives a copy, since the caller's struct may be shorter. */
 static inline mid_method_def method_at(struct method_list methods, size_t i)
 {
     mid_method_def method;

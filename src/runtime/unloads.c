@@ -59,7 +59,7 @@ mid_status midp_unload_loader(struct unloads *unloads, mid_loader value)
 struct unloadable *midp_unloads_take(struct unloads *unloads, bool *blocked)
 {
     struct cds_wfcq_node *node = __cds_wfcq_dequeue_nonblocking(&unloads->head, &unloads->tail);
-    /* Its warning stays up, so the collector comes back for it. */
+    /* A half-queued unload keeps its warning up, so the collector comes back for it. */
     *blocked = node == CDS_WFCQ_WOULDBLOCK;
     if (!node || *blocked)
         return NULL;

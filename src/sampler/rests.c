@@ -25,7 +25,7 @@ IN_SAMPLING bool midp_must_rest(const struct rests *rests, uint64_t now_ns)
     return resting >= RESTS_IN_SET;
 }
 
-/* It takes the entry that ends first. Only if threads race for the last free one is that in use. */
+/* Takes the entry that ends first. That one is still in use only if threads race for it. */
 IN_SAMPLING void midp_rest_until(struct rests *rests, uint64_t end_ns)
 {
     const uint64_t hash = hash_of_thread();

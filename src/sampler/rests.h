@@ -12,7 +12,9 @@
 #define REST_SETS 512
 #define RESTS_IN_SET 8
 
-/* An entry has the end of the rest in microseconds, which lasts for 35 years, above a thread's key.
+/*
+ * An entry has a thread's key, and above that the end of its rest in microseconds. Those bits last
+ * for 35 years.
  */
 struct rests {
     _Atomic uint64_t sets[REST_SETS][RESTS_IN_SET];

@@ -38,7 +38,7 @@ static inline size_t stack_size(const struct stack *stack)
            (stack->has_locations ? round_to_words(stack->depth * sizeof(int32_t)) : 0);
 }
 
-/* Those fields for a sample. */
+/* The struct's own fields for a sample. */
 struct stack midp_stack_header(const mid_sample *sample);
 
 /* Fills stack_size() bytes, padding too, so that equal stacks have equal bytes. */

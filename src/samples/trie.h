@@ -15,7 +15,7 @@
 /* A link is 0, or the offset of a node. */
 typedef _Atomic uint32_t trie_link;
 
-/* Its stack follows it. */
+/* A node's stack follows it in memory. */
 struct node {
     struct tally tally;
     trie_link children[1 << CHILD_BITS];

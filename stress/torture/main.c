@@ -1,5 +1,4 @@
-/* methodid-stress: runs each scenario for its share of the time, and until it meets its situation.
- */
+/* methodid-stress: runs each scenario for its share of the time, and until it has its effect. */
 #include "agent.h"
 #include "audit.h"
 #include "crash.h"

@@ -27,8 +27,7 @@ enum promise {
     IS_BEHIND_GATE,
 };
 
-/* ---- oracle.c: one answer. `asked` is a moment before the call; its section is still open. ----
- */
+/* ---- oracle.c: one answer, in its open section. `asked` is a moment before the call ---- */
 
 void check_answer(mid_id id, method_key key, const mid_method_info *info, moment asked,
                   enum promise promise);

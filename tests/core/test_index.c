@@ -1,5 +1,4 @@
-/* The index's cost, counted in probes and bytes rather than timed. This suite reads its internals.
- */
+/* The index's cost, counted in probes and bytes, not timed. This suite reads its internals. */
 #include "support.h"
 
 #include "api/registry.h"
@@ -103,8 +102,7 @@ TEST(half_a_million_methods_in_one_loader_take_linear_work_and_leave_nothing)
     for (mid_handle handle = 1; handle <= TOTAL; handle += CLASS_METHODS)
         load_in(registry, loader, handle);
     assert_int_equal(stats_of(registry).live_methods, TOTAL);
-    /* Rebuilding is the only step that visits old methods. Growth by half writes 3 x 16 bytes each.
-     */
+    /* Only a rebuild visits old methods. Growth by half writes 3 x 16 bytes for each. */
     assert_uint_in_range(rebuilt_bytes, 8 * TOTAL, 50 * TOTAL);
     assert_short_probes(registry);
 

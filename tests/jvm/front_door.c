@@ -160,8 +160,7 @@ struct visit {
     jobject predicate;
 };
 
-/* As "weight/count label: leaf:line@loader caller:line@loader", with a ~ after what has unloaded.
- */
+/* As "weight/count label: leaf:line@loader ...", with a ~ after a frame that has unloaded. */
 static bool give_to_java(void *context, const mid_jvm_stack *stack)
 {
     const struct visit *visit = context;

@@ -81,7 +81,9 @@ mid_memory memory_of(mid_registry *registry);
 
 #define CLASS_METHODS 4
 
-/* A class "C<handle>", with methods "m<handle>" for consecutive handles, and the handle as cookie.
+/*
+ * A class "C<handle>", with methods "m<handle>" for consecutive handles. Its cookie is the first
+ * handle.
  */
 struct loaded {
     mid_class klass;

@@ -79,7 +79,9 @@ static inline void close_environment(jvmtiEnv *jvmti)
     (*jvmti)->DisposeEnvironment(jvmti);
 }
 
-/* A hidden class's name has a dot. Before JDK 15, an anonymous one's ends in a slash and a number.
+/*
+ * A hidden class's name has a dot. Before JDK 15, an anonymous class's name ends in a slash and a
+ * number.
  */
 static inline bool may_be_hidden(const char *name)
 {

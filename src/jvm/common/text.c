@@ -34,7 +34,9 @@ static void encode(struct text *text, uint32_t code)
     text->room -= trailing + 1;
 }
 
-/* Whether eight bytes are all from ' ' to '~', and none is ';'. Any other sets its byte's top bit.
+/*
+ * Whether eight bytes are all from ' ' to '~', and none is ';'. The sums below set the top bit of
+ * any other byte.
  */
 static bool are_plain(const char *bytes)
 {

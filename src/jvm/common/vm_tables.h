@@ -104,7 +104,7 @@ static inline bool vm_find_field(const struct vm_tables *tables, const char *nam
     return true;
 }
 
-/* The same for "Type". 0 if there is none. */
+/* The size of the first "Type" in `names` that exists, or 0. */
 static inline size_t vm_find_size(const struct vm_tables *tables, const char *names)
 {
     const char *row = any_vm_row(&tables->types, NULL, names);

@@ -105,7 +105,10 @@ static IN_REGISTERING mid_status add_owner(mid_hotspot *binding, JNIEnv *jni, jo
     mid_status status = get_owner(binding->jvmti, object, &known);
     if (status != MID_OK || known)
         return status;
-    /* Its ObjectFree may be late, and a memo takes a live ID for proof of the same loader. */
+    /*
+     * An earlier loader had this address, and its ObjectFree may be late. Its IDs must end now,
+     * since a memo takes a live ID for proof of the same loader.
+     */
     if (outdated)
         mid_class_unload(binding->registry, outdated);
 
@@ -122,7 +125,7 @@ static IN_REGISTERING mid_status add_owner(mid_hotspot *binding, JNIEnv *jni, jo
     return status == MID_OK ? tag(binding, object, winner) : status;
 }
 
-/* What JVMTI has added to the symbol. With one, the class is anonymous, before JDK 15. */
+/* The suffix that JVMTI adds to the name of an anonymous class before JDK 15; or "". */
 static const char *suffix_of(const struct layout *layout, uintptr_t klass, const char *name)
 {
     size_t length = peek16(peek(klass + layout->klass.name) + layout->symbol.length);
@@ -190,7 +193,9 @@ static IN_REGISTERING void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass 
         count_up(&binding->failures, 1);
 }
 
-/* NULL once it is closed. GetEnvironmentLocalStorage is one of the few calls ObjectFree may make.
+/*
+ * NULL once the binding is closed. GetEnvironmentLocalStorage is one of the few calls that
+ * ObjectFree may make.
  */
 static IN_REGISTERING mid_hotspot *enter(jvmtiEnv *jvmti)
 {

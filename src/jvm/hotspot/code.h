@@ -1,5 +1,4 @@
-/* The JVM's generated code: which blob an address is in, and which methods run there. Signal-safe.
- */
+/* The JVM's generated code: the blob at an address, and the methods that run there. Signal-safe. */
 #ifndef MIDP_HOTSPOT_CODE_H
 #define MIDP_HOTSPOT_CODE_H
 

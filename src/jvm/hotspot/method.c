@@ -38,7 +38,7 @@ static struct range source_file_of(const struct layout *layout, const struct met
     return pool_string(layout, place->pool, peek16(index));
 }
 
-/* They follow the bytecode. 0 if there are none. */
+/* The address of the line table, which follows the bytecode; or 0 if there is none. */
 static uintptr_t lines_of(const struct layout *layout, const struct method_place *place)
 {
     const uintptr_t body = place->body;

@@ -1,7 +1,9 @@
 /* The JVMTI events that the binding listens to. */
 #include "jvm/jvmti/binding.h"
 
-/* NULL once it is closed. GetEnvironmentLocalStorage is one of the few calls ObjectFree may make.
+/*
+ * NULL once the binding is closed. GetEnvironmentLocalStorage is one of the few calls that
+ * ObjectFree may make.
  */
 static mid_jvmti *enter_binding_of(jvmtiEnv *jvmti)
 {

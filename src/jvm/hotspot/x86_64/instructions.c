@@ -131,7 +131,8 @@ bool midp_is_about_to_drop_padding(uintptr_t pc)
     return STARTS_AT(pc, ADD_RSP_BYTE);
 }
 
-/* An adapter is straight code, so what comes before has run, unless there is a jump away between.
+/*
+ * An adapter is straight code. So the earlier instructions have run, unless one of them jumps away.
  */
 bool midp_has_set_r13(uintptr_t start, uintptr_t pc)
 {

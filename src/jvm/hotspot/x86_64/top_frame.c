@@ -43,8 +43,7 @@ static bool is_near(uintptr_t left, uintptr_t right)
     return left - right + 2 * WORD <= 4 * WORD;
 }
 
-/* For a return address that may be a leftover. An interpreted caller must have called from there.
- */
+/* The return address may be a leftover, so an interpreted caller must have called from it. */
 static bool try_unsure_caller(struct walk *walk, struct frame caller)
 {
     if (range_has(walk->layout->interpreter, caller.pc) &&
@@ -53,7 +52,7 @@ static bool try_unsure_caller(struct walk *walk, struct frame caller)
     return try_caller(walk, caller);
 }
 
-/* Of a return address at `sp`, or above one word of padding. */
+/* The end of a frame whose return address is at `sp`, or above one word of padding. */
 static uintptr_t aligned_end(uintptr_t sp)
 {
     return (sp + FRAME_ALIGNMENT) & -(uintptr_t)FRAME_ALIGNMENT;
@@ -207,7 +206,9 @@ struct compiled {
     uintptr_t size;
 };
 
-/* A site is never inside one of the compiler's operations, and each of those pops what it pushed.
+/*
+ * A site is never inside one of the compiler's operations, and each operation pops what it has
+ * pushed.
  */
 static IN_SAMPLING struct compiled compiled_at(const struct walk *walk, struct blob blob,
                                                struct frame frame, bool has_returned)
@@ -237,8 +238,7 @@ static IN_SAMPLING bool try_compiled(struct walk *walk, const struct compiled *t
     return try_caller(walk, caller);
 }
 
-/* Only one place is tried. Near it there is often an old return address that leads to the bottom.
- */
+/* Only one place is tried, since an old return address near it often leads to the bottom. */
 static IN_SAMPLING bool try_whole_frame(struct walk *walk, const struct compiled *top)
 {
     return top->sp % FRAME_ALIGNMENT == 0 && range_has(walk->stack, top->sp + top->size) &&
@@ -276,7 +276,7 @@ static bool try_throwing_to_caller(struct walk *walk, const struct registers *at
     return try_unsure_caller(walk, (struct frame){peek(top), top + 2 * WORD, at->fp});
 }
 
-/* The same for a compiled one, in a stub that pushes no more than it takes to align the stack. */
+/* A compiled frame has thrown, to a stub that pushes only enough to align the stack. */
 static bool try_unwinding(struct walk *walk, const struct registers *at)
 {
     const struct blob blob = midp_find_blob(walk->layout, at->pc);
