@@ -20,7 +20,7 @@ static void on_sigprof(int signal, siginfo_t *info, void *ucontext)
 
 static bool write_stack(void *file, const mid_jvm_stack *stack)
 {
-    fputs(ferror(file) ? "\n" : "", file); /* ends the half line that a full disk has left */
+    fputs(ferror(file) ? " (cut)\n" : "", file); /* after half a line, which must not count */
     clearerr(file);
     for (size_t i = stack->depth; i-- > 0;) { /* root first */
         const mid_jvm_frame *frame = stack->frames[i];

@@ -38,6 +38,7 @@ struct profile {
     uint64_t weight;
     bool has_garbage;         /* a preview of `live`, for which nothing was collected */
     bool lacks_source_files;  /* a preview in a format that has none */
+    bool flush_has_stopped;   /* the last one failed, so the next goes on from there */
     uint32_t last_collection; /* with `live`: younger objects are left out, as in garbage.h */
     uint64_t start_ns;        /* since the epoch */
 

@@ -66,8 +66,9 @@ MID_API mid_status mid_jvm_open(JavaVM *vm, const mid_jvm_options *options, mid_
 
 /*
  * A JVM thread, as in VMDeath; or Agent_OnUnload. Waits up to `timeout_ms` for the samples and
- * flushes that are running, and as long again for the JVM's events. Then it frees all but the 400
- * bytes or so of `jvm`, so a later call, as from a late signal, is safe and gets MID_E_DETACHED.
+ * flushes that are running, and up to twice as long for the JVM's events. Then it frees all but the
+ * 400 bytes or so of `jvm`, so a later call, as from a late signal, is safe and gets
+ * MID_E_DETACHED.
  *
  * It discards what has not been flushed: stop your timers, flush, then close. After MID_E_TIMEOUT
  * it takes no more samples; call it again. Accepts NULL and a repeat, but not two calls at once.
@@ -91,10 +92,10 @@ typedef enum mid_jvm_outcome {
     MID_JVM_DEOPTIMIZING = 7,    /* [deoptimizing] */
     MID_JVM_NOT_WALKABLE = 8,    /* [not_walkable] */
     /* Likewise, and the label is lost too. */
-    MID_JVM_STARTING = 9,    /* [starting]: it came before VMInit */
+    MID_JVM_STARTING = 9,    /* [starting]: it came before the connect, or that failed */
     MID_JVM_BACKED_OFF = 10, /* [backed_off]: the thread had spent its share of time on samples */
     MID_JVM_BUSY = 11,       /* [busy]: too many threads were sampling at once */
-    MID_JVM_NO_MEMORY = 12,  /* [no_memory]: the stack was new, and byte_limit was reached */
+    MID_JVM_NO_MEMORY = 12,  /* [no_memory]: byte_limit left no room for it */
 } mid_jvm_outcome;
 
 /*
@@ -107,8 +108,8 @@ typedef enum mid_jvm_outcome {
  * spends at most a tenth of its time on samples in signal handlers, and backs off beyond that.
  *
  * The status can be ignored, since a flush reports each loss. It is MID_E_PENDING, MID_E_BUSY or
- * MID_E_NO_MEMORY if the label was lost. Only a sample with a bad argument, such as a NULL `jvm`,
- * and one after the close are in no flush.
+ * MID_E_NO_MEMORY if the label was lost. A sample is in no flush if it has a bad argument, such as
+ * a NULL `jvm`, or comes after the close.
  */
 MID_API mid_status mid_jvm_sample(mid_jvm *jvm, const void *ucontext, const void *label,
                                   size_t label_size, uint64_t weight);

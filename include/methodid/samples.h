@@ -34,7 +34,8 @@ typedef struct mid_samples_options {
     const char *name; /* the agent's, for reports; copied */
     uint64_t flags;   /* enum mid_samples_flags */
     /* Room for the distinct stacks between two flushes, at about 12 bytes a frame; 0 means 64 MiB.
-     * Those being flushed have as much again, and so do the kept ones. It is mapped as needed. */
+     * Those being flushed have as much again. No more samples are kept while they, at 64 bytes
+     * each, and their distinct stacks take as much. It is all mapped as needed. */
     uint64_t byte_limit;
 } mid_samples_options;
 
@@ -120,15 +121,16 @@ typedef bool mid_samples_visitor(void *context, const mid_sampled_stack *stack);
  * Waiting: it waits for the sections that are open, and for another thread's flush. Visits the
  * stacks added since the last flush, in no order, and forgets them; then the kept ones.
  *
- * A flush that fails loses nothing. The next one goes on from there, and may then give one stack in
- * two parts. Until one succeeds, the table holds the name of every sampled method that unloads.
+ * A flush that fails loses nothing. The next one goes on from there, also among the kept stacks,
+ * and may then give one stack in two parts. Until one succeeds, the table holds the name of every
+ * sampled method that unloads.
  * MID_E_PENDING if the visitor stopped it; MID_E_TIMEOUT if a section stayed open, or no reader was
  * free, for five seconds; MID_E_NO_MEMORY; MID_E_IN_CALLBACK from the visitor.
  */
 MID_API mid_status mid_samples_flush(mid_samples *samples, mid_samples_visitor *visit,
                                      void *context);
 
-/* Waiting, for another thread's flush. Visits what a flush would, but forgets nothing. */
+/* Waiting, for another thread's flush. Visits all that the table has, but forgets nothing. */
 MID_API mid_status mid_samples_peek(mid_samples *samples, mid_samples_visitor *visit,
                                     void *context);
 

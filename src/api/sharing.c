@@ -29,7 +29,7 @@ struct list {
     struct listing *first;
 };
 
-static struct list own_list __asm__("midp_own_list") __attribute__((used));
+struct list own_list __asm__("midp_own_list") __attribute__((used, visibility("hidden")));
 DEFINE_NOTE(NOTE_OF_REGISTRIES, "midp_own_list");
 
 /* NULL if a linker script has dropped the note. */

@@ -32,7 +32,10 @@ struct note {
             ".long " symbol " - .\n"                                                               \
             ".popsection")
 
-/* Give the variable that name for the assembler, and the attribute `used`. */
+/*
+ * Give the variable that name for the assembler, and make it `used` and hidden. It is not static,
+ * since link-time optimization may put it in another object than the note.
+ */
 #define DEFINE_NOTE(type, symbol) NOTE_WITH_TYPE(type, symbol)
 
 struct note_search {

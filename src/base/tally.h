@@ -16,13 +16,15 @@ struct amount {
 static inline void tally_add(struct tally *tally, struct amount amount)
 {
     count_up(&tally->weight, amount.weight);
-    count_up(&tally->count, amount.count);
+    atomic_fetch_add_explicit(&tally->count, amount.count, memory_order_release);
 }
 
-/* While another thread adds, this may have that thread's weight without its count. */
+/* While another thread adds, this may have that thread's weight, and a later read its count. */
 static inline struct amount tally_read(const struct tally *tally)
 {
-    return (struct amount){read_counter(&tally->weight), read_counter(&tally->count)};
+    /* Pairs with tally_add(), or a weight could be left behind with no count to bring it out. */
+    const uint64_t count = atomic_load_explicit(&tally->count, memory_order_acquire);
+    return (struct amount){read_counter(&tally->weight), count};
 }
 
 /* Takes only what was read, so what has been added since then stays. */
@@ -33,7 +35,7 @@ static inline void tally_take(struct tally *tally, struct amount amount)
 
 static inline bool is_nothing(struct amount amount)
 {
-    return amount.weight == 0 && amount.count == 0;
+    return amount.count == 0;
 }
 
 #endif

@@ -16,6 +16,9 @@ struct doorbell;
 /* Few enough for a class of which one method is ever sampled; enough to share the header. */
 #define SHARED_BLOCK_SLOTS 8
 
+/* A sighting weighs 1 on the doorbell's slack, and 1 more for each so many bytes of symbols. */
+#define BYTES_PER_NUDGE 256
+
 /* block_view.fill: the slots taken so far, and two reasons why the next cannot be. */
 #define FILL_COUNT 0x3FU
 #define FILL_BUSY 0x40U   /* the last one is still being written */

@@ -11,9 +11,6 @@
 
 #include <string.h>
 
-/* A long method uses up as much of the reserve as several. */
-#define LINES_PER_NUDGE 32
-
 static bool measure(const char *string, uint16_t *length)
 {
     size_t measured = strnlen(string, MID_MAX_NAME_BYTES + 1);
@@ -149,12 +146,13 @@ static void publish(struct view *view, struct newborn *newborn, mid_handle handl
 }
 
 static mid_status register_method(struct view *view, struct class_view *klass,
-                                  const mid_sighting *method, mid_id *id)
+                                  const mid_sighting *method, size_t *size, mid_id *id)
 {
     struct sighted_symbols plan;
     if (!plan_symbols(method, &plan))
         return MID_E_LIMIT;
-    struct newborn *newborn = allocate_newborn(&view->nursery, sighted_size(&plan));
+    *size = sighted_size(&plan);
+    struct newborn *newborn = allocate_newborn(&view->nursery, *size);
     if (!newborn)
         return MID_E_NO_MEMORY;
     copy_symbols(method, &plan, (struct sighted_symbols *)(newborn + 1));
@@ -168,25 +166,25 @@ static mid_status register_method(struct view *view, struct class_view *klass,
 }
 
 static mid_status sight_in_class(struct view *view, struct class_view *klass,
-                                 const mid_sighting *method, mid_id *id)
+                                 const mid_sighting *method, size_t *size, mid_id *id)
 {
     /* Pairs with sweep_class(): either that waits for this method, or this sees the unload. */
     atomic_fetch_add_explicit(&klass->unadopted, 1, memory_order_seq_cst);
     mid_status status =
-        class_is_live(klass) ? register_method(view, klass, method, id) : MID_E_UNLOADED;
+        class_is_live(klass) ? register_method(view, klass, method, size, id) : MID_E_UNLOADED;
     if (status != MID_OK)
         atomic_fetch_sub_explicit(&klass->unadopted, 1, memory_order_seq_cst);
     return status;
 }
 
 static mid_status sight_unless_paused(struct view *view, struct class_view *klass,
-                                      const mid_sighting *method, mid_id *id)
+                                      const mid_sighting *method, size_t *size, mid_id *id)
 {
     /* Pairs with pause_sightings() in api/fork.c. */
     atomic_fetch_add_explicit(&view->nursery.under_way, 1, memory_order_seq_cst);
     mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_seq_cst)
                             ? MID_E_BUSY
-                            : sight_in_class(view, klass, method, id);
+                            : sight_in_class(view, klass, method, size, id);
     atomic_fetch_sub_explicit(&view->nursery.under_way, 1, memory_order_release);
     return status;
 }
@@ -194,15 +192,15 @@ static mid_status sight_unless_paused(struct view *view, struct class_view *klas
 IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
                                   const mid_sighting *method, mid_id *id)
 {
-    const int32_t weight = 1 + (int32_t)(method->line_count / LINES_PER_NUDGE);
+    size_t size = 0;
     /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
     const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)
                                   ? MID_E_BUSY
-                                  : sight_unless_paused(view, klass, method, id);
+                                  : sight_unless_paused(view, klass, method, &size, id);
     if (status == MID_E_NO_MEMORY || status == MID_E_BUSY)
         count_up(&view->nursery.failures, 1);
     if (status == MID_OK)
-        midp_doorbell_nudge(view->nursery.doorbell, weight);
+        midp_doorbell_nudge(view->nursery.doorbell, 1 + (int32_t)(size / BYTES_PER_NUDGE));
     if (status == MID_E_NO_MEMORY)
         midp_doorbell_ring(view->nursery.doorbell);
     return status;

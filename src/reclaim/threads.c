@@ -13,7 +13,9 @@
 /* How many new methods may wait for a collector that has just had some: little of the reserve. */
 static int32_t slack_for(const struct threads *threads)
 {
-    const uint32_t share = threads->collector->runtime->reserve.methods / 64;
+    const struct reserve *reserve = &threads->collector->runtime->reserve;
+    const size_t by_bytes = reserve->bytes / BYTES_PER_NUDGE;
+    const size_t share = (reserve->methods < by_bytes ? reserve->methods : by_bytes) / 64;
     return threads->first_nap_ns == PROVOKING_NAP_NS ? 0 : (int32_t)share;
 }
 

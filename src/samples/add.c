@@ -35,8 +35,7 @@ static bool store(mid_samples *samples, const mid_section *section, const mid_sa
 {
     struct node *node = midp_trie_intern(active_trie(samples), section, sample);
     if (node && sample->kept) {
-        const struct stack *stack = node_stack(node);
-        *sample->kept = midp_slots_keep(&samples->slots, stack, kept_size(stack), amount);
+        *sample->kept = midp_slots_keep(&samples->slots, node_stack(node), amount);
         return *sample->kept != 0;
     }
     if (node)

@@ -61,19 +61,29 @@ static mid_status offer_loss(const struct flush *flush, struct tally *tally, mid
     return status;
 }
 
+static mid_status offer_kept(struct flush *flush, struct cds_list_head *all)
+{
+    struct kept_stack *kept;
+    cds_list_for_each_entry (kept, all, link) {
+        if (flush->forgets && kept->is_given)
+            continue;
+        const mid_status status = offer_stack(flush, kept->stack, kept->amount, true);
+        if (status != MID_OK)
+            return status;
+        kept->is_given |= flush->forgets;
+    }
+    cds_list_for_each_entry (kept, all, link)
+        kept->is_given &= !flush->forgets;
+    return MID_OK;
+}
+
 static mid_status offer_losses_and_kept(struct flush *flush)
 {
     mid_samples *samples = flush->samples;
     mid_status status = offer_loss(flush, &samples->lost_to_room, MID_E_NO_MEMORY);
     if (status == MID_OK)
         status = offer_loss(flush, &samples->lost_to_readers, MID_E_BUSY);
-    const struct kept_stack *kept;
-    cds_list_for_each_entry (kept, &samples->kept.all, link) {
-        if (status != MID_OK)
-            break;
-        status = offer_stack(flush, kept->stack, kept->amount, true);
-    }
-    return status;
+    return status == MID_OK ? offer_kept(flush, &samples->kept.all) : status;
 }
 
 static mid_status drain_spare(struct flush *flush)

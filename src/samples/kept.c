@@ -11,6 +11,11 @@ static int compare(const void *left, const void *right)
     return order ? order : memcmp(a, b, stack_size(a));
 }
 
+static size_t kept_size(const struct stack *stack)
+{
+    return sizeof(struct kept_stack) + stack_size(stack);
+}
+
 static mid_frames frames_of(const struct stack *stack)
 {
     return (mid_frames){.size = sizeof(mid_frames),
@@ -40,7 +45,7 @@ static mid_status pin_new_stack(struct kept_stacks *stacks, const struct stack *
     return MID_OK;
 }
 
-/* The slot has paid for a copy of its stack. That goes to the copy, or back if there is one. */
+/* A new copy may pass the limit, by no more than the tries hold. No slot is then given out. */
 static mid_status join(struct kept_stacks *stacks, struct slots *slots, struct slot *slot)
 {
     struct kept_stack **found =
@@ -48,11 +53,10 @@ static mid_status join(struct kept_stacks *stacks, struct slots *slots, struct s
     const mid_status status = found ? MID_OK : pin_new_stack(stacks, slot->fresh, &slot->kept);
     if (status != MID_OK)
         return status;
-    if (found) {
+    if (found)
         slot->kept = *found;
-        slots_refund(slots, kept_size(slot->fresh));
-    }
-    slot->charge -= kept_size(slot->fresh);
+    else
+        count_up(&slots->bytes, kept_size(slot->fresh));
     slot->kept->amount.weight += slot->amount.weight;
     slot->kept->amount.count += slot->amount.count;
     slot->kept->slot_count++;

@@ -13,6 +13,7 @@ struct kept_stack {
     const struct stack *stack; /* follows this struct */
     struct amount amount;      /* of its slots */
     size_t slot_count;
+    bool is_given; /* by a flush that stopped before its end */
 };
 
 struct kept_stacks {
@@ -21,12 +22,6 @@ struct kept_stacks {
     struct cds_list_head all;
     void *by_content; /* for tsearch() */
 };
-
-/* Signal-safe. */
-static inline size_t kept_size(const struct stack *stack)
-{
-    return sizeof(struct kept_stack) + stack_size(stack);
-}
 
 /* Adopts the fresh slots and frees the dropped ones. After a failure, clear no trie. */
 mid_status midp_kept_settle(struct kept_stacks *stacks, struct slots *slots);

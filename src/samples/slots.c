@@ -36,7 +36,6 @@ static uint32_t pop_free(struct slots *slots)
 void midp_slot_free(struct slots *slots, uint32_t offset)
 {
     struct slot *slot = slot_at(slots, offset);
-    const uint64_t charge = slot->charge;
     atomic_fetch_and_explicit(&slot->state, -(uint32_t)PHASES, memory_order_relaxed);
     uint64_t head = atomic_load_explicit(&slots->first_free, memory_order_relaxed);
     do
@@ -44,16 +43,16 @@ void midp_slot_free(struct slots *slots, uint32_t offset)
     while (!atomic_compare_exchange_weak_explicit(&slots->first_free, &head,
                                                   next_head(head, offset), memory_order_release,
                                                   memory_order_relaxed));
-    slots_refund(slots, charge);
+    slots_refund(slots, SLOT_BYTES);
 }
 
-static bool charge_for(struct slots *slots, uint64_t charge)
+static bool charge_for_slot(struct slots *slots)
 {
     uint64_t bytes = read_counter(&slots->bytes);
     do {
-        if (bytes + charge > slots->byte_limit)
+        if (bytes + SLOT_BYTES > slots->byte_limit)
             return false;
-    } while (!atomic_compare_exchange_weak_explicit(&slots->bytes, &bytes, bytes + charge,
+    } while (!atomic_compare_exchange_weak_explicit(&slots->bytes, &bytes, bytes + SLOT_BYTES,
                                                     memory_order_relaxed, memory_order_relaxed));
     return true;
 }
@@ -66,22 +65,19 @@ static mid_kept publish(struct slot *slot, uint32_t offset)
     return (uint64_t)generation << 32 | offset;
 }
 
-mid_kept midp_slots_keep(struct slots *slots, const struct stack *stack, size_t copy_size,
-                         struct amount amount)
+mid_kept midp_slots_keep(struct slots *slots, const struct stack *stack, struct amount amount)
 {
-    const uint64_t charge = SLOT_BYTES + copy_size;
-    if (!charge_for(slots, charge))
+    if (!charge_for_slot(slots))
         return 0;
     uint32_t offset = pop_free(slots);
     if (!offset && !(offset = midp_chunks_take(&slots->chunks, SLOT_BYTES))) {
-        slots_refund(slots, charge);
+        slots_refund(slots, SLOT_BYTES);
         return 0;
     }
     struct slot *slot = slot_at(slots, offset);
     slot->amount = amount;
     slot->fresh = stack;
     slot->kept = NULL;
-    slot->charge = charge;
     count_up(&slots->count, 1);
     return publish(slot, offset);
 }

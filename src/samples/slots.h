@@ -32,7 +32,6 @@ struct slot {
     struct amount amount;
     const struct stack *fresh; /* in a trie, until `kept` is set */
     struct kept_stack *kept;
-    uint64_t charge; /* its share of slots.bytes */
 };
 
 struct slots {
@@ -46,9 +45,8 @@ struct slots {
 /* `slots` is zeroed. */
 void midp_slots_init(struct slots *slots, uint64_t byte_limit);
 
-/* Signal-safe. 0 if there is no room for the slot and for `copy_size` bytes of its stack. */
-mid_kept midp_slots_keep(struct slots *slots, const struct stack *stack, size_t copy_size,
-                         struct amount amount);
+/* Signal-safe. 0 if there is no room for a slot. The stack's copy is paid for at the adoption. */
+mid_kept midp_slots_keep(struct slots *slots, const struct stack *stack, struct amount amount);
 
 /* Signal-safe. False if no sample is kept under that value. */
 bool midp_slots_drop(struct slots *slots, mid_kept kept);

@@ -12,8 +12,8 @@ from pathlib import Path
 from frames import java_method
 from judge import Stack, read_stacks
 
-# The root of what methodid's agent counts outside Java threads.
-NOT_A_JAVA_THREAD = "[JVM]"
+# Time outside Java threads: the agent's root, and the front door's leaf.
+OUTSIDE_ROOT, OUTSIDE_LEAF = "[JVM]", "[not_Java_thread]"
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Shares:
 def measure_shares(stacks: Iterable[Stack]) -> Shares:
     shares = Shares()
     for frames, weight in stacks:
-        if frames[0] == NOT_A_JAVA_THREAD:
+        if frames[0] == OUTSIDE_ROOT or frames[-1] == OUTSIDE_LEAF:
             continue
         methods = [method for method in map(java_method, frames) if method]
         shares.samples += weight

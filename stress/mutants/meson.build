@@ -173,7 +173,7 @@ mutants = {
   ],
   'sighting-does-not-wake': [
     'read/sight.c',
-    ['midp_doorbell_ring(view->nursery.doorbell);', ';', 'midp_doorbell_nudge(view->nursery.doorbell, weight);', ';'],
+    ['midp_doorbell_ring(view->nursery.doorbell);', ';', 'midp_doorbell_nudge(view->nursery.doorbell, 1 + (int32_t)(size / BYTES_PER_NUDGE));', ';'],
     'empty-reserve', 'missed-callback',
   ],
   'table-ticket-taken-late': [

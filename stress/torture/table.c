@@ -14,6 +14,7 @@
 #define KEPT_PLACES 128
 #define PERIODS 4
 #define OWN_KIND UINT64_MAX /* of the sample that the flusher itself keeps */
+#define ALL_STACKS UINT32_MAX
 
 static mid_samples *table;
 static fact period, added[PERIODS], refused, kept_places[KEPT_PLACES];
@@ -47,18 +48,18 @@ static void keep_in_place_of_another(mid_kept kept, struct random *random)
 }
 
 /* In the section that has marked the IDs. */
-static void add(mid_sample *sample, struct random *random)
+static void add(mid_sample sample, struct random *random)
 {
     mid_kept kept;
-    sample->kept = one_in(random, 16) ? &kept : NULL;
-    sample->kind = sample->kept ? 0 : recall(&period);
-    const mid_status status = IN_LIBRARY(mid_samples_add(table, sample));
+    sample.kept = one_in(random, 16) ? &kept : NULL;
+    sample.kind = sample.kept ? 0 : recall(&period);
+    const mid_status status = IN_LIBRARY(mid_samples_add(table, &sample));
     if (status == MID_E_NO_MEMORY)
-        atomic_fetch_add_explicit(&refused, sample->weight, memory_order_relaxed);
-    else if (expect("mid_samples_add", status, MID_OK) && sample->kept)
+        atomic_fetch_add_explicit(&refused, sample.weight, memory_order_relaxed);
+    else if (expect("mid_samples_add", status, MID_OK) && sample.kept)
         keep_in_place_of_another(kept, random);
     else
-        atomic_fetch_add_explicit(&added[sample->kind % PERIODS], sample->weight,
+        atomic_fetch_add_explicit(&added[sample.kind % PERIODS], sample.weight,
                                   memory_order_relaxed);
 }
 
@@ -82,7 +83,7 @@ void table_take_sample(struct random *random)
     }
     sample.label_size = sample.depth * sizeof *keys;
     sample.weight = 1 + random_below(random, 1000);
-    add(&sample, random);
+    add(sample, random);
     mid_read_end(&section);
 }
 
@@ -103,8 +104,9 @@ static void check_frame(const mid_sampled_frame *frame, method_key key, bool is_
 static bool check_stack(void *context, const mid_sampled_stack *stack)
 {
     struct visit *visit = context;
-    if (visit->stacks_left-- == 0)
+    if (visit->stacks_left == 0)
         return false;
+    visit->stacks_left--;
     /* Meanwhile classes unload that are in the other trie, which a late ticket would cover. */
     if (one_in(visit->random, 512))
         nap(1000);
@@ -120,14 +122,18 @@ static bool check_stack(void *context, const mid_sampled_stack *stack)
     return true;
 }
 
-static void flush_whole(struct random *random, bool is_peek)
+/* A flush that is stopped and the one that goes on from there give each kept sample once. */
+static bool flush_some(struct visit *visit)
 {
-    struct visit visit = {random, UINT32_MAX, is_peek, 0};
-    expect("a flush or a peek",
-           IN_LIBRARY((is_peek ? mid_samples_peek : mid_samples_flush)(table, check_stack, &visit)),
-           MID_OK);
-    if (visit.own_count != (own_kept != 0))
-        violated(WRONG_COUNT, "a flush lacks a kept sample, or has one that was dropped", "");
+    const mid_status status = IN_LIBRARY(
+        (visit->is_peek ? mid_samples_peek : mid_samples_flush)(table, check_stack, visit));
+    if (status == MID_E_PENDING && visit->stacks_left == 0)
+        return false;
+    expect("a flush or a peek", status, MID_OK);
+    if (visit->own_count != (own_kept != 0))
+        violated(WRONG_COUNT, "a flush lacks a kept sample, or has one too many", "");
+    visit->own_count = 0;
+    return true;
 }
 
 static void drop_or_keep_own(void)
@@ -155,13 +161,15 @@ void flush_table(struct random *random)
     if (one_in(random, 4))
         drop_or_keep_own();
     if (one_in(random, 8))
-        flush_whole(random, true);
-    for (struct visit visit = {.random = random}; one_in(random, 4);) {
+        flush_some(&(struct visit){random, ALL_STACKS, true, 0});
+    struct visit visit = {.random = random};
+    while (one_in(random, 4)) {
         visit.stacks_left = random_below(random, 64);
-        count(STOPPED_FLUSHES, mid_samples_flush(table, check_stack, &visit) == MID_E_PENDING);
+        count(STOPPED_FLUSHES, !flush_some(&visit));
     }
     const uint64_t ended = atomic_fetch_add_explicit(&period, 1, memory_order_seq_cst);
-    flush_whole(random, false);
+    visit.stacks_left = ALL_STACKS;
+    flush_some(&visit);
     /* The last round's wait ended the sections of the period before, so this flush had them all. */
     check_period(ended + PERIODS - 1);
     synchronize();
@@ -173,7 +181,7 @@ void table_destroy(void)
         mid_samples_drop(table, atomic_exchange_explicit(&kept_places[i], 0, memory_order_relaxed));
     if (own_kept)
         drop_or_keep_own();
-    flush_whole(&(struct random){1}, false);
+    flush_some(&(struct visit){&(struct random){1}, ALL_STACKS, false, 0});
     for (uint64_t i = 0; i < PERIODS; i++)
         check_period(i);
     mid_samples_stats stats;

@@ -258,7 +258,7 @@ static bool run_table(long fail_after)
     assert_true(first == MID_OK || (first == MID_E_NO_MEMORY && allocator.failed));
     allocator.fail_after = -1;
     collect(registry);
-    given.kept = 0;
+    given.kept = first == MID_OK ? 0 : given.kept; /* after a failure it goes on from there */
     assert_ok(mid_samples_flush(table, sum_up, &given));
     assert_memory_equal(&given, &added, sizeof added);
     assert_ok(mid_samples_destroy(table));

@@ -181,6 +181,31 @@ TEST(a_kept_sample_has_its_names_in_every_flush_until_it_is_dropped)
     close_table();
 }
 
+TEST(a_flush_that_stops_among_the_kept_goes_on_from_there)
+{
+    open_table((mid_registry_options){0}, 0);
+    mid_kept kept;
+    for (uint64_t weight = 1; weight <= 3; weight++)
+        assert_ok(ADD(.weight = weight, .kind = weight, .kept = &kept));
+    assert_string_equal(given_by(mid_samples_flush, 2), "1/1 (kept):;2/1 (kept):;");
+    assert_peeked("1/1 (kept):;2/1 (kept):;3/1 (kept):;");
+    assert_flushed("3/1 (kept):;");
+    assert_flushed("1/1 (kept):;2/1 (kept):;3/1 (kept):;");
+    close_table();
+}
+
+TEST(kept_samples_of_one_stack_pay_for_it_once)
+{
+    static const mid_id deep[1000];
+    open_table((mid_registry_options){0}, 100000);
+    mid_kept kept;
+    for (int i = 0; i < 1000; i++)
+        assert_ok(ADD(deep, .depth = COUNT_OF(deep), .weight = 1, .kept = &kept));
+    assert_flushed("1000/1000 (kept): ? ? ? ?;");
+    assert_uint_in_range(table_stats().kept_bytes, 72000, 73000);
+    close_table();
+}
+
 TEST(a_full_table_counts_its_losses_and_still_takes_known_stacks)
 {
     open_table((mid_registry_options){.readers = 1}, 4096);
@@ -290,6 +315,8 @@ RUN_TESTS(cmocka_unit_test(samples_merge_only_if_all_is_equal),
           cmocka_unit_test(a_frame_has_its_line_and_is_shared_within_one_flush),
           cmocka_unit_test(names_last_until_a_flush_has_given_them_and_no_longer),
           cmocka_unit_test(a_kept_sample_has_its_names_in_every_flush_until_it_is_dropped),
+          cmocka_unit_test(a_flush_that_stops_among_the_kept_goes_on_from_there),
+          cmocka_unit_test(kept_samples_of_one_stack_pay_for_it_once),
           cmocka_unit_test(a_full_table_counts_its_losses_and_still_takes_known_stacks),
           cmocka_unit_test(the_limits_themselves_work_and_bad_calls_are_refused),
           cmocka_unit_test(a_visitor_may_add_but_nothing_waits_for_it_in_vain),

@@ -9,13 +9,14 @@ struct fake {
     bool is_used;
     struct {
         int32_t header_size, compile_id;
+        uintptr_t method;
     } nmethod;
 };
 
 static const struct layout layout = {
     .heap_block = {offsetof(struct fake, nmethod), 0, offsetof(struct fake, is_used)},
     .blob.header_end = {NO_FIELD, {{0, UINT32_MAX}}},
-    .nmethod.compile_id = sizeof(int32_t),
+    .nmethod = {.compile_id = sizeof(int32_t), .method = 2 * sizeof(int32_t)},
 };
 
 static struct site_memos memos;
@@ -25,7 +26,7 @@ static int32_t locations[MOST_SITE_FRAMES];
 
 static void note(uintptr_t pc, size_t count)
 {
-    fake = (struct fake){5, true, {300, 77}};
+    fake = (struct fake){5, true, {300, 77, 8}};
     __asm__ volatile("" : : : "memory"); /* the compiler does not know what a peek reads */
     struct site_frames frames = {marks_of_nmethod(&layout, (uintptr_t)&fake.nmethod), FRAME_BYTES,
                                  .count = count};
@@ -67,10 +68,35 @@ TEST(a_site_of_any_depth_comes_back_until_it_is_erased)
     }
 }
 
+/* The top frame's guesses give 0 for a return address that they do not have. */
+TEST(an_erased_memo_is_not_that_of_address_0)
+{
+    uintptr_t pc = 1;
+    while (home_of_site(pc) != home_of_site(0))
+        pc++;
+    note(pc, 1);
+    assert_int_equal(recall(pc, true), 0);
+    assert_int_equal(recall(0, false), 0);
+}
+
+TEST(a_scope_with_a_special_bytecode_index_is_at_the_methods_start)
+{
+    /* No caller, the first method, and the index plus 1 in one byte or in five. */
+    static const unsigned char known[] = {0, 1, 8}, special[] = {0, 1, 253, 252, 252, 252, 252};
+    static const uintptr_t methods[] = {8};
+    const struct scopes of_known = {(uintptr_t)known, (uintptr_t)methods};
+    assert_int_equal(read_scope(&layout, of_known, 0).location, 7);
+    const struct scopes of_special = {(uintptr_t)special, (uintptr_t)methods};
+    assert_int_equal(read_scope(&layout, of_special, 0).location, 0);
+}
+
 TEST(any_change_of_the_nmethod_ends_its_memos)
 {
-    const struct fake later[] = {
-        {5, false, {300, 77}}, {6, true, {300, 77}}, {5, true, {96, 77}}, {5, true, {300, 78}}};
+    const struct fake later[] = {{5, false, {300, 77, 8}},
+                                 {6, true, {300, 77, 8}},
+                                 {5, true, {96, 77, 8}},
+                                 {5, true, {300, 78, 8}},
+                                 {5, true, {300, 77, 0}}};
     for (size_t i = 0; i < COUNT_OF(later); i++) {
         note(64, 3);
         assert_int_equal(recall(64, false), 3);
@@ -101,6 +127,8 @@ TEST(a_memo_that_is_being_written_is_neither_read_nor_written)
 }
 
 RUN_TESTS(cmocka_unit_test(a_site_of_any_depth_comes_back_until_it_is_erased),
+          cmocka_unit_test(an_erased_memo_is_not_that_of_address_0),
+          cmocka_unit_test(a_scope_with_a_special_bytecode_index_is_at_the_methods_start),
           cmocka_unit_test(any_change_of_the_nmethod_ends_its_memos),
           cmocka_unit_test(a_deep_site_is_not_given_in_part),
           cmocka_unit_test(a_memo_that_is_being_written_is_neither_read_nor_written))

@@ -26,6 +26,9 @@ static inline bool users_are_shut_out(const struct users *users)
 /* False once it is closed. */
 static inline bool users_enter(struct users *users)
 {
+    /* First, or threads that keep trying would keep the close waiting for a count of 0. */
+    if (users_are_shut_out(users))
+        return false;
     /* Pairs with users_close(): either it sees this user, or this user sees `closed`. */
     atomic_fetch_add_explicit(&users->count, 1, memory_order_seq_cst);
     if (!users_are_shut_out(users))

@@ -105,7 +105,8 @@ static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_mem
             frames.locations[frames.count] = scope.location;
             offset = scope.caller;
         }
-        if (!offset && frames.frame_size)
+        /* A wrong guess may have met an nmethod with no frame, which can be replaced meanwhile. */
+        if (!offset && frames.frame_size && frames.nmethod.compile_id == site->compile_id)
             midp_site_note(memos, site->pc, &frames);
     }
 }

@@ -67,9 +67,9 @@ static inline struct scope read_scope(const struct layout *layout, struct scopes
     uintptr_t at = scopes.bytes + offset;
     struct scope scope = {.caller = read_number(layout, &at)};
     scope.method = peek_slot(scopes.metadata, (intptr_t)read_number(layout, &at) - 1);
-    /* Stored plus 1, since -1 stands for the method's entry. */
-    uint32_t location = read_number(layout, &at);
-    scope.location = location > 0 ? (int32_t)(location - 1) : 0;
+    /* Stored plus 1, since -1 stands for the method's entry. Graal has other negative values. */
+    const uint32_t location = read_number(layout, &at) - 1;
+    scope.location = location <= UINT16_MAX ? (int32_t)location : 0;
     return scope;
 }
 

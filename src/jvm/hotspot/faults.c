@@ -30,7 +30,7 @@ struct guard {
 
 typedef const struct guard *_Atomic guard_list;
 
-static guard_list own_list __asm__("midp_own_guards") __attribute__((used));
+guard_list own_list __asm__("midp_own_guards") __attribute__((used, visibility("hidden")));
 DEFINE_NOTE(NOTE_OF_GUARDS, "midp_own_guards");
 
 static guard_list *guards = &own_list;

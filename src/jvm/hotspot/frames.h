@@ -36,7 +36,8 @@ struct frame {
 struct new_site {
     uintptr_t pc, nmethod;
     uint32_t scope;
-    uint32_t first; /* the index of its innermost frame */
+    uint32_t first;     /* the index of its innermost frame */
+    int32_t compile_id; /* as it was before the scopes were read */
 };
 
 struct walk {

@@ -76,7 +76,7 @@ void midp_site_erase(struct site_memos *memos, uintptr_t pc)
 {
     struct site_memo *memo = &memos->of[place_of(pc, 0)];
     if (READ(memo, pc) == pc && seqlock_begin_write(&memo->sequence)) {
-        WRITE(memo, pc, 0);
+        WRITE(memo, count, 0);
         seqlock_end_write(&memo->sequence);
     }
 }

@@ -9,6 +9,7 @@
  * - HotSpot never gives a compile ID twice.
  * - A freed nmethod's compile ID may stay in memory, even while another blob covers the address.
  *   But then its block is not in use, or has another length, or starts another kind of blob.
+ *   One that is dead but not yet freed has no method, up to JDK 19.
  *
  * The IDs may still have been retired, so the caller marks them, and walks again if one is not
  * live.
@@ -23,7 +24,7 @@
 
 #define SITE_MEMO_BITS 12
 #define FRAMES_IN_MEMO 8
-#define MOST_SITE_FRAMES (4 * FRAMES_IN_MEMO) /* a deep site goes on in the next memos */
+#define MOST_SITE_FRAMES ((size_t)4 * FRAMES_IN_MEMO) /* a deep site goes on in the next memos */
 
 /* All that tells one nmethod from whatever was at its address before. */
 struct nmethod_marks {
@@ -68,8 +69,10 @@ static inline void prefetch_site_memo(const struct site_memos *memos, uintptr_t 
 static inline struct nmethod_marks marks_of_nmethod(const struct layout *layout, uintptr_t nmethod)
 {
     const uintptr_t block = nmethod - layout->heap_block.size;
+    const bool is_alive =
+        peek8(block + layout->heap_block.is_used) && peek(nmethod + layout->nmethod.method);
     return (struct nmethod_marks){
-        .address = peek8(block + layout->heap_block.is_used) ? nmethod : 0,
+        .address = is_alive ? nmethod : 0,
         .header_end = blob_part(nmethod, &layout->blob.header_end),
         .block_length = peek32(block + layout->heap_block.length),
         .compile_id = peek32(nmethod + layout->nmethod.compile_id),

@@ -68,6 +68,11 @@ static IN_SAMPLING mid_jvm_outcome walk_with_hotspot(const mid_jvm *jvm, const v
     }
 }
 
+static uintptr_t method_behind(jmethodID method)
+{
+    return atomic_load_explicit((const _Atomic uintptr_t *)method, memory_order_relaxed);
+}
+
 /* In a callback, JVMTI can see the frames that a virtual thread has left in the heap. */
 static mid_jvm_outcome walk_virtual_thread(const mid_jvm *jvm, struct walked *walked)
 {
@@ -81,13 +86,17 @@ static mid_jvm_outcome walk_virtual_thread(const mid_jvm *jvm, struct walked *wa
         return MID_JVM_BUSY;
     walked->depth = (size_t)depth;
     for (size_t i = 0; i < walked->depth; i++) {
-        walked->ids[i] = *(const uintptr_t *)frames[i].method;
         walked->locations[i] = location_of(frames[i].location);
+        walked->ids[i] = method_behind(frames[i].method);
+        frames[i].location = (jlocation)walked->ids[i]; /* kept for the check below */
     }
     const mid_frames methods = {.size = sizeof methods, walked->ids, walked->depth, sizeof(mid_id)};
     mid_hotspot_capture(jvm->hotspot, &walked->section, &methods);
-    for (size_t i = 0; i < walked->depth; i++)
-        walked->ids[i] = MID_IS_TAGGED_ID(walked->ids[i]) ? walked->ids[i] : 0;
+    for (size_t i = 0; i < walked->depth; i++) {
+        /* A jmethodID follows each redefinition, and the version that it leaves may be freed. */
+        const bool has_moved = method_behind(frames[i].method) != (uintptr_t)frames[i].location;
+        walked->ids[i] = MID_IS_TAGGED_ID(walked->ids[i]) && !has_moved ? walked->ids[i] : 0;
+    }
     return MID_JVM_WHOLE;
 }
 
