@@ -37,21 +37,23 @@ static uint64_t *place_of(const struct table *table, uint32_t hash, const void *
 
 static bool grow(struct table *table)
 {
-    struct table grown = *table;
-    grown.capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY;
-    grown.places = calloc(2 * (size_t)grown.capacity, sizeof *grown.places);
-    grown.entries =
-        grown.places ? reallocarray(table->entries, grown.capacity, sizeof(struct entry *)) : NULL;
-    if (!grown.entries) {
-        free(grown.places);
+    const size_t old_places = 2 * (size_t)table->capacity;
+    const uint32_t capacity = table->capacity ? 2 * table->capacity : FIRST_CAPACITY;
+    uint64_t *old = table->places, *places = calloc(2 * (size_t)capacity, sizeof *places);
+    struct entry **entries =
+        places ? reallocarray((void *)table->entries, capacity, sizeof(struct entry *)) : NULL;
+    if (!entries) {
+        free(places);
         return false;
     }
-    for (size_t i = 0; i < 2 * (size_t)table->capacity; i++) {
-        if (table->places[i])
-            *place_of(&grown, (uint32_t)(table->places[i] >> 32), NULL, 0) = table->places[i];
+    table->capacity = capacity;
+    table->entries = entries;
+    table->places = places;
+    for (size_t i = 0; i < old_places; i++) {
+        if (old[i])
+            *place_of(table, (uint32_t)(old[i] >> 32), NULL, 0) = old[i];
     }
-    free(table->places);
-    *table = grown;
+    free(old);
     return true;
 }
 

@@ -35,7 +35,8 @@
 #define FIRST_END_mid_jvm_event outcome
 #define FIRST_END_mid_jvm_stats jvmti
 
-#define FIRST_SIZE(type) (offsetof(type, FIRST_END_##type) + sizeof((type){0}.FIRST_END_##type))
+#define FIRST_SIZE(type)                                                                           \
+    (offsetof(type, FIRST_END_##type) + sizeof(__typeof__((type){0}.FIRST_END_##type)))
 
 /* Whether some release's struct can have this size. */
 #define IS_SIZE_OF(type, size) ((size) >= FIRST_SIZE(type) && (size) % sizeof(uint64_t) == 0)

@@ -143,6 +143,24 @@ TEST(a_trickle_of_methods_is_adopted_too)
     destroy(scene.registry);
 }
 
+TEST(a_large_method_uses_up_the_slack_that_a_small_one_leaves)
+{
+    static char name[20000];
+    int wakes = 0;
+    struct scene scene =
+        scene_in(create_with((mid_registry_options){
+                     .flags = MID_HOST_COLLECTS, .on_work = count_wake, .context = &wakes}),
+                 DEEPEST_STACK);
+    collect_all(scene.registry);
+    wakes = 0;
+    scene.registry->view.nursery.doorbell->slack = 40;
+    sight(&scene, 1, "pay");
+    assert_int_equal(wakes, 0);
+    sight(&scene, 2, memset(name, 'x', sizeof name - 1));
+    assert_int_equal(wakes, 1);
+    destroy(scene.registry);
+}
+
 TEST(a_method_larger_than_the_reserve_spoils_it_for_no_other)
 {
     static char name[1000];
@@ -187,5 +205,6 @@ RUN_TESTS(
     cmocka_unit_test(running_out_of_bytes_or_of_blocks_is_counted_and_wakes_the_host),
     cmocka_unit_test(the_collectors_thread_refills_it_with_no_other_call),
     cmocka_unit_test(a_trickle_of_methods_is_adopted_too),
+    cmocka_unit_test(a_large_method_uses_up_the_slack_that_a_small_one_leaves),
     cmocka_unit_test(a_method_larger_than_the_reserve_spoils_it_for_no_other),
     cmocka_unit_test(in_a_full_registry_the_collector_rests_and_refills_when_blocks_are_freed))

@@ -5,6 +5,12 @@ test(
   kwargs: cmocka_test,
 )
 test(
+  'users',
+  executable('test_users', 'test_users.c', include_directories: core_include, dependencies: [support_dep, urcu_headers_dep]),
+  suite: 'jvm',
+  kwargs: cmocka_test,
+)
+test(
   'agent_parts',
   executable(
     'test_agent_parts',

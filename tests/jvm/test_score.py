@@ -254,6 +254,7 @@ class Shares(JvmTest):
         profile.write_text(
             "[truncated];A.a:1;A.b:0;stub 3\nA.a:1;A.b:2 3\n"
             "[main tid=7];[not_walkable] 1\nstart_thread;Thread::call_run 3\n[JVM];[VM Thread] 9\n"
+            "[VM Thread];[not_Java_thread] 9\n"
         )
         command = [sys.executable, "-B", SOURCE / "stress/jvm/shares.py", "--json", profile]
         self.assertEqual(
