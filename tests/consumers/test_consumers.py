@@ -50,7 +50,7 @@ def static_flags(name):
 def bindable_symbols(library):
     """GNU ld lists a section's bounds even if they are hidden."""
     return "\n".join(line for line in run("readelf", "-W", "--dyn-syms", library).splitlines()
-                     if " HIDDEN " not in line)
+                     if " HIDDEN " not in line and " LOCAL " not in line)
 
 
 def setUpModule():

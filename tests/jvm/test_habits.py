@@ -112,8 +112,9 @@ class Pprof(LeakTest):
         self.assertIn("Type: inuse_space", top)
         self.assertRegex(top, r" 9(\.\d+)?MB +[\d.]+% +shop/Shop.<init>")
         # Nine arrays of a megabyte, each of which is sure to be sampled.
-        objects = self.pprof("-top", "-sample_index=inuse_objects", "-focus=Shop.<init>", "out.pprof")
-        self.assertRegex(objects, r"\n +9 .* byte\[\]_\[i\]\n")
+        raw = self.pprof("-raw", "out.pprof")
+        self.assertIn("inuse_objects/count inuse_space/bytes", raw)
+        self.assertEqual(sum(map(int, re.findall(r"(?m)^ +(\d+) +10\d{5}:", raw))), 9)
 
     @needs_jdk(11)
     def test_allocated_objects_beside_their_bytes(self):
