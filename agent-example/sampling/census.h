@@ -1,7 +1,6 @@
 /*
  * Follows every thread of the process, so that all its CPU time is in the profile. A Java thread
- * has a timer. For the others, a round reads their clocks. The caller keeps the
- * recorder alive.
+ * has a timer. For the others, a round reads their clocks. The caller keeps the recorder alive.
  */
 #ifndef AGENT_CENSUS_H
 #define AGENT_CENSUS_H

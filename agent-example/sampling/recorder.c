@@ -109,6 +109,9 @@ bool recorder_close(void)
 
 IN_HANDLER struct recorder *recorder_enter(void)
 {
+    /* First, or samplers that keep coming would keep the close waiting for a count of 0. */
+    if (!atomic_load_explicit(&open_recorder, memory_order_relaxed))
+        return NULL;
     atomic_fetch_add_explicit(&samplers_inside, 1, memory_order_seq_cst);
     struct recorder *recorder = atomic_load_explicit(&open_recorder, memory_order_seq_cst);
     if (!recorder)

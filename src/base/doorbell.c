@@ -90,8 +90,8 @@ bool midp_doorbell_awaits_host(const struct doorbell *doorbell)
 
 void midp_doorbell_wait(struct doorbell *doorbell, bool has_slack)
 {
-    const uint64_t end_ns = clock_ns(CLOCK_REALTIME) + LONGEST_SLACK_NS,
-                   second_ns = 1000 * NS_PER_MS;
+    const uint64_t end_ns = clock_ns(CLOCK_REALTIME) + LONGEST_SLACK_NS;
+    const uint64_t second_ns = 1000 * NS_PER_MS;
     if (has_slack)
         sem_timedwait(&doorbell->rings,
                       &(struct timespec){(time_t)(end_ns / second_ns), (long)(end_ns % second_ns)});

@@ -21,7 +21,7 @@ static uint64_t mix_bytes(uint64_t hash, const unsigned char *bytes, size_t size
     return mix(hash, word);
 }
 
-IN_SAMPLING struct stack midp_stack_header(const mid_sample *sample)
+IN_SAMPLING void midp_stack_describe(const mid_sample *sample, struct stack *header)
 {
     const bool has_locations = sample->locations && sample->depth > 0;
     uint64_t hash = mix_bytes(mix(1, sample->kind), sample->label, sample->label_size);
@@ -29,8 +29,8 @@ IN_SAMPLING struct stack midp_stack_header(const mid_sample *sample)
     for (size_t i = 0; i < sample->depth; i++)
         hash =
             mix(hash, sample->ids[i] + (has_locations ? (uint64_t)sample->locations[i] << 40 : 0));
-    return (struct stack){mix(hash, sample->depth), sample->kind, (uint32_t)sample->depth,
-                          (uint16_t)sample->label_size, has_locations};
+    *header = (struct stack){mix(hash, sample->depth), sample->kind, (uint32_t)sample->depth,
+                             (uint16_t)sample->label_size, has_locations};
 }
 
 /* Returns the end. The zeros follow the bytes, up to `padded_size`. */

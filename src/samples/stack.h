@@ -38,8 +38,8 @@ static inline size_t stack_size(const struct stack *stack)
            (stack->has_locations ? round_to_words(stack->depth * sizeof(int32_t)) : 0);
 }
 
-/* The struct's own fields for a sample. */
-struct stack midp_stack_header(const mid_sample *sample);
+/* Fills the struct's own fields. */
+void midp_stack_describe(const mid_sample *sample, struct stack *header);
 
 /* Fills stack_size() bytes, padding too, so that equal stacks have equal bytes. */
 void midp_stack_pack(const struct stack *header, const mid_sample *sample, struct stack *stack);

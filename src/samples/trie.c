@@ -73,7 +73,8 @@ static uint32_t append(struct trie *trie, const struct stack *header, const mid_
 IN_SAMPLING struct node *midp_trie_intern(struct trie *trie, const mid_section *section,
                                           const mid_sample *sample)
 {
-    const struct stack header = midp_stack_header(sample);
+    struct stack header;
+    midp_stack_describe(sample, &header);
     trie_link *link;
     struct node *found = search(trie, &header, sample, &link);
     const uint32_t added = found ? 0 : append(trie, &header, sample);
