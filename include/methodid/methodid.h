@@ -569,9 +569,10 @@ typedef struct mid_sighting {
  * Signal-safe if on_work is. Captures a method that the caller keeps alive, as its own stack does,
  * and registers it unless the handle has a live ID that agrees with `sighting` in every field.
  *
- * The ID is an ordinary one. The collector, or the next locking call, adopts it. If the handle
- * named another method, the adoption retires that method's ID, unless `klass` has unloaded; until
- * then mid_capture() may give either ID.
+ * The ID is an ordinary one. The collector adopts it, or else the next locking call that does more
+ * than register a loader or an empty class. If the handle named another method, the adoption
+ * retires that method's ID, unless `klass` has unloaded; until then mid_capture() may give either
+ * ID.
  *
  * One method may get several IDs: from threads that race or, rarely, from a second call before the
  * adoption. Retiring one of them retires all, and rebinding one retires the others. Both give

@@ -27,17 +27,23 @@ mid_status midp_check_may_wait(const mid_registry *registry)
     return status;
 }
 
-IN_REGISTERING mid_status midp_enter(mid_registry *registry)
+IN_REGISTERING mid_status midp_enter_without_adopting(mid_registry *registry)
 {
     mid_status status = check_may_lock(registry);
     if (status != MID_OK)
         return status;
     midp_lock(&registry->base.lock);
     status = midp_threads_start_missing(&registry->reclaim.threads);
-    if (status != MID_OK) {
+    if (status != MID_OK)
         midp_unlock(&registry->base.lock);
+    return status;
+}
+
+mid_status midp_enter(mid_registry *registry)
+{
+    const mid_status status = midp_enter_without_adopting(registry);
+    if (status != MID_OK)
         return status;
-    }
     /* So that no call need tell a newborn's ID from any other. */
     struct budget budget = unlimited_budget(&registry->base.lock);
     midp_adopt(&registry->runtime, &budget);

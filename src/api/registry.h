@@ -59,6 +59,9 @@ mid_status midp_check_may_wait(const mid_registry *registry);
  * locked and has adopted what first sight had registered. */
 mid_status midp_enter(mid_registry *registry);
 
+/* For a call that looks at no method. The collector adopts in batches, which costs less. */
+mid_status midp_enter_without_adopting(mid_registry *registry);
+
 /* Unlocks, and wakes the collector for any work that was added. Returns `status`. */
 mid_status midp_leave(mid_registry *registry, mid_status status);
 

@@ -55,7 +55,7 @@ IN_REGISTERING mid_status mid_loader_register(mid_registry *registry, const char
 {
     PASS_ON(registry, mid_loader_register, registry, name, loader);
     PREFETCH_CODE(registering);
-    mid_status status = loader ? midp_enter(registry) : MID_E_ARGUMENT;
+    mid_status status = loader ? midp_enter_without_adopting(registry) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
     return leave_at_pace(registry, midp_loader_register(&registry->runtime, name, loader));
@@ -83,13 +83,6 @@ static bool pause_if_pending(mid_registry *registry, mid_status status)
     return status == MID_E_PENDING;
 }
 
-static IN_REGISTERING mid_status plan_and_enter(mid_registry *registry, struct method_list methods,
-                                                struct block_draft *block)
-{
-    mid_status status = midp_block_plan(methods, block);
-    return status == MID_OK ? midp_enter(registry) : status;
-}
-
 IN_REGISTERING mid_status mid_class_register(mid_registry *registry, const mid_class_def *def,
                                              const mid_method_def *methods, size_t count,
                                              size_t method_size, mid_id *ids, mid_class *klass)
@@ -100,8 +93,9 @@ IN_REGISTERING mid_status mid_class_register(mid_registry *registry, const mid_c
     mid_status status =
         def && klass ? SIZED_READ(mid_class_def, &ours, def, def->size) : MID_E_ARGUMENT;
     if (status == MID_OK)
-        status =
-            plan_and_enter(registry, (struct method_list){methods, count, method_size}, &block);
+        status = midp_block_plan((struct method_list){methods, count, method_size}, &block);
+    if (status == MID_OK)
+        status = count > 0 ? midp_enter(registry) : midp_enter_without_adopting(registry);
     if (status != MID_OK)
         return status;
     do
@@ -116,7 +110,9 @@ static mid_status add_methods(mid_registry *registry, mid_class klass, struct me
                               add_function *add, mid_id *ids)
 {
     struct block_draft block;
-    mid_status status = plan_and_enter(registry, methods, &block);
+    mid_status status = midp_block_plan(methods, &block);
+    if (status == MID_OK)
+        status = midp_enter(registry);
     if (status != MID_OK)
         return status;
     do

@@ -6,7 +6,6 @@
 
 #include <sys/mman.h>
 
-#define HUGE_PAGE ((size_t)2 << 20)
 #define LARGEST_BASE_PAGE ((size_t)64 << 10)
 
 static size_t round_up(size_t size, size_t unit)

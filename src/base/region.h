@@ -6,6 +6,8 @@
 
 #include <methodid/diagnostics.h>
 
+#define HUGE_PAGE ((size_t)2 << 20)
+
 struct accounts;
 
 enum region_access {

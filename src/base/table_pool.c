@@ -26,6 +26,11 @@ static uint32_t next_index(const struct table_pool *pool)
     return pool->first_free ? pool->first_free : table_end(pool->table);
 }
 
+IN_REGISTERING void midp_pool_prefetch(const struct table_pool *pool)
+{
+    __builtin_prefetch(table_record(pool->table, next_index(pool)), 1);
+}
+
 IN_REGISTERING mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool,
                                             uint32_t *index)
 {

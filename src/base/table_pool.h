@@ -31,6 +31,9 @@ struct table_pool {
 bool midp_pool_init(struct table_pool *pool, struct table *table, struct record_layout layout,
                     struct table_limits limits);
 
+/* Of the record that the next take will give. */
+void midp_pool_prefetch(const struct table_pool *pool);
+
 /* Makes sure that the next take succeeds, and says which index that will use. */
 mid_status midp_pool_prepare(struct accounts *accounts, struct table_pool *pool, uint32_t *index);
 

@@ -135,8 +135,24 @@ static mid_status read_sighting(const mid_sighting *given, mid_sighting *method)
     return method->handle && (method->lines || method->line_count == 0) ? MID_OK : MID_E_ARGUMENT;
 }
 
+/* A sighting reads several tables in turn. None of these addresses depends on another's miss. */
+static void prefetch_for_sight(const struct view *view, const mid_sighting *method)
+{
+    const uint64_t hash = index_hash(method->handle);
+    const struct index_table *index = index_table(&view->index, index_shard(hash));
+    const mid_id spare = atomic_load_explicit(&view->nursery.spare_block, memory_order_relaxed);
+    __builtin_prefetch(table_record(&view->classes, value_index(method->klass)));
+    __builtin_prefetch(atomic_load_explicit(&view->nursery.arena, memory_order_relaxed));
+    __builtin_prefetch(view_block(view, spare));
+    __builtin_prefetch(index);
+    midp_newborn_prefetch(view, method->handle);
+    if (index)
+        __builtin_prefetch(&index->entries[index_home(index, index_fragment(hash))]);
+}
+
 static mid_status find_or_sight(struct view *view, const mid_sighting *method, mid_id *id)
 {
+    prefetch_for_sight(view, method);
     struct class_view *klass;
     mid_status status = midp_find_class(view, method->klass, &klass);
     if (status != MID_OK)

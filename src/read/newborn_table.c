@@ -9,6 +9,15 @@ static _Atomic mid_id *home_of(struct newborn_table *table, mid_handle handle)
     return &table->ids[((index_hash(handle) >> 32) * table->homes) >> 32];
 }
 
+IN_SIGHTING void midp_newborn_prefetch(const struct view *view, mid_handle handle)
+{
+    struct newborn_table *table = newborn_table(&view->nursery);
+    if (table) {
+        __builtin_prefetch(home_of(table, handle));
+        __builtin_prefetch(home_of(table, handle) + NEWBORN_PROBES - 1);
+    }
+}
+
 static bool has_handle(const struct view *view, mid_id id, mid_handle handle)
 {
     mid_id found;

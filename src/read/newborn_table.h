@@ -25,6 +25,8 @@ static inline size_t newborn_table_size(size_t homes)
     return sizeof(struct newborn_table) + (homes + NEWBORN_PROBES) * sizeof(mid_id);
 }
 
+void midp_newborn_prefetch(const struct view *view, mid_handle handle);
+
 /* In a read section, or under the mutex. 0 if there is none. Its class may have been unloaded. */
 mid_id midp_newborn_find(const struct view *view, mid_handle handle);
 

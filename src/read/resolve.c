@@ -113,16 +113,15 @@ void midp_resolve(const struct view *view, mid_id id, mid_method_info *info)
     resolve(&lookup, id, info);
 }
 
-/* A record is read from five places. This starts the misses for later IDs, in two steps. */
-static inline void prefetch_ahead(const struct lookup *lookup, const mid_id *ids, size_t left)
+/* A record is read from five places. These start the misses for a later ID, in two steps. */
+static inline void prefetch_block(const struct lookup *lookup, mid_id id)
 {
-    if (left > 2 * PREFETCH_STEP) {
-        __builtin_prefetch(directory_entry(lookup->directory, ids[2 * PREFETCH_STEP]));
-        __builtin_prefetch(table_record(&lookup->blocks, value_index(ids[2 * PREFETCH_STEP])));
-    }
-    if (left <= PREFETCH_STEP)
-        return;
-    mid_id id = ids[PREFETCH_STEP];
+    __builtin_prefetch(directory_entry(lookup->directory, id));
+    __builtin_prefetch(table_record(&lookup->blocks, value_index(id)));
+}
+
+static inline void prefetch_names(const struct lookup *lookup, mid_id id)
+{
     uint64_t key = directory_key(directory_entry(lookup->directory, id));
     if (key_is_published(lookup->directory, key, id)) {
         const struct block_view *block = table_record(&lookup->blocks, value_index(id));
@@ -136,8 +135,15 @@ static void resolve_all(struct view *view, const mid_id *ids, size_t count, mid_
 {
     const struct lookup lookup = begin_lookup(view);
     uint64_t stale = 0;
+    for (size_t i = 1; i < count && i < 2 * PREFETCH_STEP; i++)
+        prefetch_block(&lookup, ids[i]);
+    for (size_t i = 1; i < count && i < PREFETCH_STEP; i++)
+        prefetch_names(&lookup, ids[i]);
     for (size_t i = 0; i < count; i++) {
-        prefetch_ahead(&lookup, &ids[i], count - i);
+        if (i + 2 * PREFETCH_STEP < count)
+            prefetch_block(&lookup, ids[i + 2 * PREFETCH_STEP]);
+        if (i + PREFETCH_STEP < count)
+            prefetch_names(&lookup, ids[i + PREFETCH_STEP]);
         stale += resolve(&lookup, ids[i], &infos[i]);
     }
     count_up(&view->stale_resolves, stale);

@@ -1,6 +1,5 @@
 #include "runtime/adopt.h"
 
-#include "base/hot.h"
 #include "runtime/method.h"
 
 void midp_take_newborns(struct runtime *runtime)
@@ -16,6 +15,7 @@ void midp_take_newborns(struct runtime *runtime)
         /* The sighting's section may end, and the arena be replaced, before the adoption. */
         midp_arena_get(newborn->arena);
         adoption->taken++;
+        __builtin_prefetch(block_of(runtime, newborn->id));
     }
     if (!newest)
         return;
@@ -109,7 +109,7 @@ bool midp_adopt_one(struct runtime *runtime)
     return true;
 }
 
-IN_REGISTERING bool midp_adopt(struct runtime *runtime, struct budget *budget)
+bool midp_adopt(struct runtime *runtime, struct budget *budget)
 {
     if (!newborns_are_waiting(runtime))
         return true;

@@ -57,6 +57,8 @@ static size_t loader_bytes(const struct loader *loader)
 IN_REGISTERING mid_status midp_loader_register(struct runtime *runtime, const char *name,
                                                mid_loader *loader)
 {
+    midp_pool_prefetch(&runtime->loaders);
+    midp_pool_prefetch(&runtime->classes); /* a loader's first class follows at once */
     struct names_draft names;
     mid_status status = prepare_names(runtime, &runtime->loaders, name, NULL, &names);
     if (status != MID_OK)

@@ -16,11 +16,16 @@ struct known {
     void *value; /* NULL in an empty place */
 };
 
-static inline struct known *place_of(const struct resolver *resolver, mid_id id, int64_t location)
+static inline size_t home_of(const struct resolver *resolver, mid_id id, int64_t location)
 {
     const uint64_t factor = UINT64_C(0x9E3779B97F4A7C15);
     const uint64_t hash = (id ^ id >> 32 ^ (uint64_t)location * factor) * factor;
-    for (size_t at = hash >> 32;; at++) {
+    return hash >> 32 & (resolver->capacity - 1);
+}
+
+static inline struct known *place_of(const struct resolver *resolver, mid_id id, int64_t location)
+{
+    for (size_t at = home_of(resolver, id, location);; at++) {
         struct known *known = &resolver->known[at & (resolver->capacity - 1)];
         if (!known->value || (known->id == id && known->location == location))
             return known;
@@ -128,8 +133,10 @@ static mid_status add_frames(struct resolver *resolver, const struct stack *stac
 {
     mid_id ids[NEW_FRAMES_AT_ONCE] = {0};
     mid_method_info infos[NEW_FRAMES_AT_ONCE];
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         ids[i] = stack->ids[indexes[i]];
+        __builtin_prefetch(&resolver->known[home_of(resolver, ids[i], WHOLE_METHOD)]);
+    }
     mid_section section;
     mid_status status = begin_patiently(resolver->registry, &section);
     if (status == MID_OK)
@@ -147,6 +154,9 @@ mid_status midp_resolve_stack(struct resolver *resolver, const struct stack *sta
 {
     size_t unknown[NEW_FRAMES_AT_ONCE], count = 0;
     mid_status status = make_room(resolver, stack->depth) ? MID_OK : MID_E_NO_MEMORY;
+    for (size_t i = 0; i < stack->depth && status == MID_OK; i++)
+        __builtin_prefetch(
+            &resolver->known[home_of(resolver, stack->ids[i], location_at(stack, i))]);
     for (size_t i = 0; i < stack->depth && status == MID_OK; i++) {
         if (!(resolver->frames[i] =
                   place_of(resolver, stack->ids[i], location_at(stack, i))->value))

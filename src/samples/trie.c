@@ -94,6 +94,8 @@ static mid_status visit_links(const struct trie *trie, const trie_link *links, s
     mid_status status = MID_OK;
     for (size_t i = 0; i < count && status == MID_OK; i++) {
         struct node *node = follow(trie, &links[i]);
+        if (node && i + 1 < count)
+            __builtin_prefetch(follow(trie, &links[i + 1]));
         if (node && (status = visit(context, node)) == MID_OK)
             status = visit_links(trie, node->children, 1 << CHILD_BITS, visit, context);
     }

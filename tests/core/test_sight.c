@@ -23,6 +23,25 @@ TEST(a_sighted_method_is_found_before_and_after_its_adoption)
     destroy(scene.registry);
 }
 
+TEST(a_new_loader_or_empty_class_leaves_the_adoption_to_a_call_with_methods)
+{
+    struct scene scene = stepped_scene(4);
+    const mid_id earlier = sight(&scene, 10, "pay");
+    collect_all(scene.registry);
+    sight(&scene, 10, "refund");
+    mid_loader loader;
+    assert_ok(mid_loader_register(scene.registry, "plugins", &loader));
+    load_empty(scene.registry, loader);
+    assert_int_equal(state_of(scene.registry, earlier), MID_LIVE);
+
+    const mid_method_def method = {.handle = 11, .name = "ship", .signature = "()V"};
+    mid_class klass;
+    assert_ok(mid_class_register(scene.registry, &(mid_class_def){.size = sizeof(mid_class_def)},
+                                 &method, 1, sizeof method, NULL, &klass));
+    assert_int_equal(state_of(scene.registry, earlier), MID_UNLOADED);
+    destroy(scene.registry);
+}
+
 static void assert_refused(const mid_section *section, const mid_sighting *sighting,
                            mid_status status)
 {
@@ -290,6 +309,7 @@ TEST(two_ids_of_one_method_end_together)
 }
 
 RUN_TESTS(cmocka_unit_test(a_sighted_method_is_found_before_and_after_its_adoption),
+          cmocka_unit_test(a_new_loader_or_empty_class_leaves_the_adoption_to_a_call_with_methods),
           cmocka_unit_test(bad_arguments_are_refused),
           cmocka_unit_test(a_later_releases_sighting_is_accepted_unless_it_sets_a_new_field),
           cmocka_unit_test(the_class_must_be_live),

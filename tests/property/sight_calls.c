@@ -1,4 +1,4 @@
-/* First sight. Several in a row, since any locking call adopts them. */
+/* First sight. Several in a row, since most locking calls adopt them. */
 #include "calls.h"
 
 #define MOST_IN_A_ROW 4

@@ -42,7 +42,8 @@ struct connection {
     struct jvm jvm;
     struct owners owners;
     struct all_memos *memos;
-    mid_class unowned; /* for a method whose owner could not be registered */
+    void *memo_mapping; /* `memos` is this, aligned */
+    mid_class unowned;  /* for a method whose owner could not be registered */
     mid_loader bootstrap_loader;
     struct mirror_reader mirrors;
     struct buffers buffers;
@@ -57,6 +58,7 @@ struct mid_hotspot {
     jvmtiEnv *jvmti;
     mid_registry *registry;
     uint64_t flags;
+    bool hidden_classes_are_unmodifiable; /* the layout's, in a line that each event has anyway */
 
     _Alignas(CACHE_LINE) _Atomic uint64_t registered_loaders, unloaded_loaders;
     _Atomic uint64_t registered_hidden_classes, unloaded_hidden_classes;

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* An event meets cold caches, and code in a straight line is fetched ahead. */
+#define INTO_EACH_EVENT inline __attribute__((always_inline))
+
 struct loaded_class {
     jclass mirror;
     const char *name;
@@ -179,7 +182,12 @@ static IN_REGISTERING void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass 
 {
     jvmtiEnv *jvmti = binding->jvmti;
     struct loaded_class loaded = {.mirror = mirror};
+    __builtin_prefetch(&binding->connection->owners);
+    __builtin_prefetch(&binding->connection->mirrors);
+    __builtin_prefetch(binding->registry);
+    __builtin_prefetch((const void *)mid_loader_register);
     PREFETCH_CODE(registering);
+    owners_prefetch(&binding->connection->owners);
     char *signature;
     mid_status status = get_name(jvmti, mirror, &signature, &loaded.name);
     if (loaded.name)
@@ -197,7 +205,7 @@ static IN_REGISTERING void meet_class(mid_hotspot *binding, JNIEnv *jni, jclass 
  * NULL once the binding is closed. GetEnvironmentLocalStorage is one of the few calls that
  * ObjectFree may make.
  */
-static IN_REGISTERING mid_hotspot *enter(jvmtiEnv *jvmti)
+static INTO_EACH_EVENT mid_hotspot *enter(jvmtiEnv *jvmti)
 {
     mid_hotspot *binding = NULL;
     (*jvmti)->GetEnvironmentLocalStorage(jvmti, (void **)&binding);
@@ -205,7 +213,7 @@ static IN_REGISTERING mid_hotspot *enter(jvmtiEnv *jvmti)
 }
 
 /* True, too, if the JVM will not say: meet_class() then counts the failure. */
-static IN_REGISTERING bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
+static INTO_EACH_EVENT bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
 {
     jobject loader;
     const struct owner *owner;
@@ -217,7 +225,7 @@ static IN_REGISTERING bool has_unknown_loader(jvmtiEnv *jvmti, jclass mirror)
 static bool is_surely_not_hidden(const mid_hotspot *binding, jclass mirror)
 {
     jboolean is_modifiable = false;
-    if (binding->connection->jvm.layout.hidden_classes_are_unmodifiable)
+    if (binding->hidden_classes_are_unmodifiable)
         (*binding->jvmti)->IsModifiableClass(binding->jvmti, mirror, &is_modifiable);
     return is_modifiable;
 }
@@ -319,6 +327,8 @@ mid_status midp_hotspot_follow_classes(mid_hotspot *binding, JNIEnv *jni)
 {
     atomic_uint *state = &binding->connection->scan;
     atomic_init(state, SCAN_FIRST);
+    binding->hidden_classes_are_unmodifiable =
+        binding->connection->jvm.layout.hidden_classes_are_unmodifiable;
     mid_status status = add_bootstrap_loader(binding, jni);
     if (status == MID_OK)
         status = listen(binding);

@@ -1,5 +1,6 @@
 /* A binding's life: connecting and disconnecting. */
 #include "base/cancel.h"
+#include "base/region.h"
 #include "base/sized.h"
 #include "jvm/common/sharing.h"
 #include "jvm/hotspot/binding.h"
@@ -17,6 +18,8 @@
 /* A deep stack of new methods, and some to spare. */
 #define RESERVED_METHODS 2560
 #define RESERVED_BYTES ((size_t)RESERVED_METHODS * 256)
+
+#define MEMO_MAPPING_BYTES (2 * HUGE_PAGE) /* so that it holds an aligned one */
 
 const struct hotspot_calls midp_hotspot_calls = {{MAKER_MAGIC, sizeof midp_hotspot_calls},
                                                  HOTSPOT_CALLS(DEFINE_CALL)};
@@ -51,12 +54,26 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
     return complaint ? complaint : midp_hotspot_check_self(binding, jni);
 }
 
+/* In one huge page if the kernel agrees, or each memo that a sample reads would miss the TLB. */
+static void map_memos(struct connection *connection)
+{
+    _Static_assert(sizeof *connection->memos <= HUGE_PAGE, "the memos fit");
+    char *mapping =
+        mmap(NULL, MEMO_MAPPING_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (mapping == MAP_FAILED)
+        return;
+    char *page = mapping + -(uintptr_t)mapping % HUGE_PAGE;
+    madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
+    /* Now, since the kernel may compact memory for the page, and no handler should wait so long. */
+    *(volatile char *)page = 0;
+    connection->memo_mapping = mapping;
+    connection->memos = (void *)page;
+}
+
 static mid_status start(mid_hotspot *binding, JNIEnv *jni)
 {
     struct connection *connection = binding->connection;
-    void *memos = mmap(NULL, sizeof *connection->memos, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    connection->memos = memos == MAP_FAILED ? NULL : memos;
+    map_memos(connection);
     connection->buffers.bytes = malloc(BUFFER_UNITS * BUFFER_UNIT_BYTES);
     if (!connection->memos || !connection->buffers.bytes)
         return MID_E_NO_MEMORY;
@@ -101,8 +118,8 @@ static void take_down(mid_hotspot *binding)
     midp_owners_destroy(&connection->owners);
     mid_class_unload(binding->registry, connection->unowned);
     free(connection->buffers.bytes);
-    if (connection->memos)
-        munmap(connection->memos, sizeof *connection->memos);
+    if (connection->memo_mapping)
+        munmap(connection->memo_mapping, MEMO_MAPPING_BYTES);
     free(connection);
     mid_registry_unclaim(binding->registry);
     binding->connection = NULL;

@@ -73,6 +73,12 @@ static inline struct owner *owners_find(const struct owners *owners, uintptr_t l
     return owner;
 }
 
+static inline void owners_prefetch(const struct owners *owners)
+{
+    __builtin_prefetch(atomic_load_explicit(&owners->table, memory_order_relaxed));
+    __builtin_prefetch(&owners->lock, 1);
+}
+
 void midp_owners_init(struct owners *owners, mid_registry *registry);
 
 /* The class of the owner that is there now and has been tagged; or 0. */

@@ -22,7 +22,7 @@
 
 #include <methodid/methodid.h>
 
-#define SITE_MEMO_BITS 12
+#define SITE_MEMO_BITS 13
 #define FRAMES_IN_MEMO 8
 #define MOST_SITE_FRAMES ((size_t)4 * FRAMES_IN_MEMO) /* a deep site goes on in the next memos */
 
