@@ -133,8 +133,9 @@ static void count(const struct recorder *recorder, _Atomic uint64_t *total,
 
 IN_HANDLER enum loss recorder_loss_of(const struct recorder *recorder, mid_jvm_outcome outcome)
 {
+    if (__builtin_expect(outcome == MID_JVM_WHOLE, true)) /* spares the switch's table */
+        return LOSS_NONE;
     switch (outcome) {
-    case MID_JVM_WHOLE:
     case MID_JVM_LABEL_ONLY:
     case MID_JVM_TRUNCATED:
     case MID_JVM_CALLERS_IN_HEAP:

@@ -140,12 +140,17 @@ static bool add_sample(void *context, const mid_jvm_stack *stack)
 mid_status profile_flush(struct profile *profile)
 {
     struct recorder *recorder = profile->recorder;
-    if (recorder->options->live && !profile->flush_has_stopped) {
-        /* The flush gives each survivor again, unless it goes on from one that has stopped. */
+    const bool is_live = recorder->options->live;
+    /* A flush gives each survivor again, but only once any that has stopped is finished. */
+    mid_status status = is_live && profile->flush_has_stopped
+                            ? mid_jvm_flush(recorder->jvm, add_sample, profile)
+                            : MID_OK;
+    if (status == MID_OK && is_live) {
         profile_clear(profile);
         profile->totals = (struct totals){.dropped = 0};
     }
-    const mid_status status = mid_jvm_flush(recorder->jvm, add_sample, profile);
+    if (status == MID_OK)
+        status = mid_jvm_flush(recorder->jvm, add_sample, profile);
     profile->flush_has_stopped = status != MID_OK;
     if (status == MID_OK)
         thread_names_age(&recorder->thread_names);

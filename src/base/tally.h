@@ -12,6 +12,17 @@ struct amount {
     uint64_t weight, count;
 };
 
+static inline struct amount negated(struct amount amount)
+{
+    return (struct amount){-amount.weight, -amount.count};
+}
+
+static inline void amount_add(struct amount *sum, struct amount amount)
+{
+    sum->weight += amount.weight;
+    sum->count += amount.count;
+}
+
 /* Signal-safe. */
 static inline void tally_add(struct tally *tally, struct amount amount)
 {
@@ -19,18 +30,21 @@ static inline void tally_add(struct tally *tally, struct amount amount)
     atomic_fetch_add_explicit(&tally->count, amount.count, memory_order_release);
 }
 
-/* While another thread adds, this may have that thread's weight, and a later read its count. */
+/*
+ * While another thread adds, this may have that thread's weight, and a later read its count. But
+ * no weight comes without a count, since a flush skips such an amount.
+ */
 static inline struct amount tally_read(const struct tally *tally)
 {
     /* Pairs with tally_add(), or a weight could be left behind with no count to bring it out. */
     const uint64_t count = atomic_load_explicit(&tally->count, memory_order_acquire);
-    return (struct amount){read_counter(&tally->weight), count};
+    return (struct amount){count ? read_counter(&tally->weight) : 0, count};
 }
 
 /* Takes only what was read, so what has been added since then stays. */
 static inline void tally_take(struct tally *tally, struct amount amount)
 {
-    tally_add(tally, (struct amount){-amount.weight, -amount.count});
+    tally_add(tally, negated(amount));
 }
 
 static inline bool is_nothing(struct amount amount)

@@ -65,12 +65,14 @@ static mid_status offer_kept(struct flush *flush, struct cds_list_head *all)
 {
     struct kept_stack *kept;
     cds_list_for_each_entry (kept, all, link) {
-        if (flush->forgets && kept->is_given)
+        const struct amount amount = flush->forgets ? kept_amount_due(kept) : kept->amount;
+        if (is_nothing(amount))
             continue;
-        const mid_status status = offer_stack(flush, kept->stack, kept->amount, true);
+        const mid_status status = offer_stack(flush, kept->stack, amount, true);
         if (status != MID_OK)
             return status;
-        kept->is_given |= flush->forgets;
+        if (flush->forgets)
+            kept_note_given(kept);
     }
     cds_list_for_each_entry (kept, all, link)
         kept->is_given &= !flush->forgets;

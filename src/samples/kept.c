@@ -57,8 +57,9 @@ static mid_status join(struct kept_stacks *stacks, struct slots *slots, struct s
         slot->kept = *found;
     else
         count_up(&slots->bytes, kept_size(slot->fresh));
-    slot->kept->amount.weight += slot->amount.weight;
-    slot->kept->amount.count += slot->amount.count;
+    amount_add(&slot->kept->amount, slot->amount);
+    amount_add(&slot->kept->newer, slot->amount);
+    slot->joined_after = slot->kept->times_given;
     slot->kept->slot_count++;
     return MID_OK;
 }
@@ -66,8 +67,9 @@ static mid_status join(struct kept_stacks *stacks, struct slots *slots, struct s
 static void leave(struct kept_stacks *stacks, struct slots *slots, const struct slot *slot)
 {
     struct kept_stack *kept = slot->kept;
-    kept->amount.weight -= slot->amount.weight;
-    kept->amount.count -= slot->amount.count;
+    amount_add(&kept->amount, negated(slot->amount));
+    if (slot->joined_after == kept->times_given)
+        amount_add(&kept->newer, negated(slot->amount));
     if (--kept->slot_count > 0)
         return;
     const mid_frames frames = frames_of(kept->stack);

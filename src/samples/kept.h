@@ -14,6 +14,8 @@ struct kept_stack {
     struct amount amount;      /* of its slots */
     size_t slot_count;
     bool is_given; /* by a flush that stopped before its end */
+    uint64_t times_given;
+    struct amount newer; /* of the slots that have joined since it was last given */
 };
 
 struct kept_stacks {
@@ -25,6 +27,19 @@ struct kept_stacks {
 
 /* Adopts the fresh slots and frees the dropped ones. After a failure, clear no trie. */
 mid_status midp_kept_settle(struct kept_stacks *stacks, struct slots *slots);
+
+/* What the next flush has to give of it. */
+static inline struct amount kept_amount_due(const struct kept_stack *kept)
+{
+    return kept->is_given ? kept->newer : kept->amount;
+}
+
+static inline void kept_note_given(struct kept_stack *kept)
+{
+    kept->is_given = true;
+    kept->times_given++;
+    kept->newer = (struct amount){0, 0};
+}
 
 /* Once the agent has detached, and its pins have gone with it. */
 void midp_kept_destroy(struct kept_stacks *stacks);

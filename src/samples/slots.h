@@ -32,6 +32,7 @@ struct slot {
     struct amount amount;
     const struct stack *fresh; /* in a trie, until `kept` is set */
     struct kept_stack *kept;
+    uint64_t joined_after; /* that stack's `times_given` when this slot joined it */
 };
 
 struct slots {

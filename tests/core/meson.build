@@ -19,7 +19,7 @@ plugin = shared_module('plugin', 'plugin.c', include_directories: public_include
 program = executable('test_sharing', 'test_sharing.c', c_args: '-DPLUGIN="@0@"'.format(plugin.full_path()), dependencies: [other_copy_dep, urcu_headers_dep], include_directories: core_include)
 test('sharing', program, depends: [other_copy, plugin], suite: 'core', kwargs: cmocka_test)
 
-program = executable('test_samples', 'test_samples.c', dependencies: other_copy_dep, override_options: ['optimization=0'])
+program = executable('test_samples', 'test_samples.c', dependencies: [other_copy_dep, urcu_headers_dep], include_directories: core_include, override_options: ['optimization=0'])
 test('samples', program, depends: other_copy, suite: 'core', kwargs: cmocka_test)
 
 # Only a static copy of the library has its allocator calls wrapped.

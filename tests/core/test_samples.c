@@ -1,4 +1,5 @@
 /* The table of samples. Its races are in the stress run's `table` scenario. */
+#include "base/tally.h"
 #include "other_copy.h"
 #include "support.h"
 
@@ -194,6 +195,31 @@ TEST(a_flush_that_stops_among_the_kept_goes_on_from_there)
     close_table();
 }
 
+TEST(a_sample_kept_after_a_stop_is_in_the_flush_that_goes_on)
+{
+    open_table((mid_registry_options){0}, 0);
+    mid_kept given, other, newer, dropped;
+    assert_ok(ADD(.weight = 1, .kind = 1, .kept = &given));
+    assert_ok(ADD(.weight = 2, .kind = 2, .kept = &other));
+    assert_string_equal(given_by(mid_samples_flush, 1), "1/1 (kept):;");
+    assert_ok(ADD(.weight = 4, .kind = 1, .kept = &newer));
+    assert_ok(ADD(.weight = 8, .kind = 1, .kept = &dropped));
+    assert_peeked("13/3 (kept):;2/1 (kept):;");
+    assert_ok(mid_samples_drop(table, dropped));
+    assert_ok(mid_samples_drop(table, given));
+    assert_flushed("2/1 (kept):;4/1 (kept):;");
+    assert_flushed("2/1 (kept):;4/1 (kept):;");
+    close_table();
+}
+
+TEST(a_weight_whose_count_is_still_to_come_is_not_taken)
+{
+    struct tally half_added = {.weight = 7};
+    tally_take(&half_added, tally_read(&half_added));
+    half_added.count++;
+    assert_int_equal(tally_read(&half_added).weight, 7);
+}
+
 TEST(kept_samples_of_one_stack_pay_for_it_once)
 {
     static const mid_id deep[1000];
@@ -316,6 +342,8 @@ RUN_TESTS(cmocka_unit_test(samples_merge_only_if_all_is_equal),
           cmocka_unit_test(names_last_until_a_flush_has_given_them_and_no_longer),
           cmocka_unit_test(a_kept_sample_has_its_names_in_every_flush_until_it_is_dropped),
           cmocka_unit_test(a_flush_that_stops_among_the_kept_goes_on_from_there),
+          cmocka_unit_test(a_sample_kept_after_a_stop_is_in_the_flush_that_goes_on),
+          cmocka_unit_test(a_weight_whose_count_is_still_to_come_is_not_taken),
           cmocka_unit_test(kept_samples_of_one_stack_pay_for_it_once),
           cmocka_unit_test(a_full_table_counts_its_losses_and_still_takes_known_stacks),
           cmocka_unit_test(the_limits_themselves_work_and_bad_calls_are_refused),

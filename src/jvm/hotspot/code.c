@@ -9,6 +9,9 @@
 #define LONGEST_PREFIX 32
 #define NMETHOD_HEADER_BYTES 384 /* about; a walk goes on to read fields all over it */
 
+/* Where the JVM has the constant "nmethod", once seen. Reading that text is a cache miss. */
+static _Atomic uintptr_t name_of_compiled;
+
 static bool starts(uint64_t name, const char prefix[static sizeof(uint64_t)])
 {
     return memcmp(&name, prefix, sizeof name) == 0;
@@ -43,6 +46,7 @@ static uintptr_t find_block(const struct code_heap *heap, uintptr_t pc)
 
 IN_SAMPLING struct blob midp_find_blob(const struct layout *layout, uintptr_t pc)
 {
+    const uintptr_t known_name = atomic_load_explicit(&name_of_compiled, memory_order_relaxed);
     const struct code_heap *heap = code_heap_of(layout, pc);
     const uintptr_t block = heap ? find_block(heap, pc) : 0;
     for (uintptr_t line = block; block && line < block + NMETHOD_HEADER_BYTES; line += CACHE_LINE)
@@ -52,7 +56,11 @@ IN_SAMPLING struct blob midp_find_blob(const struct layout *layout, uintptr_t pc
     uintptr_t blob = block + layout->heap_block.size;
     if (pc - blob > (uint32_t)peek32(blob + layout->blob.size))
         return (struct blob){0, BLOB_NONE};
-    return (struct blob){blob, kind_of(peek(peek(blob + layout->blob.name)))};
+    const uintptr_t name = peek(blob + layout->blob.name);
+    const enum blob_kind kind = name && name == known_name ? BLOB_COMPILED : kind_of(peek(name));
+    if (kind == BLOB_COMPILED && !known_name)
+        atomic_store_explicit(&name_of_compiled, name, memory_order_relaxed);
+    return (struct blob){blob, kind};
 }
 
 bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part)
@@ -67,6 +75,7 @@ bool midp_blob_is_named(const struct layout *layout, struct blob blob, const cha
 
 IN_SAMPLING struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
 {
+    const int32_t compile_id = peek32(nmethod + layout->nmethod.compile_id);
     const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs),
                     size = layout->pc_desc.size;
     const uint32_t count =
@@ -87,5 +96,6 @@ IN_SAMPLING struct site midp_find_site(const struct layout *layout, uintptr_t nm
     for (int back = 0; back < 4 && desc > first && !peek32(desc + layout->pc_desc.scope); back++)
         desc -= size;
     return (struct site){code + (uintptr_t)peek32(desc + layout->pc_desc.pc),
-                         count > 0 ? (uint32_t)peek32(desc + layout->pc_desc.scope) : 0};
+                         count > 0 ? (uint32_t)peek32(desc + layout->pc_desc.scope) : 0,
+                         compile_id};
 }

@@ -49,7 +49,8 @@ bool midp_blob_is_named(const struct layout *layout, struct blob blob, const cha
 /* What the compiler has recorded about the instructions that end at `pc`. */
 struct site {
     uintptr_t pc;
-    uint32_t scope; /* the innermost, for read_scope(); 0 if there is none */
+    uint32_t scope;     /* the innermost, for read_scope(); 0 if there is none */
+    int32_t compile_id; /* of the nmethod, read before the rest */
 };
 
 /* The first at or after `pc`, else the last. A call to Java has one at its return address. */

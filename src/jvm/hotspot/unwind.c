@@ -128,9 +128,8 @@ static enum step step_over_interpreted(struct walk *walk, struct frame *frame)
 IN_SAMPLING bool midp_add_site(struct walk *walk, struct blob blob, struct site site)
 {
     if (walk->new_site_count < MOST_NEW_SITES)
-        walk->new_sites[walk->new_site_count++] =
-            (struct new_site){site.pc, blob.address, site.scope, (uint32_t)walk->count,
-                              peek32(blob.address + walk->layout->nmethod.compile_id)};
+        walk->new_sites[walk->new_site_count++] = (struct new_site){
+            site.pc, blob.address, site.scope, (uint32_t)walk->count, site.compile_id};
     return midp_add_compiled(walk, blob, site.scope, false);
 }
 

@@ -91,6 +91,8 @@ static mid_status record_connected(mid_jvm *jvm, mid_jvm_event *event)
     __builtin_prefetch(jvm->registry);
     __builtin_prefetch(jvm->hotspot);
     __builtin_prefetch(jvm->samples);
+    __builtin_prefetch((const void *)mid_sampler_run);
+    __builtin_prefetch((const void *)mid_hotspot_sample);
     struct recording recording = {jvm, event, MID_OK};
     const mid_status status =
         mid_sampler_run(jvm->sampler, event->elapsed_ns, record_on_own_stack, &recording);

@@ -213,7 +213,7 @@ struct compiled {
 static IN_SAMPLING struct compiled compiled_at(const struct walk *walk, struct blob blob,
                                                struct frame frame, bool has_returned)
 {
-    struct site site = {0, 0};
+    struct site site = {.pc = 0};
     if (blob.kind == BLOB_COMPILED)
         site = midp_find_site(walk->layout, blob.address, has_returned ? frame.pc : frame.pc + 1);
     uintptr_t end = site.pc > frame.pc ? site.pc : end_of(walk->layout, blob);
