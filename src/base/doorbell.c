@@ -1,10 +1,11 @@
 #include "base/doorbell.h"
 
 #include "base/cancel.h"
-#include "base/clock.h"
 #include "base/hot.h"
 
-#define LONGEST_SLACK_NS (100 * NS_PER_MS)
+#include <time.h>
+
+#define LONGEST_SLACK_SECONDS 1
 
 void midp_doorbell_init(struct doorbell *doorbell, const struct process *process,
                         const mid_registry_options *options)
@@ -90,11 +91,11 @@ bool midp_doorbell_awaits_host(const struct doorbell *doorbell)
 
 void midp_doorbell_wait(struct doorbell *doorbell, bool has_slack)
 {
-    const uint64_t end_ns = clock_ns(CLOCK_REALTIME) + LONGEST_SLACK_NS;
-    const uint64_t second_ns = 1000 * NS_PER_MS;
+    struct timespec end;
+    clock_gettime(CLOCK_REALTIME, &end);
+    end.tv_sec += LONGEST_SLACK_SECONDS;
     if (has_slack)
-        sem_timedwait(&doorbell->rings,
-                      &(struct timespec){(time_t)(end_ns / second_ns), (long)(end_ns % second_ns)});
+        sem_timedwait(&doorbell->rings, &end);
     else
         sem_wait(&doorbell->rings);
 }

@@ -55,7 +55,7 @@ bool midp_doorbell_awaits_host(const struct doorbell *doorbell);
 /* Before arming. With any slack, the wait that follows needs a time limit. */
 void midp_doorbell_set_slack(struct doorbell *doorbell, int32_t slack);
 
-/* Sleeps until a ring; if `has_slack`, for a tenth of a second at most. */
+/* Sleeps until a ring; if `has_slack`, for a second at most. */
 void midp_doorbell_wait(struct doorbell *doorbell, bool has_slack);
 
 /* Ends that sleep, or the next, and leaves the host alone from now on. */

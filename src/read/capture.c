@@ -1,4 +1,5 @@
 /* Handles -> IDs, and the marks that tell an agent which blocks it has used. Signal-safe. */
+#include "base/doorbell.h"
 #include "base/frames.h"
 #include "base/hot.h"
 #include "read/view.h"
@@ -158,7 +159,14 @@ static mid_status find_or_sight(struct view *view, const mid_sighting *method, m
     if (status != MID_OK)
         return status;
     *id = midp_find_live(view, method->handle, method);
-    return *id ? MID_OK : midp_sight(view, klass, method, id);
+    if (*id)
+        return MID_OK;
+    const bool handle_is_reused = midp_find_live(view, method->handle, NULL) != 0;
+    status = midp_sight(view, klass, method, id);
+    /* This adoption cannot wait for a batch: until then mid_capture() may give the earlier ID. */
+    if (status == MID_OK && handle_is_reused)
+        midp_doorbell_ring(view->nursery.doorbell);
+    return status;
 }
 
 IN_SIGHTING mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,

@@ -143,9 +143,8 @@ TEST(a_trickle_of_methods_is_adopted_too)
     destroy(scene.registry);
 }
 
-TEST(a_large_method_uses_up_the_slack_that_a_small_one_leaves)
+static void assert_only_the_second_method_wakes(mid_handle handle, const char *name)
 {
-    static char name[20000];
     int wakes = 0;
     struct scene scene =
         scene_in(create_with((mid_registry_options){
@@ -156,9 +155,20 @@ TEST(a_large_method_uses_up_the_slack_that_a_small_one_leaves)
     scene.registry->view.nursery.doorbell->slack = 40;
     sight(&scene, 1, "pay");
     assert_int_equal(wakes, 0);
-    sight(&scene, 2, memset(name, 'x', sizeof name - 1));
+    sight(&scene, handle, name);
     assert_int_equal(wakes, 1);
     destroy(scene.registry);
+}
+
+TEST(a_large_method_uses_up_the_slack_that_a_small_one_leaves)
+{
+    static char name[20000];
+    assert_only_the_second_method_wakes(2, memset(name, 'x', sizeof name - 1));
+}
+
+TEST(a_reused_handle_gets_no_slack)
+{
+    assert_only_the_second_method_wakes(1, "refund");
 }
 
 TEST(a_method_larger_than_the_reserve_spoils_it_for_no_other)
@@ -206,5 +216,6 @@ RUN_TESTS(
     cmocka_unit_test(the_collectors_thread_refills_it_with_no_other_call),
     cmocka_unit_test(a_trickle_of_methods_is_adopted_too),
     cmocka_unit_test(a_large_method_uses_up_the_slack_that_a_small_one_leaves),
+    cmocka_unit_test(a_reused_handle_gets_no_slack),
     cmocka_unit_test(a_method_larger_than_the_reserve_spoils_it_for_no_other),
     cmocka_unit_test(in_a_full_registry_the_collector_rests_and_refills_when_blocks_are_freed))
