@@ -5,30 +5,25 @@
 #include <stdlib.h>
 
 #define FEWEST_PLACES 1024
+#define PLACES_PER_FRAME 4
 #define NEW_FRAMES_AT_ONCE 32
 
-/* No int32_t has this value. Under it, an ID has its method's copy instead of a frame. */
-#define WHOLE_METHOD INT64_MIN
+/* The frame of an ID at this location owns the copy of its method, which follows it in memory. */
+#define NO_LOCATION (-1)
 
-struct known {
-    mid_id id;
-    int64_t location;
-    void *value; /* NULL in an empty place */
-};
-
-static inline size_t home_of(const struct resolver *resolver, mid_id id, int64_t location)
+static inline size_t home_of(const struct resolver *resolver, mid_id id, int32_t location)
 {
-    const uint64_t factor = UINT64_C(0x9E3779B97F4A7C15);
-    const uint64_t hash = (id ^ id >> 32 ^ (uint64_t)location * factor) * factor;
-    return hash >> 32 & (resolver->capacity - 1);
+    const uint64_t key = id ^ id >> 32 ^ (uint64_t)(uint32_t)location << 40;
+    return key * UINT64_C(0x9E3779B97F4A7C15) >> resolver->shift;
 }
 
-static inline struct known *place_of(const struct resolver *resolver, mid_id id, int64_t location)
+static inline mid_sampled_frame **place_of(const struct resolver *resolver, mid_id id,
+                                           int32_t location)
 {
     for (size_t at = home_of(resolver, id, location);; at++) {
-        struct known *known = &resolver->known[at & (resolver->capacity - 1)];
-        if (!known->value || (known->id == id && known->location == location))
-            return known;
+        mid_sampled_frame **place = &resolver->known[at & (resolver->capacity - 1)];
+        if (!*place || ((*place)->id == id && (*place)->location == location))
+            return place;
     }
 }
 
@@ -36,16 +31,17 @@ static bool grow_index(struct resolver *resolver, size_t count)
 {
     struct resolver old = *resolver;
     size_t capacity = FEWEST_PLACES;
-    while (capacity < 2 * count)
+    while (capacity < PLACES_PER_FRAME * count)
         capacity *= 2;
-    struct known *known = calloc(capacity, sizeof *known);
+    mid_sampled_frame **known = calloc(capacity, sizeof(mid_sampled_frame *));
     if (!known)
         return false;
     resolver->known = known;
     resolver->capacity = capacity;
+    resolver->shift = 64 - __builtin_ctzl(capacity);
     for (size_t i = 0; i < old.capacity; i++) {
-        if (old.known[i].value)
-            *place_of(resolver, old.known[i].id, old.known[i].location) = old.known[i];
+        if (old.known[i])
+            *place_of(resolver, old.known[i]->id, old.known[i]->location) = old.known[i];
     }
     free(old.known);
     return true;
@@ -55,7 +51,7 @@ static bool grow_index(struct resolver *resolver, size_t count)
 static bool make_room(struct resolver *resolver, size_t depth)
 {
     const size_t count = resolver->count + 2 * depth;
-    if (2 * count > resolver->capacity && !grow_index(resolver, count))
+    if (PLACES_PER_FRAME * count > resolver->capacity && !grow_index(resolver, count))
         return false;
     if (depth > resolver->frame_capacity) {
         free(resolver->frames);
@@ -65,7 +61,7 @@ static bool make_room(struct resolver *resolver, size_t depth)
     return depth <= resolver->frame_capacity;
 }
 
-static mid_method_info *copy_method(const mid_method_info *info)
+static mid_sampled_frame *copy_method(const mid_method_info *info, mid_id id)
 {
     mid_method_info bare = *info;
     bare.handle = 0;
@@ -73,12 +69,13 @@ static mid_method_info *copy_method(const mid_method_info *info)
     bare.line_count = 0;
     const char **texts[] = {&bare.name, &bare.signature, &bare.class_name, &bare.source_file,
                             &bare.loader_name};
-    size_t size = sizeof bare;
+    size_t size = sizeof(mid_sampled_frame) + sizeof bare;
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
         size += strlen(*texts[i]) + 1;
-    mid_method_info *copy = malloc(size);
-    if (!copy)
+    mid_sampled_frame *frame = malloc(size);
+    if (!frame)
         return NULL;
+    mid_method_info *copy = (mid_method_info *)(frame + 1);
     char *next = (char *)(copy + 1);
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         const char *text = *texts[i];
@@ -86,28 +83,26 @@ static mid_method_info *copy_method(const mid_method_info *info)
         next = stpcpy(next, text) + 1;
     }
     *copy = bare;
-    return copy;
-}
-
-static void *remember(struct resolver *resolver, mid_id id, int64_t location, void *value)
-{
-    *place_of(resolver, id, location) = (struct known){id, location, value};
-    resolver->count += value != NULL;
-    return value;
+    *frame = (mid_sampled_frame){copy, id, NO_LOCATION, mid_line_at(info, NO_LOCATION), 0};
+    return frame;
 }
 
 static mid_sampled_frame *add_frame(struct resolver *resolver, const mid_method_info *info,
                                     mid_id id, int32_t location)
 {
-    mid_sampled_frame *frame = place_of(resolver, id, location)->value;
-    if (frame) /* it has come earlier in this batch */
-        return frame;
-    const mid_method_info *method = place_of(resolver, id, WHOLE_METHOD)->value;
-    if (!method)
-        method = remember(resolver, id, WHOLE_METHOD, copy_method(info));
-    if (method && (frame = malloc(sizeof *frame)))
-        *frame = (mid_sampled_frame){method, id, location, mid_line_at(info, location), 0};
-    return remember(resolver, id, location, frame);
+    mid_sampled_frame **owner = place_of(resolver, id, NO_LOCATION);
+    if (!*owner) {
+        if (!(*owner = copy_method(info, id)))
+            return NULL;
+        resolver->count++;
+    }
+    mid_sampled_frame **place = place_of(resolver, id, location);
+    if (!*place && (*place = malloc(sizeof **place))) {
+        **place =
+            (mid_sampled_frame){(*owner)->method, id, location, mid_line_at(info, location), 0};
+        resolver->count++;
+    }
+    return *place;
 }
 
 /* Every reader may be in use for a moment, and that should not cost a profile its last flush. */
@@ -124,7 +119,7 @@ static mid_status begin_patiently(mid_registry *registry, mid_section *section)
 
 static int32_t location_at(const struct stack *stack, size_t index)
 {
-    return stack->has_locations ? stack_locations(stack)[index] : -1;
+    return stack->has_locations ? stack_locations(stack)[index] : NO_LOCATION;
 }
 
 /* In one batch, whose cache misses overlap. */
@@ -133,10 +128,8 @@ static mid_status add_frames(struct resolver *resolver, const struct stack *stac
 {
     mid_id ids[NEW_FRAMES_AT_ONCE] = {0};
     mid_method_info infos[NEW_FRAMES_AT_ONCE];
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         ids[i] = stack->ids[indexes[i]];
-        __builtin_prefetch(&resolver->known[home_of(resolver, ids[i], WHOLE_METHOD)]);
-    }
     mid_section section;
     mid_status status = begin_patiently(resolver->registry, &section);
     if (status == MID_OK)
@@ -154,12 +147,8 @@ mid_status midp_resolve_stack(struct resolver *resolver, const struct stack *sta
 {
     size_t unknown[NEW_FRAMES_AT_ONCE], count = 0;
     mid_status status = make_room(resolver, stack->depth) ? MID_OK : MID_E_NO_MEMORY;
-    for (size_t i = 0; i < stack->depth && status == MID_OK; i++)
-        __builtin_prefetch(
-            &resolver->known[home_of(resolver, stack->ids[i], location_at(stack, i))]);
     for (size_t i = 0; i < stack->depth && status == MID_OK; i++) {
-        if (!(resolver->frames[i] =
-                  place_of(resolver, stack->ids[i], location_at(stack, i))->value))
+        if (!(resolver->frames[i] = *place_of(resolver, stack->ids[i], location_at(stack, i))))
             unknown[count++] = i;
         if (count == NEW_FRAMES_AT_ONCE || (count > 0 && i + 1 == stack->depth)) {
             status = add_frames(resolver, stack, unknown, count);
@@ -172,7 +161,7 @@ mid_status midp_resolve_stack(struct resolver *resolver, const struct stack *sta
 void midp_resolver_destroy(struct resolver *resolver)
 {
     for (size_t i = 0; i < resolver->capacity; i++)
-        free(resolver->known[i].value);
+        free(resolver->known[i]);
     free(resolver->known);
     free(resolver->frames);
 }

@@ -12,8 +12,9 @@
 /* Starts zeroed, but for `registry`. */
 struct resolver {
     mid_registry *registry;
-    struct known *known; /* a hash table of `capacity` places, of which at most half are used */
+    mid_sampled_frame **known; /* a hash table of `capacity` places, most of them NULL */
     size_t capacity, count;
+    int shift;                  /* leaves as many bits of a hash as number the places */
     mid_sampled_frame **frames; /* of the last stack */
     size_t frame_capacity;
 };
