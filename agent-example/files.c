@@ -89,9 +89,7 @@ void session_write_draft(struct session *session)
     struct profile *preview = profile_preview(&session->profile);
     const bool written = preview ? write_file(session, preview, &file, &output)
                                  : fail("cannot write a draft of the profile: out of memory");
-    if (preview)
-        profile_clear(preview);
-    free(preview);
+    profile_end_preview(&session->profile);
     drafts_end(&session->drafts, written ? &output : NULL);
 }
 

@@ -27,14 +27,28 @@ void profile_init(struct profile *profile, struct recorder *recorder)
         (struct table){.byte_limit = limit > LEAST_CAPACITY ? limit : LEAST_CAPACITY};
 }
 
-void profile_clear(struct profile *profile)
+static void clear_tables(struct profile *profile)
 {
-    profile->weight = 0;
-    profile->start_ns = clock_ns(CLOCK_REALTIME);
     table_clear(&profile->strings);
     table_clear(&profile->frames);
     table_clear(&profile->stacks);
     table_clear(&profile->loaders);
+}
+
+static void drop_preview(struct profile *profile)
+{
+    if (profile->preview)
+        clear_tables(profile->preview);
+    free(profile->preview);
+    profile->preview = NULL;
+}
+
+void profile_clear(struct profile *profile)
+{
+    profile->weight = 0;
+    profile->start_ns = clock_ns(CLOCK_REALTIME);
+    clear_tables(profile);
+    drop_preview(profile);
 }
 
 size_t profile_bytes(const struct profile *profile)
@@ -141,6 +155,7 @@ mid_status profile_flush(struct profile *profile)
 {
     struct recorder *recorder = profile->recorder;
     const bool is_live = recorder->options->live;
+    drop_preview(profile);
     /* A flush gives each survivor again, but only once any that has stopped is finished. */
     mid_status status = is_live && profile->flush_has_stopped
                             ? mid_jvm_flush(recorder->jvm, add_sample, profile)
@@ -157,7 +172,7 @@ mid_status profile_flush(struct profile *profile)
     return status;
 }
 
-struct profile *profile_preview(const struct profile *profile)
+static struct profile *create_preview(const struct profile *profile)
 {
     struct profile *preview = calloc(1, sizeof *preview);
     if (!preview)
@@ -166,18 +181,35 @@ struct profile *profile_preview(const struct profile *profile)
     preview->has_garbage = profile->recorder->options->live;
     preview->lacks_source_files = format_of(&profile->recorder->options->file) != FORMAT_PPROF;
     preview->last_collection = UINT32_MAX;
-    bool ok = true;
-    if (!preview->has_garbage) {
-        preview->start_ns = profile->start_ns;
-        ok = table_copy(&preview->strings, &profile->strings) &&
-             table_copy(&preview->frames, &profile->frames) &&
-             table_copy(&preview->stacks, &profile->stacks);
-    }
-    if (ok && mid_jvm_peek(profile->recorder->jvm, add_sample, preview) == MID_OK)
-        return preview;
-    profile_clear(preview);
-    free(preview);
-    return NULL;
+    return preview;
+}
+
+static bool copy_stacks(struct profile *to, const struct profile *from)
+{
+    to->start_ns = from->start_ns;
+    return table_copy(&to->strings, &from->strings) && table_copy(&to->frames, &from->frames) &&
+           table_copy(&to->stacks, &from->stacks);
+}
+
+struct profile *profile_preview(struct profile *profile)
+{
+    const struct options *options = profile->recorder->options;
+    const uint64_t flags = profile->preview ? MID_PEEK_NEW : 0;
+    const bool is_ready =
+        profile->preview || ((profile->preview = create_preview(profile)) &&
+                             (options->live || copy_stacks(profile->preview, profile)));
+    if (!is_ready ||
+        mid_jvm_peek(profile->recorder->jvm, flags, add_sample, profile->preview) != MID_OK)
+        drop_preview(profile);
+    return profile->preview;
+}
+
+void profile_end_preview(struct profile *profile)
+{
+    const struct options *options = profile->recorder->options;
+    /* These two cannot be added to: old samples' objects die, or their frames turn purple. */
+    if (options->live || format_of(&options->file) == FORMAT_FLAMEGRAPH)
+        drop_preview(profile);
 }
 
 double profile_share_of(const struct profile *profile, mid_loader loader)

@@ -36,6 +36,7 @@ struct profile {
     struct table stacks;  /* numbers of frames, root first -> a weight, and a count of objects */
     struct table loaders; /* a mid_loader -> the weight of the stacks that have a frame of it */
     uint64_t weight;
+    struct profile *preview;  /* the last one, to which the next adds only what is new; or NULL */
     bool has_garbage;         /* a preview of `live`, for which nothing was collected */
     bool lacks_source_files;  /* a preview in a format that has none */
     bool flush_has_stopped;   /* the last one failed, so the next goes on from there */
@@ -60,8 +61,9 @@ void profile_clear(struct profile *profile);
 /* Adds what the recorder has. */
 mid_status profile_flush(struct profile *profile);
 
-/* What the profile would be after a flush, or NULL. Clear it and free() it. */
-struct profile *profile_preview(const struct profile *profile);
+/* What the profile would be after a flush, or NULL. It is valid until the second call. */
+struct profile *profile_preview(struct profile *profile);
+void profile_end_preview(struct profile *profile);
 
 size_t profile_bytes(const struct profile *profile);
 

@@ -193,8 +193,9 @@ typedef bool mid_jvm_visitor(void *context, const mid_jvm_stack *stack);
  */
 MID_API mid_status mid_jvm_flush(mid_jvm *jvm, mid_jvm_visitor *visit, void *context);
 
-/* The same, but it forgets nothing: for a look at the profile so far. */
-MID_API mid_status mid_jvm_peek(mid_jvm *jvm, mid_jvm_visitor *visit, void *context);
+/* The same, but it forgets nothing: for a look at the profile so far. See enum mid_peek_flags. */
+MID_API mid_status mid_jvm_peek(mid_jvm *jvm, uint64_t flags, mid_jvm_visitor *visit,
+                                void *context);
 
 /* ---- The rest ---- */
 

@@ -130,9 +130,15 @@ typedef bool mid_samples_visitor(void *context, const mid_sampled_stack *stack);
 MID_API mid_status mid_samples_flush(mid_samples *samples, mid_samples_visitor *visit,
                                      void *context);
 
+enum mid_peek_flags {
+    /* Leave out what an earlier peek has given, but for the kept samples. Whoever adds these up
+     * follows a growing profile, and pays only for what has changed. */
+    MID_PEEK_NEW = 1 << 0,
+};
+
 /* Waiting, for another thread's flush. Visits all that the table has, but forgets nothing. */
-MID_API mid_status mid_samples_peek(mid_samples *samples, mid_samples_visitor *visit,
-                                    void *context);
+MID_API mid_status mid_samples_peek(mid_samples *samples, uint64_t flags,
+                                    mid_samples_visitor *visit, void *context);
 
 typedef struct mid_samples_stats {
     uint64_t added, lost;   /* running totals of calls of mid_samples_add() */

@@ -4,12 +4,19 @@
 
 #include "base/atomics.h"
 
+struct amount {
+    uint64_t weight, count;
+};
+
 struct tally {
+    struct amount peeked; /* the part that a peek has given; only the taker uses it */
     _Atomic uint64_t weight, count;
 };
 
-struct amount {
-    uint64_t weight, count;
+enum reading {
+    READING_TAKES,
+    READING_PEEKS,
+    READING_PEEKS_AT_NEW
 };
 
 static inline struct amount negated(struct amount amount)
@@ -34,17 +41,24 @@ static inline void tally_add(struct tally *tally, struct amount amount)
  * While another thread adds, this may have that thread's weight, and a later read its count. But
  * no weight comes without a count, since a flush skips such an amount.
  */
-static inline struct amount tally_read(const struct tally *tally)
+static inline struct amount tally_read(const struct tally *tally, enum reading reading)
 {
     /* Pairs with tally_add(), or a weight could be left behind with no count to bring it out. */
     const uint64_t count = atomic_load_explicit(&tally->count, memory_order_acquire);
-    return (struct amount){count ? read_counter(&tally->weight) : 0, count};
+    const struct amount old = reading == READING_PEEKS_AT_NEW ? tally->peeked : (struct amount){0};
+    return (struct amount){count > old.count ? read_counter(&tally->weight) - old.weight : 0,
+                           count - old.count};
 }
 
-/* Takes only what was read, so what has been added since then stays. */
-static inline void tally_take(struct tally *tally, struct amount amount)
+/* Once a visitor has what was read. What has been added since then stays. */
+static inline void tally_note_given(struct tally *tally, enum reading reading, struct amount amount)
 {
-    tally_add(tally, negated(amount));
+    if (reading != READING_PEEKS_AT_NEW)
+        tally->peeked = (struct amount){0};
+    if (reading == READING_TAKES)
+        tally_add(tally, negated(amount));
+    else
+        amount_add(&tally->peeked, amount);
 }
 
 static inline bool is_nothing(struct amount amount)

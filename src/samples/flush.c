@@ -11,7 +11,7 @@ struct flush {
     mid_samples *samples;
     mid_samples_visitor *visit;
     void *context;
-    bool forgets; /* false for a peek */
+    enum reading reading;
     struct resolver resolver;
 };
 
@@ -40,42 +40,43 @@ static mid_status offer_stack(struct flush *flush, const struct stack *stack, st
 static mid_status offer_node(void *context, struct node *node)
 {
     struct flush *flush = context;
-    const struct amount amount = tally_read(&node->tally);
+    const struct amount amount = tally_read(&node->tally, flush->reading);
     if (is_nothing(amount))
         return MID_OK;
     const mid_status status = offer_stack(flush, node_stack(node), amount, false);
-    if (status == MID_OK && flush->forgets)
-        tally_take(&node->tally, amount);
+    if (status == MID_OK)
+        tally_note_given(&node->tally, flush->reading, amount);
     return status;
 }
 
 static mid_status offer_loss(const struct flush *flush, struct tally *tally, mid_status loss)
 {
-    const struct amount amount = tally_read(tally);
+    const struct amount amount = tally_read(tally, flush->reading);
     if (is_nothing(amount))
         return MID_OK;
     const mid_status status =
         offer(flush, (mid_sampled_stack){.label = blank_label, .loss = loss}, amount);
-    if (status == MID_OK && flush->forgets)
-        tally_take(tally, amount);
+    if (status == MID_OK)
+        tally_note_given(tally, flush->reading, amount);
     return status;
 }
 
 static mid_status offer_kept(struct flush *flush, struct cds_list_head *all)
 {
+    const bool forgets = flush->reading == READING_TAKES;
     struct kept_stack *kept;
     cds_list_for_each_entry (kept, all, link) {
-        const struct amount amount = flush->forgets ? kept_amount_due(kept) : kept->amount;
+        const struct amount amount = forgets ? kept_amount_due(kept) : kept->amount;
         if (is_nothing(amount))
             continue;
         const mid_status status = offer_stack(flush, kept->stack, amount, true);
         if (status != MID_OK)
             return status;
-        if (flush->forgets)
+        if (forgets)
             kept_note_given(kept);
     }
     cds_list_for_each_entry (kept, all, link)
-        kept->is_given &= !flush->forgets;
+        kept->is_given &= !forgets;
     return MID_OK;
 }
 
@@ -133,14 +134,14 @@ static mid_status look_at_both(struct flush *flush)
 }
 
 static mid_status visit_all(mid_samples *samples, mid_samples_visitor *visit, void *context,
-                            bool forgets)
+                            enum reading reading)
 {
     DEFER_CANCELLATION;
     mid_status status = samples && visit ? turn_take(&samples->turn) : MID_E_ARGUMENT;
     if (status != MID_OK)
         return status;
-    struct flush flush = {samples, visit, context, forgets, {.registry = samples->registry}};
-    status = forgets ? drain_both(&flush) : look_at_both(&flush);
+    struct flush flush = {samples, visit, context, reading, {.registry = samples->registry}};
+    status = reading == READING_TAKES ? drain_both(&flush) : look_at_both(&flush);
     if (status == MID_OK)
         status = offer_losses_and_kept(&flush);
     midp_resolver_destroy(&flush.resolver);
@@ -150,10 +151,13 @@ static mid_status visit_all(mid_samples *samples, mid_samples_visitor *visit, vo
 
 mid_status mid_samples_flush(mid_samples *samples, mid_samples_visitor *visit, void *context)
 {
-    return visit_all(samples, visit, context, true);
+    return visit_all(samples, visit, context, READING_TAKES);
 }
 
-mid_status mid_samples_peek(mid_samples *samples, mid_samples_visitor *visit, void *context)
+mid_status mid_samples_peek(mid_samples *samples, uint64_t flags, mid_samples_visitor *visit,
+                            void *context)
 {
-    return visit_all(samples, visit, context, false);
+    if (flags & ~(uint64_t)MID_PEEK_NEW)
+        return MID_E_ARGUMENT;
+    return visit_all(samples, visit, context, flags ? READING_PEEKS_AT_NEW : READING_PEEKS);
 }

@@ -188,7 +188,12 @@ mutants = {
   ],
   'table-forgets-a-refused-stack': [
     'samples/flush.c',
-    ['if (status == MID_OK && flush->forgets)\n        tally_take(&node', 'if (flush->forgets)\n        tally_take(&node'],
+    ['if (status == MID_OK)\n        tally_note_given(&node', 'tally_note_given(&node'],
+    'table', 'wrong-count',
+  ],
+  'table-peeks-at-the-old-too': [
+    'samples/flush.c',
+    ['flags ? READING_PEEKS_AT_NEW : READING_PEEKS', 'READING_PEEKS'],
     'table', 'wrong-count',
   ],
   'table-released-after-a-stop': [

@@ -20,14 +20,14 @@ static mid_samples *table;
 static fact period, added[PERIODS], refused, kept_places[KEPT_PLACES];
 
 /* These are the flusher's. */
-static uint64_t flushed[PERIODS], reported_lost;
+static uint64_t flushed[PERIODS], peeked_as_new[PERIODS], reported_lost;
 static mid_kept own_kept;
 
 struct visit {
     struct random *random;
     uint32_t stacks_left; /* before the visitor stops */
     bool is_peek;
-    uint64_t own_count;
+    uint64_t own_count, peek_flags;
 };
 
 void table_create(void)
@@ -118,6 +118,8 @@ static bool check_stack(void *context, const mid_sampled_stack *stack)
         visit->own_count += stack->kind == OWN_KIND ? stack->count : 0;
     else if (!visit->is_peek)
         *(stack->loss ? &reported_lost : &flushed[stack->kind % PERIODS]) += stack->weight;
+    else if (visit->peek_flags && !stack->loss)
+        peeked_as_new[stack->kind % PERIODS] += stack->weight;
     count(FULL_TABLES, stack->loss == MID_E_NO_MEMORY);
     return true;
 }
@@ -125,8 +127,9 @@ static bool check_stack(void *context, const mid_sampled_stack *stack)
 /* A flush that is stopped and the one that goes on from there give each kept sample once. */
 static bool flush_some(struct visit *visit)
 {
-    const mid_status status = IN_LIBRARY(
-        (visit->is_peek ? mid_samples_peek : mid_samples_flush)(table, check_stack, visit));
+    const mid_status status =
+        IN_LIBRARY(visit->is_peek ? mid_samples_peek(table, visit->peek_flags, check_stack, visit)
+                                  : mid_samples_flush(table, check_stack, visit));
     if (status == MID_E_PENDING && visit->stacks_left == 0)
         return false;
     expect("a flush or a peek", status, MID_OK);
@@ -152,7 +155,9 @@ static void check_period(uint64_t number)
     if (flushed[number % PERIODS] !=
         atomic_exchange_explicit(&added[number % PERIODS], 0, memory_order_relaxed))
         violated(WRONG_COUNT, "the weights that were flushed are not those that were added", "");
-    flushed[number % PERIODS] = 0;
+    if (peeked_as_new[number % PERIODS] > flushed[number % PERIODS])
+        violated(WRONG_COUNT, "peeks have given a sample as new more than once", "");
+    flushed[number % PERIODS] = peeked_as_new[number % PERIODS] = 0;
 }
 
 void flush_table(struct random *random)
@@ -160,8 +165,9 @@ void flush_table(struct random *random)
     nap(random_below(random, 3000));
     if (one_in(random, 4))
         drop_or_keep_own();
-    if (one_in(random, 8))
-        flush_some(&(struct visit){random, ALL_STACKS, true, 0});
+    while (one_in(random, 3))
+        flush_some(
+            &(struct visit){random, ALL_STACKS, true, 0, one_in(random, 4) ? 0 : MID_PEEK_NEW});
     struct visit visit = {.random = random};
     while (one_in(random, 4)) {
         visit.stacks_left = random_below(random, 64);
@@ -181,7 +187,7 @@ void table_destroy(void)
         mid_samples_drop(table, atomic_exchange_explicit(&kept_places[i], 0, memory_order_relaxed));
     if (own_kept)
         drop_or_keep_own();
-    flush_some(&(struct visit){&(struct random){1}, ALL_STACKS, false, 0});
+    flush_some(&(struct visit){&(struct random){1}, ALL_STACKS, false, 0, 0});
     for (uint64_t i = 0; i < PERIODS; i++)
         check_period(i);
     mid_samples_stats stats;

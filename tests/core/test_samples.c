@@ -71,8 +71,19 @@ static const char *given_by(__typeof__(mid_samples_flush) *call, size_t stops_af
     return seen.text;
 }
 
+static mid_status peek_at_all(mid_samples *samples, mid_samples_visitor *visit, void *context)
+{
+    return mid_samples_peek(samples, 0, visit, context);
+}
+
+static mid_status peek_at_new(mid_samples *samples, mid_samples_visitor *visit, void *context)
+{
+    return mid_samples_peek(samples, MID_PEEK_NEW, visit, context);
+}
+
 #define assert_flushed(text) assert_string_equal(given_by(mid_samples_flush, SIZE_MAX), text)
-#define assert_peeked(text) assert_string_equal(given_by(mid_samples_peek, SIZE_MAX), text)
+#define assert_peeked(text) assert_string_equal(given_by(peek_at_all, SIZE_MAX), text)
+#define assert_new(text) assert_string_equal(given_by(peek_at_new, SIZE_MAX), text)
 #define ADD(...) mid_samples_add(table, &(mid_sample){.size = sizeof(mid_sample), __VA_ARGS__})
 
 static mid_samples_stats table_stats(void)
@@ -215,9 +226,36 @@ TEST(a_sample_kept_after_a_stop_is_in_the_flush_that_goes_on)
 TEST(a_weight_whose_count_is_still_to_come_is_not_taken)
 {
     struct tally half_added = {.weight = 7};
-    tally_take(&half_added, tally_read(&half_added));
+    tally_note_given(&half_added, READING_TAKES, tally_read(&half_added, READING_TAKES));
     half_added.count++;
-    assert_int_equal(tally_read(&half_added).weight, 7);
+    assert_int_equal(tally_read(&half_added, READING_TAKES).weight, 7);
+}
+
+TEST(a_peek_at_the_new_gives_each_sample_once_and_the_kept_each_time)
+{
+    open_table((mid_registry_options){0}, 0);
+    mid_kept kept;
+    assert_ok(ADD(.weight = 1, .kind = 1));
+    assert_ok(ADD(.weight = 2, .kind = 2));
+    assert_ok(ADD(.weight = 9, .kind = 1, .kept = &kept));
+    const bool first_came_first = strcmp(given_by(peek_at_new, 1), "1/1 :;") == 0;
+    assert_new(first_came_first ? "2/1 :;9/1 (kept):;" : "1/1 :;9/1 (kept):;");
+    assert_new("9/1 (kept):;");
+    assert_ok(mid_samples_drop(table, kept));
+    assert_ok(ADD(.weight = 3, .kind = 1));
+    assert_new("3/1 :;");
+    assert_ok(ADD(.weight = 4, .kind = 2));
+    assert_peeked("4/2 :;6/2 :;");
+    assert_new("");
+    assert_ok(ADD(.weight = 1, .kind = 2));
+    assert_flushed("4/2 :;7/3 :;");
+    for (int i = 0; i < 2; i++) {
+        assert_ok(ADD(.weight = 5, .kind = 1));
+        assert_new("5/1 :;");
+        assert_flushed("5/1 :;");
+    }
+    assert_int_equal(mid_samples_peek(table, MID_PEEK_NEW << 1, note_stack, NULL), MID_E_ARGUMENT);
+    close_table();
 }
 
 TEST(kept_samples_of_one_stack_pay_for_it_once)
@@ -344,6 +382,7 @@ RUN_TESTS(cmocka_unit_test(samples_merge_only_if_all_is_equal),
           cmocka_unit_test(a_flush_that_stops_among_the_kept_goes_on_from_there),
           cmocka_unit_test(a_sample_kept_after_a_stop_is_in_the_flush_that_goes_on),
           cmocka_unit_test(a_weight_whose_count_is_still_to_come_is_not_taken),
+          cmocka_unit_test(a_peek_at_the_new_gives_each_sample_once_and_the_kept_each_time),
           cmocka_unit_test(kept_samples_of_one_stack_pay_for_it_once),
           cmocka_unit_test(a_full_table_counts_its_losses_and_still_takes_known_stacks),
           cmocka_unit_test(the_limits_themselves_work_and_bad_calls_are_refused),

@@ -194,9 +194,10 @@ NATIVE(jint, flush, jlong jvm, jobject predicate)
     return mid_jvm_flush((mid_jvm *)jvm, give_to_java, &(struct visit){jni, predicate});
 }
 
-NATIVE(jint, peek, jlong jvm, jobject predicate)
+NATIVE(jint, peek, jlong jvm, jlong flags, jobject predicate)
 {
-    return mid_jvm_peek((mid_jvm *)jvm, give_to_java, &(struct visit){jni, predicate});
+    return mid_jvm_peek((mid_jvm *)jvm, (uint64_t)flags, give_to_java,
+                        &(struct visit){jni, predicate});
 }
 
 NATIVE(jint, close, jlong jvm, jint timeout_ms)

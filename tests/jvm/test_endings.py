@@ -41,6 +41,19 @@ class Abrupt(Ending):
             self.assertGreaterEqual(self.weight_under("compute", name), 25)
         self.assertFalse((self.directory / "0").exists())
 
+    def test_a_draft_has_each_sample_once_after_other_drafts_and_a_dump(self):
+        service = Service(self, "-XX:+ExitOnOutOfMemoryError", agent("file=out,interval=1ms"))
+        for dumps in [False, True, False]:
+            service.work()
+            self.assertTrue(not dumps or service.attach("dump,file=so-far"))
+            for _ in range(2):
+                written = (self.directory / "out").stat().st_mtime_ns
+                self.wait_for(lambda: (self.directory / "out").stat().st_mtime_ns != written)
+        drafted = self.weight_under("burn", "out")
+        self.assertGreater(drafted, self.weight_under("burn", "so-far"))
+        self.assertEqual(service.finish(), 0)
+        self.assertEqual(self.weight_under("burn", "out"), drafted)
+
     def test_an_earlier_runs_profile_has_gone_when_a_program_that_may_end_so_starts(self):
         (self.directory / "out").write_text("of.AnEarlierRun 1\n")
         service = Service(self, "-XX:+ExitOnOutOfMemoryError", agent("file=out"))

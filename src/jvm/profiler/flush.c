@@ -34,7 +34,7 @@ struct flush {
     mid_jvm *jvm;
     mid_jvm_visitor *visit;
     void *context;
-    bool forgets; /* false for a peek */
+    enum reading reading;
     bool lacks_memory;
     struct printed_frame *printed; /* all so far */
     mid_loader last_loader;        /* most frames have the loader of the one before */
@@ -91,7 +91,7 @@ static bool offer(struct flush *flush, mid_jvm_stack *stack)
     if (mark_names[stack->outcome])
         flush->frames[stack->depth++] = &flush->marks[stack->outcome];
     const bool is_taken = flush->visit(flush->context, stack);
-    if (is_taken && flush->forgets && !stack->is_kept)
+    if (is_taken && flush->reading == READING_TAKES && !stack->is_kept)
         count_up(&flush->jvm->waiting_weight, -stack->weight);
     return is_taken;
 }
@@ -127,13 +127,12 @@ static mid_status offer_unlabelled(struct flush *flush)
 {
     for (mid_jvm_outcome cause = FIRST_UNLABELLED; cause < OUTCOMES; cause++) {
         struct tally *tally = &flush->jvm->unlabelled[cause - FIRST_UNLABELLED];
-        const struct amount amount = tally_read(tally);
+        const struct amount amount = tally_read(tally, flush->reading);
         mid_jvm_stack stack = {
             .label = lost_label, .weight = amount.weight, .count = amount.count, .outcome = cause};
         if (!is_nothing(amount) && !offer(flush, &stack))
             return MID_E_PENDING;
-        if (flush->forgets)
-            tally_take(tally, amount);
+        tally_note_given(tally, flush->reading, amount);
     }
     return MID_OK;
 }
@@ -150,8 +149,10 @@ static mid_status offer_all(struct flush *flush)
         return status;
     if (state != MID_OK)
         return state;
-    status = flush->forgets ? mid_samples_flush(jvm->samples, offer_sampled, flush)
-                            : mid_samples_peek(jvm->samples, offer_sampled, flush);
+    const uint64_t peek_flags = flush->reading == READING_PEEKS_AT_NEW ? MID_PEEK_NEW : 0;
+    status = flush->reading == READING_TAKES
+                 ? mid_samples_flush(jvm->samples, offer_sampled, flush)
+                 : mid_samples_peek(jvm->samples, peek_flags, offer_sampled, flush);
     return flush->lacks_memory ? MID_E_NO_MEMORY : status;
 }
 
@@ -171,7 +172,8 @@ static mid_status visit_in_turn(struct flush *flush)
     return status;
 }
 
-static mid_status visit_all(mid_jvm *jvm, mid_jvm_visitor *visit, void *context, bool forgets)
+static mid_status visit_all(mid_jvm *jvm, mid_jvm_visitor *visit, void *context,
+                            enum reading reading)
 {
     if (!jvm || !visit)
         return MID_E_ARGUMENT;
@@ -179,17 +181,19 @@ static mid_status visit_all(mid_jvm *jvm, mid_jvm_visitor *visit, void *context,
     if (!users_enter(&jvm->users))
         return MID_E_DETACHED;
     const mid_status status = visit_in_turn(
-        &(struct flush){.jvm = jvm, .visit = visit, .context = context, .forgets = forgets});
+        &(struct flush){.jvm = jvm, .visit = visit, .context = context, .reading = reading});
     users_leave(&jvm->users);
     return status;
 }
 
 mid_status mid_jvm_flush(mid_jvm *jvm, mid_jvm_visitor *visit, void *context)
 {
-    return visit_all(jvm, visit, context, true);
+    return visit_all(jvm, visit, context, READING_TAKES);
 }
 
-mid_status mid_jvm_peek(mid_jvm *jvm, mid_jvm_visitor *visit, void *context)
+mid_status mid_jvm_peek(mid_jvm *jvm, uint64_t flags, mid_jvm_visitor *visit, void *context)
 {
-    return visit_all(jvm, visit, context, false);
+    if (flags & ~(uint64_t)MID_PEEK_NEW)
+        return MID_E_ARGUMENT;
+    return visit_all(jvm, visit, context, flags ? READING_PEEKS_AT_NEW : READING_PEEKS);
 }

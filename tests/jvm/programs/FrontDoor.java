@@ -5,7 +5,7 @@ import java.util.function.Predicate;
 /** The calls of methodid/jvm.h, through front_door.c. */
 final class FrontDoor {
     static final long NO_LINES = 1, NO_SIGNALS = 2, RETAIN = 4, ONLY_HOTSPOT = 8, ONLY_JVMTI = 16;
-    static final long NO_STACK = 1, KEEP = 2;
+    static final long NO_STACK = 1, KEEP = 2, PEEK_NEW = 1;
     static final int IN_NATIVE_METHOD = 0, IN_HANDLER = 1, ON_OTHER_THREAD = 2;
     static final int SAMPLES = 0, LOST_SAMPLES = 1, WAITING_WEIGHT = 2, REGISTRY = 3;
     static final int USES_HOTSPOT = 4, UNLOADED_METHODS = 5, FREED_METHODS = 6, AGENTS = 7;
@@ -18,7 +18,7 @@ final class FrontDoor {
     static native long record(long jvm, int place, String label, long weight, long flags);
     static native int drop(long jvm, long kept);
     static native int flush(long jvm, Predicate<String> visitor);
-    static native int peek(long jvm, Predicate<String> visitor);
+    static native int peek(long jvm, long flags, Predicate<String> visitor);
     static native int close(long jvm, int timeoutMs);
     static native String nameOfStatus(int status);
     static native long statistic(long jvm, int which);

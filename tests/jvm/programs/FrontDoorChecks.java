@@ -117,9 +117,14 @@ public final class FrontDoorChecks {
 
     static void visitors() throws Exception {
         long jvm = openWith(0, 0, 0);
-        for (int i = 1; i <= 3; i++) record(jvm, IN_HANDLER, "n" + i, i, 0);
         List<String> stacks = new ArrayList<>();
-        expectStatus("ok", peek(jvm, stacks::add));
+        for (int i = 1; i <= 3; i++) {
+            record(jvm, IN_HANDLER, "n" + i, i, 0);
+            expectStatus("ok", peek(jvm, PEEK_NEW, stacks::add));
+        }
+        expect(6L, weightOf(stacks));
+        stacks.clear();
+        expectStatus("ok", peek(jvm, 0, stacks::add));
         expect(6L, weightOf(stacks));
         stacks.clear();
         expectStatus("pending", flush(jvm, stack -> stacks.isEmpty() && stacks.add(stack)));
