@@ -6,7 +6,8 @@
  * had comes out too, under its cause, so the weights add up. Link with `methodid-jvm`.
  *
  * methodid.h defines "signal-safe" and how structs grow, and jvmti.h a "JVM thread". A mid_jvm is
- * used only with the copy of the library that opened it. Any number can be open in one JVM.
+ * used only with the copy of the library that opened it. Each is an agent of its registry, so
+ * MID_MAX_AGENTS can share one.
  */
 #ifndef METHODID_JVM_H
 #define METHODID_JVM_H

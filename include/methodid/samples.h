@@ -34,8 +34,9 @@ typedef struct mid_samples_options {
     const char *name; /* the agent's, for reports; copied */
     uint64_t flags;   /* enum mid_samples_flags */
     /* Room for the distinct stacks between two flushes, at about 12 bytes a frame; 0 means 64 MiB.
-     * Those being flushed have as much again. No more samples are kept while they, at 64 bytes
-     * each, and their distinct stacks take as much. It is all mapped as needed. */
+     * A dropped sample's stack counts until the flush too. Those being flushed have as much again.
+     * No more samples are kept while they, at 64 bytes each, and their distinct stacks take as
+     * much. It is all mapped as needed. */
     uint64_t byte_limit;
 } mid_samples_options;
 
@@ -54,7 +55,7 @@ MID_API mid_agent mid_samples_agent(const mid_samples *samples);
 
 /* ---- Adding ---- */
 
-/* Names a sample that is kept. Never 0, and safe to pass when out of date. */
+/* Names a sample that is kept. Never 0, and safe to pass when out of date or to another table. */
 typedef uint64_t mid_kept;
 
 /* Samples are merged if their IDs, locations, labels and kinds are equal. All of it is copied. */

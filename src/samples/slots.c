@@ -1,10 +1,14 @@
 #include "samples/slots.h"
 
+#include "base/clock.h"
+
 _Static_assert(sizeof(struct slot) <= SLOT_BYTES, "a slot fits its place");
 
 void midp_slots_init(struct slots *slots, uint64_t byte_limit)
 {
     slots->byte_limit = byte_limit;
+    const uint64_t seed = clock_now_ns() ^ (uintptr_t)slots;
+    slots->first_generation = (uint32_t)(seed * UINT64_C(0x9E3779B97F4A7C15) >> 32);
     midp_chunks_init(&slots->chunks, SLOT_BYTES, byte_limit);
 }
 
@@ -79,7 +83,7 @@ mid_kept midp_slots_keep(struct slots *slots, const struct stack *stack, struct 
     slot->fresh = stack;
     slot->kept = NULL;
     count_up(&slots->count, 1);
-    return publish(slot, offset);
+    return publish(slot, offset) + ((uint64_t)slots->first_generation << 32);
 }
 
 static bool change_phase(struct slot *slot, uint32_t generation, enum phase from, enum phase to)
@@ -91,7 +95,8 @@ static bool change_phase(struct slot *slot, uint32_t generation, enum phase from
 
 bool midp_slots_drop(struct slots *slots, mid_kept kept)
 {
-    const uint32_t offset = (uint32_t)kept, generation = (uint32_t)(kept >> 32);
+    const uint32_t offset = (uint32_t)kept,
+                   generation = (uint32_t)(kept >> 32) - slots->first_generation;
     if (offset == 0 || offset % SLOT_BYTES != 0 || offset >= chunks_used(&slots->chunks) ||
         generation % PHASES != 0)
         return false;

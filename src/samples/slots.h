@@ -40,6 +40,7 @@ struct slots {
     _Atomic uint64_t count;      /* of those that are fresh or adopted */
     _Atomic uint64_t bytes;      /* of the slots in use, and of the copies of their stacks */
     uint64_t byte_limit;
+    uint32_t first_generation; /* differs between tables, so one does not take another's mid_kept */
     struct chunks chunks;
 };
 

@@ -74,9 +74,12 @@ def positive(text: str) -> float:
     return float(text)
 
 
-def existing_directory(text: str) -> Path:
-    if not Path(text).is_dir():
-        raise argparse.ArgumentTypeError(f"no such directory: {text}")
+def writable_directory(text: str) -> Path:
+    try:
+        Path(text).mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryDirectory(dir=text).cleanup()
+    except OSError as error:
+        raise argparse.ArgumentTypeError(f"cannot write in {text}: {error.strerror}") from error
     return Path(text)
 
 
@@ -95,7 +98,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     add("--allocate", action="store_true", help="for an agent that samples allocations")
     add("--scale", type=positive, default=1, help="multiplies each workload's size")
     add("--seed", type=int, help="of the generated program (1)")
-    add("--keep", type=existing_directory, metavar="DIR", help="leave each JVM's directory, with its stdout and stderr, in this one")
+    add("--keep", type=writable_directory, metavar="DIR", help="leave each JVM's directory, with its stdout and stderr, in this one")
     add("--allow-lost", type=share, default=0, metavar="SHARE", help="of each workload's names, as 5%% (none)")
     add("--timeout", type=positive, default=120, help="seconds until a run is a hang (120)")
     add("--json", action="store_true", help="print JSON instead of a table")

@@ -189,7 +189,21 @@ TEST(a_kept_sample_has_its_names_in_every_flush_until_it_is_dropped)
     assert_int_equal(state_of(registry, loaded.ids[0]), MID_STALE);
     assert_int_equal(table_stats().kept + table_stats().kept_bytes, 0);
     for (uint64_t state = 1, i = 0; i < 10000; i++)
-        assert_int_equal(mid_samples_drop(table, next_random(&state) & 0xF000003FF), MID_E_INVALID);
+        assert_int_equal(mid_samples_drop(table, early ^ (next_random(&state) & 0xF000003FF)),
+                         MID_E_INVALID);
+    close_table();
+}
+
+TEST(what_an_earlier_table_kept_drops_nothing_of_this_one)
+{
+    mid_kept earlier, kept;
+    open_table((mid_registry_options){0}, 0);
+    assert_ok(ADD(.weight = 1, .kept = &earlier));
+    close_table();
+    open_table((mid_registry_options){0}, 0);
+    assert_ok(ADD(.weight = 2, .kept = &kept));
+    assert_int_equal(mid_samples_drop(table, earlier), MID_E_INVALID);
+    assert_flushed("2/1 (kept):;");
     close_table();
 }
 
@@ -379,6 +393,7 @@ RUN_TESTS(cmocka_unit_test(samples_merge_only_if_all_is_equal),
           cmocka_unit_test(a_frame_has_its_line_and_is_shared_within_one_flush),
           cmocka_unit_test(names_last_until_a_flush_has_given_them_and_no_longer),
           cmocka_unit_test(a_kept_sample_has_its_names_in_every_flush_until_it_is_dropped),
+          cmocka_unit_test(what_an_earlier_table_kept_drops_nothing_of_this_one),
           cmocka_unit_test(a_flush_that_stops_among_the_kept_goes_on_from_there),
           cmocka_unit_test(a_sample_kept_after_a_stop_is_in_the_flush_that_goes_on),
           cmocka_unit_test(a_weight_whose_count_is_still_to_come_is_not_taken),

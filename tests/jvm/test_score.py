@@ -318,11 +318,11 @@ class Command(JvmTest):
     def test_the_generated_program_runs_as_its_graph_says(self):
         # A profile of allocations has exact stacks, so a wrong one would be the judge's fault.
         options = agent("file=out.collapsed,lines,alloc=4k")
-        extra = ["--seed=2", f"--keep={self.directory}"]
+        extra = ["--seed=2", f"--keep={self.directory}/new"]
         status, row = self.score(options, *extra, workload="generated", scale=0.05)
         self.assertEqual((status, row["ending"], row["wrong"]), (0, "ok", 0))
         self.assertGreater(row["right_lines"], 0)
-        (source,) = self.directory.glob("generated-*/Program.java")
+        (source,) = self.directory.glob("new/generated-*/Program.java")
         self.assertEqual(source.read_text(), generate(2).source)
         self.assertIn("methodid: ", source.with_name("stderr.txt").read_text())
         self.assertIn("fact ", source.with_name("stdout.txt").read_text())
