@@ -207,8 +207,10 @@ struct profile *profile_preview(struct profile *profile)
 void profile_end_preview(struct profile *profile)
 {
     const struct options *options = profile->recorder->options;
-    /* These two cannot be added to: old samples' objects die, or their frames turn purple. */
-    if (options->live || format_of(&options->file) == FORMAT_FLAMEGRAPH)
+    /* Their objects die, their threads' names are corrected, or their frames turn purple. */
+    const bool old_samples_change =
+        options->live || options->threads || format_of(&options->file) == FORMAT_FLAMEGRAPH;
+    if (old_samples_change || (profile->preview && profile->preview->totals.dropped))
         drop_preview(profile);
 }
 

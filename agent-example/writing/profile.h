@@ -61,7 +61,7 @@ void profile_clear(struct profile *profile);
 /* Adds what the recorder has. */
 mid_status profile_flush(struct profile *profile);
 
-/* What the profile would be after a flush, or NULL. It is valid until the second call. */
+/* What the profile would be after a flush, or NULL. Valid until profile_end_preview(). */
 struct profile *profile_preview(struct profile *profile);
 void profile_end_preview(struct profile *profile);
 

@@ -89,7 +89,7 @@ MID_API mid_status mid_samples_drop(mid_samples *samples, mid_kept kept);
 
 /* ---- Flushing ---- */
 
-/* One for each distinct ID and location in a flush. It stays valid until that flush returns. */
+/* One for each distinct ID and location in a flush, valid until that returns. Write only `note`. */
 typedef struct mid_sampled_frame {
     const mid_method_info *method; /* a copy, without the handle and the line table */
     mid_id id;
@@ -132,12 +132,14 @@ MID_API mid_status mid_samples_flush(mid_samples *samples, mid_samples_visitor *
                                      void *context);
 
 enum mid_peek_flags {
-    /* Leave out what an earlier peek has given, but for the kept samples. Whoever adds these up
-     * follows a growing profile, and pays only for what has changed. */
+    /* Leave out what any earlier peek has given, whoever made it; the kept samples still come
+     * whole. So a table's only peeker can follow it at the cost of what is new. A flush gives the
+     * peeked samples too: after one, even one that has failed, start again with a peek at all. */
     MID_PEEK_NEW = 1 << 0,
 };
 
-/* Waiting, for another thread's flush. Visits all that the table has, but forgets nothing. */
+/* Waiting, for another thread's flush. Visits as a flush does, but forgets nothing. With `flags` of
+ * 0 it gives all that the table has. A weight may come one peek before its count. */
 MID_API mid_status mid_samples_peek(mid_samples *samples, uint64_t flags,
                                     mid_samples_visitor *visit, void *context);
 

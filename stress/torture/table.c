@@ -165,9 +165,10 @@ void flush_table(struct random *random)
     nap(random_below(random, 3000));
     if (one_in(random, 4))
         drop_or_keep_own();
-    while (one_in(random, 3))
-        flush_some(
-            &(struct visit){random, ALL_STACKS, true, 0, one_in(random, 4) ? 0 : MID_PEEK_NEW});
+    while (one_in(random, 3)) {
+        const uint32_t stacks = one_in(random, 4) ? random_below(random, 64) : ALL_STACKS;
+        flush_some(&(struct visit){random, stacks, true, 0, one_in(random, 4) ? 0 : MID_PEEK_NEW});
+    }
     struct visit visit = {.random = random};
     while (one_in(random, 4)) {
         visit.stacks_left = random_below(random, 64);

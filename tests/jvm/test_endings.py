@@ -47,8 +47,8 @@ class Abrupt(Ending):
             service.work()
             self.assertTrue(not dumps or service.attach("dump,file=so-far"))
             for _ in range(2):
-                written = (self.directory / "out").stat().st_mtime_ns
-                self.wait_for(lambda: (self.directory / "out").stat().st_mtime_ns != written)
+                (self.directory / "out").unlink(missing_ok=True)
+                self.wait_for((self.directory / "out").exists)
         drafted = self.weight_under("burn", "out")
         self.assertGreater(drafted, self.weight_under("burn", "so-far"))
         self.assertEqual(service.finish(), 0)
