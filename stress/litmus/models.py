@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 
+FENCES = {"seq_cst": "DMB ISH", "release": "DMB ISH", "acquire": "DMB ISHLD", "relaxed": "NOP"}
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -55,7 +57,7 @@ def aarch64_step(test: Test, thread: int, number: int) -> list[str]:
     steps = test.threads[thread]
     step = steps[number]
     if step.kind == "fence":
-        return [{"seq_cst": "DMB ISH", "acquire": "DMB ISHLD", "relaxed": "NOP"}[step.order]]
+        return [FENCES[step.order]]
     if step.kind == "if":
         tested = [earlier.register for earlier in steps].index(step.operand)
         return [f"CBNZ W{tested},L{thread}{number}", f"L{thread}{number}:"]
