@@ -66,7 +66,7 @@ class Opening(DoorTest):
         self.check("fromLaunch", agent("", DOOR))
 
     def test_it_falls_back_with_a_reason(self):
-        self.check("fallingBack", "-Xcheck:jni")
+        self.check("fallingBack", "-Xcheck:jni", "-Xrs")
 
 
 class SmallProfiler(JvmTest):
