@@ -161,12 +161,7 @@ static mid_status find_or_sight(struct view *view, const mid_sighting *method, m
     *id = midp_find_live(view, method->handle, method);
     if (*id)
         return MID_OK;
-    const bool handle_is_reused = midp_find_live(view, method->handle, NULL) != 0;
-    status = midp_sight(view, klass, method, id);
-    /* This adoption cannot wait for a batch: until then mid_capture() may give the earlier ID. */
-    if (status == MID_OK && handle_is_reused)
-        midp_doorbell_ring(view->nursery.doorbell);
-    return status;
+    return midp_sight(view, klass, method, id);
 }
 
 IN_SIGHTING mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,

@@ -193,6 +193,8 @@ IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
                                   const mid_sighting *method, mid_id *id)
 {
     size_t size = 0;
+    /* That adoption cannot wait for a batch: until then mid_capture() may give the earlier ID. */
+    const bool handle_is_reused = midp_find_live(view, method->handle, NULL) != 0;
     /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
     const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)
                                   ? MID_E_BUSY
@@ -201,7 +203,7 @@ IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
         count_up(&view->nursery.failures, 1);
     if (status == MID_OK)
         midp_doorbell_nudge(view->nursery.doorbell, 1 + (int32_t)(size / BYTES_PER_NUDGE));
-    if (status == MID_E_NO_MEMORY)
+    if (status == MID_E_NO_MEMORY || (status == MID_OK && handle_is_reused))
         midp_doorbell_ring(view->nursery.doorbell);
     return status;
 }

@@ -14,7 +14,9 @@ class DoorTest(JvmTest):
 
     def check(self, name, *options):
         outcome = self.java(*options, "workloads.FrontDoorChecks", str(DOOR), str(self.flags), name)
-        self.assertEqual((outcome.status, outcome.stdout), (0, "passed\n"), outcome.stderr)
+        # Under -Xcheck:jni, JDK 8 warns of its own launcher.
+        printed = outcome.stdout.partition("started\n")[2]
+        self.assertEqual((outcome.status, printed), (0, "passed\n"), outcome.stderr)
 
 
 class OnEachBinding:

@@ -19,6 +19,7 @@ public final class FrontDoorChecks {
             e.printStackTrace();
             Runtime.getRuntime().halt(1);
         });
+        System.out.println("started");
         System.load(arguments[0]);
         bindingFlags = Long.parseLong(arguments[1]);
         Answer.steps = 0;
