@@ -17,7 +17,7 @@
 #define REQUIRE(condition)                                                                         \
     ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), abort()))
 
-#define ONE_SAMPLE SIGUSR1
+#define ONE_SAMPLE SIGURG
 #define STORM SIGPROF
 #define AMPLE_NS UINT64_C(1000000000000)
 #define PAINT 0xA5
