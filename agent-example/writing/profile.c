@@ -156,7 +156,7 @@ mid_status profile_flush(struct profile *profile)
     struct recorder *recorder = profile->recorder;
     const bool is_live = recorder->options->live;
     drop_preview(profile);
-    /* A flush gives each survivor again, but only once any that has stopped is finished. */
+    /* A flush gives each survivor again, but only after a stopped flush has been finished. */
     mid_status status = is_live && profile->flush_has_stopped
                             ? mid_jvm_flush(recorder->jvm, add_sample, profile)
                             : MID_OK;
@@ -172,32 +172,28 @@ mid_status profile_flush(struct profile *profile)
     return status;
 }
 
-static struct profile *create_preview(const struct profile *profile)
+/* False without memory, when there may be half a preview to drop. */
+static bool start_preview(struct profile *profile)
 {
-    struct profile *preview = calloc(1, sizeof *preview);
+    struct profile *preview = profile->preview = calloc(1, sizeof *preview);
     if (!preview)
-        return NULL;
+        return false;
     profile_init(preview, profile->recorder);
     preview->has_garbage = profile->recorder->options->live;
     preview->lacks_source_files = format_of(&profile->recorder->options->file) != FORMAT_PPROF;
     preview->last_collection = UINT32_MAX;
-    return preview;
-}
-
-static bool copy_stacks(struct profile *to, const struct profile *from)
-{
-    to->start_ns = from->start_ns;
-    return table_copy(&to->strings, &from->strings) && table_copy(&to->frames, &from->frames) &&
-           table_copy(&to->stacks, &from->stacks);
+    if (preview->has_garbage)
+        return true;
+    preview->start_ns = profile->start_ns;
+    return table_copy(&preview->strings, &profile->strings) &&
+           table_copy(&preview->frames, &profile->frames) &&
+           table_copy(&preview->stacks, &profile->stacks);
 }
 
 struct profile *profile_preview(struct profile *profile)
 {
-    const struct options *options = profile->recorder->options;
     const uint64_t flags = profile->preview ? MID_PEEK_NEW : 0;
-    const bool is_ready =
-        profile->preview || ((profile->preview = create_preview(profile)) &&
-                             (options->live || copy_stacks(profile->preview, profile)));
+    const bool is_ready = profile->preview || start_preview(profile);
     if (!is_ready ||
         mid_jvm_peek(profile->recorder->jvm, flags, add_sample, profile->preview) != MID_OK)
         drop_preview(profile);
@@ -207,7 +203,7 @@ struct profile *profile_preview(struct profile *profile)
 void profile_end_preview(struct profile *profile)
 {
     const struct options *options = profile->recorder->options;
-    /* Their objects die, their threads' names are corrected, or their frames turn purple. */
+    /* An old sample's object may die, its thread's name be corrected, or a frame turn purple. */
     const bool old_samples_change =
         options->live || options->threads || format_of(&options->file) == FORMAT_FLAMEGRAPH;
     if (old_samples_change || (profile->preview && profile->preview->totals.dropped))

@@ -36,7 +36,7 @@ struct profile {
     struct table stacks;  /* numbers of frames, root first -> a weight, and a count of objects */
     struct table loaders; /* a mid_loader -> the weight of the stacks that have a frame of it */
     uint64_t weight;
-    struct profile *preview;  /* the last one, to which the next adds only what is new; or NULL */
+    struct profile *preview;  /* kept between drafts, so that each adds only new samples; or NULL */
     bool has_garbage;         /* a preview of `live`, for which nothing was collected */
     bool lacks_source_files;  /* a preview in a format that has none */
     bool flush_has_stopped;   /* the last one failed, so the next goes on from there */
@@ -63,6 +63,8 @@ mid_status profile_flush(struct profile *profile);
 
 /* What the profile would be after a flush, or NULL. Valid until profile_end_preview(). */
 struct profile *profile_preview(struct profile *profile);
+
+/* Frees the preview, unless the next one can be made by adding to it. */
 void profile_end_preview(struct profile *profile);
 
 size_t profile_bytes(const struct profile *profile);

@@ -6,8 +6,8 @@
  * had comes out too, under its cause, so the weights add up. Link with `methodid-jvm`.
  *
  * methodid.h defines "signal-safe" and how structs grow, and jvmti.h a "JVM thread". A mid_jvm is
- * used only with the copy of the library that opened it. Each is an agent of its registry, so
- * MID_MAX_AGENTS can share one.
+ * used only with the copy of the library that opened it. Each mid_jvm is an agent, so up to
+ * MID_MAX_AGENTS can share a registry.
  */
 #ifndef METHODID_JVM_H
 #define METHODID_JVM_H
@@ -194,7 +194,8 @@ typedef bool mid_jvm_visitor(void *context, const mid_jvm_stack *stack);
  */
 MID_API mid_status mid_jvm_flush(mid_jvm *jvm, mid_jvm_visitor *visit, void *context);
 
-/* The same, but it forgets nothing: for a look at the profile so far. See enum mid_peek_flags. */
+/* As mid_jvm_flush(), on the same threads, but forgets nothing: for a look at the profile so far.
+ * `flags` is as in mid_samples_peek(). */
 MID_API mid_status mid_jvm_peek(mid_jvm *jvm, uint64_t flags, mid_jvm_visitor *visit,
                                 void *context);
 

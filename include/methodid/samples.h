@@ -34,9 +34,9 @@ typedef struct mid_samples_options {
     const char *name; /* the agent's, for reports; copied */
     uint64_t flags;   /* enum mid_samples_flags */
     /* Room for the distinct stacks between two flushes, at about 12 bytes a frame; 0 means 64 MiB.
-     * A dropped sample's stack counts until the flush too. Those being flushed have as much again.
-     * No more samples are kept while they, at 64 bytes each, and their distinct stacks take as
-     * much. It is all mapped as needed. */
+     * A dropped sample's stack counts until the flush too. The stacks being flushed have as much
+     * again. No more samples are kept while the kept ones, at 64 bytes each, and their distinct
+     * stacks take as much. All this room is mapped as needed. */
     uint64_t byte_limit;
 } mid_samples_options;
 
@@ -89,7 +89,7 @@ MID_API mid_status mid_samples_drop(mid_samples *samples, mid_kept kept);
 
 /* ---- Flushing ---- */
 
-/* One for each distinct ID and location in a flush, valid until that returns. Write only `note`. */
+/* One for each distinct ID and location, valid until the flush returns. Write only `note`. */
 typedef struct mid_sampled_frame {
     const mid_method_info *method; /* a copy, without the handle and the line table */
     mid_id id;
@@ -132,14 +132,15 @@ MID_API mid_status mid_samples_flush(mid_samples *samples, mid_samples_visitor *
                                      void *context);
 
 enum mid_peek_flags {
-    /* Leave out what any earlier peek has given, whoever made it; the kept samples still come
-     * whole. So a table's only peeker can follow it at the cost of what is new. A flush gives the
-     * peeked samples too: after one, even one that has failed, start again with a peek at all. */
+    /* Leave out what any caller's earlier peek has given; the kept samples still come whole. So
+     * a sole peeker can follow the table at the cost of what is new. A flush gives the peeked
+     * samples too: after any flush, even a failed one, start again with `flags` of 0. */
     MID_PEEK_NEW = 1 << 0,
 };
 
-/* Waiting, for another thread's flush. Visits as a flush does, but forgets nothing. With `flags` of
- * 0 it gives all that the table has. A weight may come one peek before its count. */
+/* Waiting, for another thread's flush. Visits as a flush does, but forgets nothing. `flags` is 0,
+ * for all that the table has, or of enum mid_peek_flags. A sample's weight may come one peek before
+ * its count. */
 MID_API mid_status mid_samples_peek(mid_samples *samples, uint64_t flags,
                                     mid_samples_visitor *visit, void *context);
 

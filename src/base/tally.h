@@ -9,7 +9,7 @@ struct amount {
 };
 
 struct tally {
-    struct amount peeked; /* the part that a peek has given; only the taker uses it */
+    struct amount peeked; /* the part that peeks have given; for the flusher alone */
     _Atomic uint64_t weight, count;
 };
 
@@ -38,8 +38,8 @@ static inline void tally_add(struct tally *tally, struct amount amount)
 }
 
 /*
- * While another thread adds, this may have that thread's weight, and a later read its count. But
- * no weight comes without a count, since a flush skips such an amount.
+ * While another thread adds, one read may have that thread's weight, and a later read the count.
+ * An amount with no count has no weight either, since a flush skips such an amount.
  */
 static inline struct amount tally_read(const struct tally *tally, enum reading reading)
 {
@@ -50,7 +50,7 @@ static inline struct amount tally_read(const struct tally *tally, enum reading r
                            count - old.count};
 }
 
-/* Once a visitor has what was read. What has been added since then stays. */
+/* Once a visitor has the amount from tally_read(). What has been added since that read stays. */
 static inline void tally_note_given(struct tally *tally, enum reading reading, struct amount amount)
 {
     if (reading != READING_PEEKS_AT_NEW)

@@ -1,5 +1,4 @@
 /* Handles -> IDs, and the marks that tell an agent which blocks it has used. Signal-safe. */
-#include "base/doorbell.h"
 #include "base/frames.h"
 #include "base/hot.h"
 #include "read/view.h"
@@ -159,9 +158,7 @@ static mid_status find_or_sight(struct view *view, const mid_sighting *method, m
     if (status != MID_OK)
         return status;
     *id = midp_find_live(view, method->handle, method);
-    if (*id)
-        return MID_OK;
-    return midp_sight(view, klass, method, id);
+    return *id ? MID_OK : midp_sight(view, klass, method, id);
 }
 
 IN_SIGHTING mid_status mid_capture_method(const mid_section *section, const mid_sighting *sighting,

@@ -193,7 +193,7 @@ IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
                                   const mid_sighting *method, mid_id *id)
 {
     size_t size = 0;
-    /* That adoption cannot wait for a batch: until then mid_capture() may give the earlier ID. */
+    /* A reused handle is adopted at once: mid_capture() may give the earlier ID until then. */
     const bool handle_is_reused = midp_find_live(view, method->handle, NULL) != 0;
     /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
     const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)

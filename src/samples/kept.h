@@ -15,7 +15,7 @@ struct kept_stack {
     size_t slot_count;
     bool is_given; /* by a flush that stopped before its end */
     uint64_t times_given;
-    struct amount newer; /* of the slots that have joined since it was last given */
+    struct amount newer; /* of the slots that have joined since the stack was last given */
 };
 
 struct kept_stacks {
@@ -28,7 +28,7 @@ struct kept_stacks {
 /* Adopts the fresh slots and frees the dropped ones. After a failure, clear no trie. */
 mid_status midp_kept_settle(struct kept_stacks *stacks, struct slots *slots);
 
-/* What the next flush has to give of it. */
+/* The part of the stack's amount that the next flush has to give. */
 static inline struct amount kept_amount_due(const struct kept_stack *kept)
 {
     return kept->is_given ? kept->newer : kept->amount;

@@ -8,13 +8,13 @@
 #define PLACES_PER_FRAME 4
 #define NEW_FRAMES_AT_ONCE 32
 
-/* The frame of an ID at this location owns the copy of its method, which follows it in memory. */
+/* Each ID has a frame with no location. The method's copy is in that frame's allocation. */
 #define NO_LOCATION (-1)
 
 static inline size_t home_of(const struct resolver *resolver, mid_id id, int32_t location)
 {
     const uint64_t key = id ^ id >> 32 ^ (uint64_t)(uint32_t)location << 40;
-    return key * UINT64_C(0x9E3779B97F4A7C15) >> resolver->shift;
+    return key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - __builtin_ctzl(resolver->capacity));
 }
 
 static inline mid_sampled_frame **place_of(const struct resolver *resolver, mid_id id,
@@ -38,7 +38,6 @@ static bool grow_index(struct resolver *resolver, size_t count)
         return false;
     resolver->known = known;
     resolver->capacity = capacity;
-    resolver->shift = 64 - __builtin_ctzl(capacity);
     for (size_t i = 0; i < old.capacity; i++) {
         if (old.known[i])
             *place_of(resolver, old.known[i]->id, old.known[i]->location) = old.known[i];

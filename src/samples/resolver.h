@@ -14,7 +14,6 @@ struct resolver {
     mid_registry *registry;
     mid_sampled_frame **known; /* a hash table of `capacity` places, most of them NULL */
     size_t capacity, count;
-    int shift;                  /* leaves as many bits of a hash as number the places */
     mid_sampled_frame **frames; /* of the last stack */
     size_t frame_capacity;
 };

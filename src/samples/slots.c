@@ -8,7 +8,7 @@ void midp_slots_init(struct slots *slots, uint64_t byte_limit)
 {
     slots->byte_limit = byte_limit;
     const uint64_t seed = clock_now_ns() ^ (uintptr_t)slots;
-    slots->first_generation = (uint32_t)(seed * UINT64_C(0x9E3779B97F4A7C15) >> 32);
+    slots->salt = (uint32_t)(seed * UINT64_C(0x9E3779B97F4A7C15) >> 32);
     midp_chunks_init(&slots->chunks, SLOT_BYTES, byte_limit);
 }
 
@@ -83,7 +83,7 @@ mid_kept midp_slots_keep(struct slots *slots, const struct stack *stack, struct 
     slot->fresh = stack;
     slot->kept = NULL;
     count_up(&slots->count, 1);
-    return publish(slot, offset) + ((uint64_t)slots->first_generation << 32);
+    return publish(slot, offset) + ((uint64_t)slots->salt << 32);
 }
 
 static bool change_phase(struct slot *slot, uint32_t generation, enum phase from, enum phase to)
@@ -95,8 +95,7 @@ static bool change_phase(struct slot *slot, uint32_t generation, enum phase from
 
 bool midp_slots_drop(struct slots *slots, mid_kept kept)
 {
-    const uint32_t offset = (uint32_t)kept,
-                   generation = (uint32_t)(kept >> 32) - slots->first_generation;
+    const uint32_t offset = (uint32_t)kept, generation = (uint32_t)(kept >> 32) - slots->salt;
     if (offset == 0 || offset % SLOT_BYTES != 0 || offset >= chunks_used(&slots->chunks) ||
         generation % PHASES != 0)
         return false;

@@ -32,7 +32,7 @@ struct slot {
     struct amount amount;
     const struct stack *fresh; /* in a trie, until `kept` is set */
     struct kept_stack *kept;
-    uint64_t joined_after; /* that stack's `times_given` when this slot joined it */
+    uint64_t joined_after; /* kept->times_given when this slot joined the stack */
 };
 
 struct slots {
@@ -40,7 +40,7 @@ struct slots {
     _Atomic uint64_t count;      /* of those that are fresh or adopted */
     _Atomic uint64_t bytes;      /* of the slots in use, and of the copies of their stacks */
     uint64_t byte_limit;
-    uint32_t first_generation; /* differs between tables, so one does not take another's mid_kept */
+    uint32_t salt; /* random; added to each mid_kept, so that another table's is refused */
     struct chunks chunks;
 };
 

@@ -14,9 +14,10 @@ class DoorTest(JvmTest):
 
     def check(self, name, *options):
         outcome = self.java(*options, "workloads.FrontDoorChecks", str(DOOR), str(self.flags), name)
-        # Under -Xcheck:jni, JDK 8 warns of its own launcher.
-        printed = outcome.stdout.partition("started\n")[2]
+        before_main, _, printed = outcome.stdout.partition("started\n")
         self.assertEqual((outcome.status, printed), (0, "passed\n"), outcome.stderr)
+        if "-Xcheck:jni" not in options:  # under which JDK 8 warns of its own launcher
+            self.assertEqual(before_main, "")
 
 
 class OnEachBinding:
