@@ -118,13 +118,26 @@ typedef enum mid_hotspot_outcome {
     MID_HOTSPOT_WHOLE = 0,
     /* The frames are right, but the older ones are missing. */
     MID_HOTSPOT_CUT_AT_CAPACITY = 1,
-    MID_HOTSPOT_CUT_AT_CONTINUATION = 2, /* a virtual thread has left them in the heap */
+    MID_HOTSPOT_CUT_AT_CONTINUATION = 2, /* a virtual thread's, which may be moving in the heap */
     /* There are no frames. */
     MID_HOTSPOT_NOT_JAVA_THREAD = 3,
     MID_HOTSPOT_NO_JAVA_FRAME = 4,
     MID_HOTSPOT_DEOPTIMIZING = 5,
     MID_HOTSPOT_NOT_WALKABLE = 6,
 } mid_hotspot_outcome;
+
+/* How a frame runs. Expect new values. */
+typedef enum mid_frame_kind {
+    MID_FRAME_UNKNOWN = 0,
+    MID_FRAME_INTERPRETED = 1,
+    MID_FRAME_C1 = 2,
+    MID_FRAME_C2 = 3,      /* or Graal in its place */
+    MID_FRAME_INLINED = 4, /* into the next frame that is C1 or C2 */
+    MID_FRAME_NATIVE = 5,  /* a native method */
+    /* Only as the leaf: code that the JVM has generated, such as jbyte_disjoint_arraycopy. Its ID
+     * resolves to that `name` and an empty `class_name`. */
+    MID_FRAME_STUB = 6,
+} mid_frame_kind;
 
 typedef struct mid_hotspot_stack {
     size_t size;
@@ -133,6 +146,14 @@ typedef struct mid_hotspot_stack {
     int32_t *locations; /* optional: each frame's bytecode index, or -1 in a native method */
     size_t count;       /* set by the call, as is the next */
     mid_hotspot_outcome outcome;
+    /* Optional: each frame's mid_frame_kind. Only with this array is a stub given as a frame. */
+    uint8_t *kinds;
+    /* Set by the call, as is the next. On a virtual thread: how many of the last frames are its
+     * carrier's. Otherwise 0. */
+    size_t carrier_count;
+    /* The innermost method was compiled without DebugNonSafepoints. The time may be that of a
+     * method inlined into it, and its location is only a nearby one. */
+    bool is_leaf_inexact;
 } mid_hotspot_stack;
 
 /*

@@ -47,7 +47,7 @@ extern "C" {
 
 /* The version of these headers. CHANGELOG.md says what each has brought. */
 #define MID_VERSION_MAJOR 0
-#define MID_VERSION_MINOR 4
+#define MID_VERSION_MINOR 5
 #define MID_VERSION_PATCH 0
 #define MID_VERSION "0.4.0"
 

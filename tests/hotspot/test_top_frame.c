@@ -16,7 +16,7 @@ enum {
 /* Both return addresses lead to the bottom, and so does an interpreted frame. */
 WRAP(bool, midp_unwind, struct walk *walk, struct frame frame, bool called_java)
 {
-    add_frame(walk, frame.pc, 0);
+    add_frame(walk, frame.pc, 0, MID_FRAME_UNKNOWN);
     return called_java &&
            (frame.pc == TRUE_RETURN || frame.pc == OLD_RETURN || frame.pc == INTERPRETER);
 }

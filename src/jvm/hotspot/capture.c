@@ -96,6 +96,7 @@ static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_mem
         struct site_frames frames;
         frames.nmethod = marks_of_nmethod(walk->layout, site->nmethod);
         frames.frame_size = frame_size(walk->layout, (struct blob){site->nmethod, BLOB_COMPILED});
+        frames.compiler = compiler_of(walk->layout, site->nmethod);
         uint32_t offset = site->scope;
         for (frames.count = 0;
              offset && frames.count < MOST_SITE_FRAMES && site->first + frames.count < walk->count;
@@ -127,6 +128,7 @@ static mid_status sample(mid_hotspot *binding, const mid_section *section, const
                           .memos = memos,
                           .methods = stack->ids,
                           .locations = stack->locations,
+                          .kinds = stack->kinds,
                           .capacity = stack->capacity};
     UNBLOCK_FAULTS;
     struct capture capture;
@@ -154,7 +156,13 @@ IN_SAMPLING mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_sectio
     mid_status status = SIZED_READ(mid_hotspot_stack, &ours, stack, stack->size);
     if (status == MID_OK)
         status = sample(binding, section, ucontext, &ours, &walk);
-    stack->count = status == MID_OK ? walk.count : 0;
-    stack->outcome = status == MID_OK ? walk.outcome : MID_HOTSPOT_NOT_WALKABLE;
+    if (status != MID_OK)
+        walk = (struct walk){.outcome = MID_HOTSPOT_NOT_WALKABLE};
+    stack->count = walk.count;
+    stack->outcome = walk.outcome;
+    if (stack->size > offsetof(mid_hotspot_stack, is_leaf_inexact)) {
+        stack->carrier_count = walk.carrier_from ? walk.count - walk.carrier_from : 0;
+        stack->is_leaf_inexact = walk.is_leaf_inexact;
+    }
     return status;
 }

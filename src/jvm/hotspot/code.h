@@ -4,6 +4,10 @@
 
 #include "jvm/hotspot/layout.h"
 
+#include <methodid/hotspot.h>
+
+#define LAST_TIER_OF_C1 3
+
 enum blob_kind {
     BLOB_NONE,
     BLOB_COMPILED,   /* a Java method */
@@ -82,6 +86,11 @@ static inline bool is_java(struct blob blob)
 static inline uintptr_t method_of(const struct layout *layout, struct blob blob)
 {
     return peek(blob.address + layout->nmethod.method);
+}
+
+static inline mid_frame_kind compiler_of(const struct layout *layout, uintptr_t nmethod)
+{
+    return peek8(nmethod + layout->nmethod.tier) <= LAST_TIER_OF_C1 ? MID_FRAME_C1 : MID_FRAME_C2;
 }
 
 static inline uintptr_t frame_size(const struct layout *layout, struct blob blob)

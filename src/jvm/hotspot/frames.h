@@ -46,10 +46,13 @@ struct walk {
     uintptr_t thread;
     struct range stack;
     uint64_t *methods;
-    int32_t *locations; /* may be NULL */
+    int32_t *locations; /* may be NULL, as may the next */
+    uint8_t *kinds;
     size_t capacity;
     size_t count; /* may pass the capacity */
     mid_hotspot_outcome outcome;
+    size_t carrier_from; /* the index of the carrier's newest frame; 0 for none */
+    bool is_leaf_inexact;
 
     struct site_memos *memos; /* NULL to use none */
     bool erases_memos;        /* in place of using them, since one has given a retired ID */
@@ -70,12 +73,15 @@ static inline struct frame caller_at(uintptr_t end)
     return (struct frame){peek_slot(end, -1), end, peek_slot(end, -2)};
 }
 
-static inline void add_frame(struct walk *walk, uintptr_t method, int32_t location)
+static inline void add_frame(struct walk *walk, uintptr_t method, int32_t location,
+                             mid_frame_kind kind)
 {
     if (walk->count < walk->capacity) {
         walk->methods[walk->count] = method;
         if (walk->locations)
             walk->locations[walk->count] = location;
+        if (walk->kinds)
+            walk->kinds[walk->count] = (uint8_t)kind;
     }
     walk->count++;
 }

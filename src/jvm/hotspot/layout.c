@@ -97,6 +97,7 @@ static const struct row {
     ROW(FIELD, layout.nmethod.stubs, "nmethod::_stub_offset"),
     ROW(FIELD, layout.nmethod.original_pc, "nmethod::_orig_pc_offset"),
     ROW(FIELD, layout.nmethod.compile_id, "nmethod::_compile_id"),
+    ROW(FIELD, layout.nmethod.tier, "nmethod::_comp_level"),
     ROW(SIZE, layout.pc_desc.size, "PcDesc"),
     ROW(FIELD, layout.pc_desc.pc, "PcDesc::_pc_offset"),
     ROW(FIELD, layout.pc_desc.scope, "PcDesc::_scope_decode_offset"),

@@ -74,7 +74,7 @@ struct layout {
         struct blob_part code, header_end;
     } blob;
     struct {
-        uintptr_t method, stubs, original_pc, compile_id;
+        uintptr_t method, stubs, original_pc, compile_id, tier;
         struct blob_part pc_descs, pc_descs_end, scopes, metadata;
     } nmethod;
     struct {

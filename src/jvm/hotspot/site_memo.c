@@ -25,6 +25,7 @@ static bool recall_part(const struct site_memo *memo, uintptr_t pc, size_t first
                                         READ(memo, nmethod.block_length),
                                         READ(memo, nmethod.compile_id)};
     frames->frame_size = READ(memo, frame_size);
+    frames->compiler = READ(memo, compiler);
     frames->count = count;
     for (size_t i = 0; i < frames_from(first, count); i++) {
         frames->ids[first + i] = READ(memo, ids[i]);
@@ -62,8 +63,9 @@ IN_SIGHTING void midp_site_note(struct site_memos *memos, uintptr_t pc,
         WRITE(memo, nmethod.block_length, marks.block_length);
         WRITE(memo, nmethod.compile_id, marks.compile_id);
         WRITE(memo, frame_size, (uint32_t)frames->frame_size);
-        WRITE(memo, first, (uint16_t)first);
-        WRITE(memo, count, (uint16_t)frames->count);
+        WRITE(memo, first, (uint8_t)first);
+        WRITE(memo, compiler, (uint8_t)frames->compiler);
+        WRITE(memo, count, (uint8_t)frames->count);
         for (size_t i = 0; i < frames_from(first, frames->count); i++) {
             WRITE(memo, ids[i], frames->ids[first + i]);
             WRITE(memo, locations[i], (uint16_t)frames->locations[first + i]);

@@ -36,6 +36,7 @@ struct nmethod_marks {
 struct site_frames {
     struct nmethod_marks nmethod;
     uintptr_t frame_size;
+    mid_frame_kind compiler;
     size_t count;
     mid_id ids[MOST_SITE_FRAMES];
     int32_t locations[MOST_SITE_FRAMES];
@@ -46,7 +47,8 @@ struct site_memo {
     uintptr_t pc;
     struct nmethod_marks nmethod;
     uint32_t frame_size;
-    uint16_t first, count; /* the index of ids[0] among the site's frames, and their number */
+    uint8_t first, count; /* the index of ids[0] among the site's frames, and their number */
+    uint8_t compiler;
     uint16_t locations[FRAMES_IN_MEMO];
     mid_id ids[FRAMES_IN_MEMO];
 };

@@ -29,12 +29,12 @@ IN_SAMPLING bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t
     if (!range_has(code, bcp))
         bcp = peek_slot(fp, layout->bcp_slot);
     if (code.size == 0) {
-        add_frame(walk, method, -1);
+        add_frame(walk, method, -1, MID_FRAME_NATIVE);
         return bcp == 0 || bcp == code.start;
     }
     /* During a collection JDK 8 keeps an index there. */
     uintptr_t location = bcp < code.size ? bcp : bcp - code.start;
-    add_frame(walk, method, (int32_t)location);
+    add_frame(walk, method, (int32_t)location, MID_FRAME_INTERPRETED);
     return location < code.size;
 }
 
@@ -45,7 +45,8 @@ IN_SAMPLING bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t
     while (offset != 0) {
         struct scope scope = read_scope(walk->layout, scopes, offset);
         if (scope.caller == 0 || !only_outermost)
-            add_frame(walk, scope.method, scope.location);
+            add_frame(walk, scope.method, scope.location,
+                      scope.caller ? MID_FRAME_INLINED : compiler_of(walk->layout, blob.address));
         if (scope.caller == 0)
             return scope.method == method_of(walk->layout, blob);
         /* A caller's scope is written first, which also bounds this loop. */
@@ -168,7 +169,8 @@ IN_SAMPLING uintptr_t midp_add_from_memo(struct walk *walk, uintptr_t pc, uintpt
         return 0;
     for (size_t i = 0; i < frames.count; i++) {
         walk->are_ids[walk->count / 64] |= UINT64_C(1) << walk->count % 64;
-        add_frame(walk, frames.ids[i], frames.locations[i]);
+        add_frame(walk, frames.ids[i], frames.locations[i],
+                  i + 1 < frames.count ? MID_FRAME_INLINED : frames.compiler);
     }
     return frames.frame_size;
 }
@@ -186,7 +188,7 @@ static enum step step_over_blob(struct walk *walk, struct frame *frame, bool cal
             return STEP_FAILED;
         break;
     case BLOB_NATIVE:
-        add_frame(walk, method_of(walk->layout, blob), -1);
+        add_frame(walk, method_of(walk->layout, blob), -1, MID_FRAME_NATIVE);
         break;
     case BLOB_UPCALL:
         return step_over_upcall(walk, blob, frame);

@@ -136,7 +136,8 @@ static void add_entered_method(struct walk *walk, uintptr_t method)
 {
     const struct layout *layout = walk->layout;
     uintptr_t const_method = peek(method + layout->method.const_method);
-    add_frame(walk, method, peek16(const_method + layout->const_method.code_size) ? 0 : -1);
+    add_frame(walk, method, peek16(const_method + layout->const_method.code_size) ? 0 : -1,
+              MID_FRAME_INTERPRETED);
 }
 
 /* Until it is pushed, rbx has the method. An intrinsic's entry is left to its caller. */
@@ -228,9 +229,10 @@ static IN_SAMPLING bool try_compiled(struct walk *walk, const struct compiled *t
     if (!may_have_called(walk, caller.pc, top->blob))
         return false;
     if (top->blob.kind == BLOB_NATIVE)
-        add_frame(walk, method_of(walk->layout, top->blob), -1);
+        add_frame(walk, method_of(walk->layout, top->blob), -1, MID_FRAME_NATIVE);
     else if (!top->site.scope) /* too trivial to have any */
-        add_frame(walk, method_of(walk->layout, top->blob), 0);
+        add_frame(walk, method_of(walk->layout, top->blob), 0,
+                  compiler_of(walk->layout, top->blob.address));
     else if (has_frame ? !midp_add_from_memo(walk, top->site.pc, top->sp) &&
                              !midp_add_site(walk, top->blob, top->site)
                        : !midp_add_compiled(walk, top->blob, top->site.scope, true))
