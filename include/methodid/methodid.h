@@ -49,7 +49,7 @@ extern "C" {
 #define MID_VERSION_MAJOR 0
 #define MID_VERSION_MINOR 5
 #define MID_VERSION_PATCH 0
-#define MID_VERSION "0.4.0"
+#define MID_VERSION "0.5.0"
 
 /* Signal-safe. The MID_VERSION of the library that is linked, as a static text. */
 MID_API const char *mid_version(void);
