@@ -4,6 +4,9 @@ if embed
   subdir_done()
 endif
 subdir('bench')
+if build_agent and walks_hotspot
+  subdir('census')
+endif
 if build_tests and not sanitized
   subdir('mutants')
   subdir('model')

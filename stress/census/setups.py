@@ -1,0 +1,54 @@
+"""The JVM's options under which the census runs its workloads. Each makes it generate other code."""
+
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jdk import Jdk
+
+
+@dataclass(frozen=True)
+class Setup:
+    name: str
+    options: Sequence[str]
+    workloads: str = ".*"
+    preparations: Sequence[Sequence[str]] = ()  # the options of the runs that must come first
+
+    def is_in(self, jdk: Jdk) -> bool:
+        options = self.preparations[0][:1] if self.preparations else self.options
+        command = [jdk.tool("java"), "-XX:+UnlockExperimentalVMOptions", *options, "-version"]
+        return subprocess.run(command, capture_output=True, check=False).returncode == 0
+
+
+def language_options(jdk: Jdk) -> list[str]:
+    """For javac and for java."""
+    exports = ["--add-exports=java.base/jdk.internal.vm=ALL-UNNAMED"] if jdk.version >= 21 else []
+    return exports + (["--enable-preview"] if jdk.version == 21 else [])
+
+
+def common_options(jdk: Jdk) -> list[str]:
+    """The names of the workloads' methods say how those are to be compiled."""
+    commands = ["quiet", "dontinline,census/*.called*", "exclude,census/*.interpreted*"]
+    options = ["-Xmx256m", "-Xbatch", "-XX:+UnlockExperimentalVMOptions", "-XX:+ExplicitGCInvokesConcurrent"]
+    if jdk.version >= 21:
+        options += ["--enable-native-access=ALL-UNNAMED", "-Djdk.virtualThreadScheduler.parallelism=1"]
+    return [*options, *language_options(jdk), *(f"-XX:CompileCommand={command}" for command in commands)]
+
+
+NOT_OF_LIBRARY = "(?!ciphers|strings).*"
+OF_COLLECTOR = r"(barriers|memory|virtual|calls\.(adapters|native)|arrays\.(copy|checked)).*"
+SETUPS = [
+    Setup("tiered", ["-XX:+UseG1GC"]),
+    Setup("interpreter", ["-Xint"], NOT_OF_LIBRARY),
+    Setup("c1", ["-XX:TieredStopAtLevel=1"], NOT_OF_LIBRARY),
+    # Compiled before they have run, methods link each call, field and class in a stub.
+    Setup("unlinked", ["-Xcomp", "-XX:CompileCommand=compileonly,census/*.*"], NOT_OF_LIBRARY),
+    Setup("frame-pointers", ["-XX:-TieredCompilation", "-XX:+PreserveFramePointer", "-XX:UseAVX=0"]),
+    Setup("serial", ["-XX:+UseSerialGC"], OF_COLLECTOR),
+    Setup("parallel", ["-XX:+UseParallelGC", "-XX:-UseCompressedOops"], OF_COLLECTOR),
+    Setup("z", ["-XX:+UseZGC"], OF_COLLECTOR),
+    Setup("generational-z", ["-XX:+UseZGC", "-XX:+ZGenerational"], OF_COLLECTOR),
+    Setup("shenandoah", ["-XX:+UseShenandoahGC"], OF_COLLECTOR),
+    Setup("aot-cache", ["-XX:AOTMode=on", "-XX:AOTCache=aot"], "calls.*",
+          [["-XX:AOTMode=auto", "-XX:AOTCacheOutput=aot"]]),
+]

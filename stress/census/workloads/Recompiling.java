@@ -1,0 +1,74 @@
+package census;
+
+import static census.Census.add;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MutableCallSite;
+
+/** Frames that change their kind while they run: by OSR, and by deoptimization. */
+final class Recompiling {
+    private static final RuntimeException FLOW = new RuntimeException("", null, false, false) {};
+    private static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
+    private static final MethodHandle HANDLE = SITE.dynamicInvoker();
+    private static final MethodHandle[] TARGETS = {SITE.getTarget(), MethodHandles.constant(int.class, 1)};
+    private static int changes;
+
+    private Recompiling() {}
+
+    static void addAll() {
+        add("recompiling.osr", () -> Census.sink += calledOnlyOnStack(2_500));
+        add("recompiling.return", () -> calledDependent(Census.isStepping, false));
+        add("recompiling.throw", () -> calledDependent(Census.isStepping, true));
+        add("recompiling.trap", () -> Census.sink += calledSurprised(Census.isStepping ? ++changes : 0));
+        /* For the timer: as often as the compiler can keep up with. */
+        add("recompiling.often", () -> calledDependent(++changes % 20_000 == 0, false));
+    }
+
+    /** census.py lets only its loop be compiled, as happens to a method that is rarely called. */
+    private static long calledOnlyOnStack(int rounds) {
+        long hash = 1;
+        for (int i = 0; i < rounds; i++) hash = hash * 31 + i;
+        return hash;
+    }
+
+    /** A new target throws this method's code away while its callee runs. */
+    private static void calledDependent(boolean changesTarget, boolean throwsOut) throws Throwable {
+        try {
+            Census.sink += calledChanging(changesTarget, throwsOut) + (int) HANDLE.invokeExact();
+        } catch (RuntimeException expected) {
+            Census.sink += (int) HANDLE.invokeExact();
+        }
+    }
+
+    /** The exception that it catches leaves its own address in registers. */
+    private static int calledChanging(boolean changesTarget, boolean throwsOut) {
+        if (changesTarget) interpretedChange();
+        try {
+            calledThrowing();
+        } catch (RuntimeException expected) {
+            if (throwsOut) throw expected;
+        }
+        return 1;
+    }
+
+    private static void interpretedChange() {
+        SITE.setTarget(TARGETS[SITE.getTarget() == TARGETS[0] ? 1 : 0]);
+    }
+
+    private static void calledThrowing() {
+        throw FLOW;
+    }
+
+    private static int calledSurprised(int value) {
+        return inlinedSurprised(value) + 1;
+    }
+
+    /** Each value takes a branch that has never been taken. */
+    private static int inlinedSurprised(int value) {
+        if (value == 0) return 0;
+        if (value < 8) return 1;
+        if (value < 11) return 2;
+        return value < 13 ? 3 : 4;
+    }
+}
