@@ -64,9 +64,11 @@ def fault_of(record: Record, sample: Sample, faults_of_stacks: dict[int, str | N
     fault = faults_of_stacks[sample.stack]
     if fault or sample.previous in (0, sample.stack):
         return fault
-    before = record.stacks[sample.previous].frames
+    before = record.stacks[sample.previous]
     # A stack that is cut has lost its root, and cannot be compared with a whole one.
-    return fault_of_step(before, stack.frames) if before[0].method == stack.frames[0].method else None
+    if before.frames[0].method != stack.frames[0].method:
+        return None
+    return fault_of_step(before, stack, record.code_at(sample.pc).name)
 
 
 def describe(record: Record, sample: Sample, fault: str) -> str:
@@ -104,7 +106,7 @@ def build_workloads(jdk: Jdk, directory: Path) -> list[str]:
     newer = sorted(HERE.glob("workloads/since21/*.java")) if jdk.version >= 21 else []
     sources = [*HERE.glob("workloads/*.java"), *newer]
     release = ["-source", str(jdk.version), "-Xlint:-options", "-J-XX:TieredStopAtLevel=1"]
-    (directory / "classes").mkdir()
+    (directory / "classes").mkdir(exist_ok=True)
     for command in (
         [jdk.tool("javac"), *release, *language_options(jdk), "-d", "classes", *map(str, sources)],
         [jdk.tool("jar"), "cf", "workloads.jar", "-C", "classes", "."],
@@ -125,7 +127,8 @@ def run_setup(jdk: Jdk, setup: Setup, options: argparse.Namespace, directory: Pa
     program = ["census.Census", str(options.steps), str(options.milliseconds), pattern, *newer]
     outcome = jdk.run([*java, *setup.options, agent, *program], directory, HANG_SECONDS)
     if outcome.status != 0:
-        sys.exit(f"{setup.name}: the JVM ended with {outcome.status}\n{outcome.stdout[-3000:]}{outcome.stderr}")
+        output = re.sub(r"^workload .*\n", "", outcome.stdout, flags=re.MULTILINE) + outcome.stderr
+        sys.exit(f"{setup.name}: the JVM ended with {outcome.status}\n{output}")
     return [f"{setup.name}/{name}" for name in re.findall(r"^workload \d+ (.*)$", outcome.stdout, re.MULTILINE)]
 
 
@@ -176,6 +179,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--allow-lost", type=float, default=1, metavar="PERCENT", help="of a workload's ticks")
     parser.add_argument("--jvm-option", action="append", default=[], metavar="OPTION", help="as --jvm-option=-Xss1m")
     parser.add_argument("--disassemble", type=int, default=0, metavar="N", help="instructions around each finding")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="work there, and leave the last JVM's files")
     options = parser.parse_args()
     if not options.agent.is_file():
         parser.error(f"there is no file {options.agent}")
@@ -186,7 +190,8 @@ def main() -> int:
     options = parse_options()
     jdk, findings = Jdk(options.jdk), Findings()
     with tempfile.TemporaryDirectory() as name:
-        directory = Path(name)
+        directory = options.keep or Path(name)
+        directory.mkdir(parents=True, exist_ok=True)
         newer = build_workloads(jdk, directory)
         for setup in SETUPS:
             if options.setup and setup.name not in options.setup:

@@ -1,6 +1,7 @@
 /* Writes the samples, their stacks and frames, and from JVMTI the code at each frame's location. */
 #include "record.h"
 
+#include <ctype.h>
 #include <dlfcn.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -37,6 +38,10 @@ void write_code(FILE *file, const char *sort, const char *name, const void *addr
 
 static struct loaded_class *find_class(const struct writer *writer, const char *name)
 {
+    /* JDK 8 crashes when it is asked for the pool of an anonymous class, which ends in a number. */
+    const char *slash = strrchr(name, '/');
+    if (slash && isdigit((unsigned char)slash[1]))
+        return NULL;
     const size_t length = strlen(name);
     for (jint i = 0; i < writer->class_count; i++) {
         const char *signature = writer->classes[i].signature;

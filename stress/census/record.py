@@ -49,6 +49,7 @@ class Frame(NamedTuple):
 class Stack(NamedTuple):
     frames: tuple[Frame, ...]  # root first, without a stub
     carrier_count: int
+    stub: str  # or ""
 
 
 class Sample(NamedTuple):
@@ -131,9 +132,9 @@ def read_record(path: Path) -> Record:
             frames[cells[0]] = (cells[1], cells[2], int(cells[3]), bytes.fromhex(cells[4]))
         elif sort == "stack" and int(cells[0]) not in record.stacks:
             parts = (cell.split() for cell in reversed(cells[2:]))
-            found = (Frame(*frames[number], Kind(int(kind))) for number, kind in parts)
-            java = tuple(frame for frame in found if frame.kind != Kind.STUB)
-            record.stacks[int(cells[0])] = Stack(java, int(cells[1]))
+            found = [Frame(*frames[number], Kind(int(kind))) for number, kind in parts]
+            stub = found.pop().name if found[-1].kind == Kind.STUB else ""
+            record.stacks[int(cells[0])] = Stack(tuple(found), int(cells[1]), stub)
         elif sort == "sample":
             workload, is_step, pc, ending, stack, previous, times = map(int, cells[:7])
             record.samples.append(Sample(workload, bool(is_step), pc, Ending(ending), stack, previous, times))

@@ -17,7 +17,7 @@ UPCALLS = re.compile(
     r"|java/lang/ClassLoader\.(loadClass|checkPackageAccess|addClass|findNative)"
 )
 ENTER = "jdk/internal/vm/Continuation.enterSpecial"
-RUN = "jdk/internal/vm/Continuation.run"
+SWITCHING = re.compile(r"libjvm|doYield|(?i:^cont[ _])")
 
 
 def may_call(record: Record, caller: Frame, callee: Frame) -> bool:
@@ -40,6 +40,9 @@ def fault_of_stack(record: Record, stack: Stack, is_whole: bool) -> str | None:
         return f"{frames[0]} is not the thread's first frame"
     if frames[-1].code == b"" and frames[-1].kind != Kind.NATIVE and frames[-1].class_name in record.pools:
         return f"{frames[-1]} is not in the method"
+    outermost = next((i for i, frame in enumerate(frames) if frame.method == ENTER), -1)
+    if is_whole and stack.carrier_count != outermost + 1:
+        return f"the carrier has {outermost + 1} frames, not {stack.carrier_count}"
     for caller, callee in pairwise(frames):
         if not may_call(record, caller, callee):
             return f"{caller} does not call {callee}"
@@ -60,19 +63,27 @@ def is_same_activation(left: Frames, right: Frames) -> bool:
     ]
 
 
-def is_switch(shorter: Frames, longer: Frames) -> bool:
-    """All of a continuation's frames come or go at once."""
+def is_start_of(shorter: Frames, longer: Frames) -> bool:
     callers, top = split_top(shorter)
-    return longer[: len(callers)] == callers and (top[-1].method == ENTER or RUN in (each.method for each in top))
+    return longer[: len(callers)] == callers and [each.method for each in longer[len(callers) :][:1]] == [top[0].method]
 
 
-def fault_of_step(before: Frames, after: Frames) -> str | None:
-    """One instruction makes or ends at most one frame, and a new frame starts at its method's start."""
-    if is_same_activation(before, after) or is_same_activation(split_top(before)[0], after):
+def is_switch(before: Stack, after: Stack, code: str) -> bool:
+    """Where a continuation is frozen or thawed, many of its frames come or go at once."""
+    shorter, longer = sorted((before.frames, after.frames), key=len)
+    is_there = shorter[-1].method == ENTER or any(SWITCHING.search(name) for name in (code, before.stub))
+    return is_there and before.carrier_count + after.carrier_count > 0 and is_start_of(shorter, longer)
+
+
+def fault_of_step(before: Stack, after: Stack, code: str) -> str | None:
+    """One instruction makes or ends at most one frame, and a new frame starts at its method's start.
+
+    `code` is the name of the blob or the library that the instruction has led to.
+    """
+    old, new = before.frames, after.frames
+    if is_same_activation(old, new) or is_same_activation(split_top(old)[0], new) or is_switch(before, after, code):
         return None
-    if is_switch(before, after) or is_switch(after, before):
-        return None
-    callers, top = split_top(after)
-    if not is_same_activation(before, callers):
+    callers, top = split_top(new)
+    if not is_same_activation(old, callers):
         return "one instruction has changed the callers"
     return None if len(top) == 1 and top[0].location <= 0 else f"{top[0]} has come from nowhere"

@@ -3,7 +3,7 @@
 #include "stepping.h"
 
 #include <signal.h>
-#include <string.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -65,13 +65,31 @@ static void sample(void *ucontext, bool is_step)
     previous_hash = is_step ? of_stack.hash : 0;
 }
 
+static int64_t cpu_time_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* As in a CPU profile, a thread that has been waiting is not sampled. */
+static void tick(void *ucontext)
+{
+    static int64_t last_ns;
+    if (llabs(cpu_time_ns() - last_ns) > TICK_NS / 2)
+        sample(ucontext, false);
+    last_ns = cpu_time_ns();
+}
+
 static void on_signal(int signal, siginfo_t *info, void *ucontext)
 {
     (void)info;
-    if (signal == SIGTRAP && (steps_left-- <= 0 || !can_step_on(ucontext)))
-        stop_stepping(ucontext);
+    if (signal == TICK_SIGNAL)
+        tick(ucontext);
+    else if (steps_left-- > 0 && can_step_on(ucontext))
+        sample(ucontext, true);
     else
-        sample(ucontext, signal == SIGTRAP);
+        stop_stepping(ucontext);
 }
 
 void start_sampling(mid_registry *registry, mid_hotspot *binding, mid_samples *samples)

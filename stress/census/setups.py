@@ -30,6 +30,7 @@ def common_options(jdk: Jdk) -> list[str]:
     """The names of the workloads' methods say how those are to be compiled."""
     commands = ["quiet", "dontinline,census/*.called*", "exclude,census/*.interpreted*"]
     options = ["-Xmx256m", "-Xbatch", "-XX:+UnlockExperimentalVMOptions", "-XX:+ExplicitGCInvokesConcurrent"]
+    options += ["-XX:-MethodFlushing"]  # so that an address has one method's code for the whole run
     if jdk.version >= 21:
         options += ["--enable-native-access=ALL-UNNAMED", "-Djdk.virtualThreadScheduler.parallelism=1"]
     return [*options, *language_options(jdk), *(f"-XX:CompileCommand={command}" for command in commands)]

@@ -19,7 +19,7 @@ foreach name, parts : {
   'decode': [hotspot_dir / 'x86_64/decode.c'],
   'memo': [hotspot_dir / 'memo.c', hotspot_dir / 'method.c'],
   'owners': [hotspot_dir / 'owners.c'],
-  'site_memo': [hotspot_dir / 'code.c', hotspot_dir / 'site_memo.c', hotspot_dir / 'unwind.c', hotspot_dir / 'x86_64/decode.c', hotspot_dir / 'x86_64/instructions.c'],
+  'site_memo': [hotspot_dir / 'code.c', hotspot_dir / 'site_memo.c', hotspot_dir / 'frames.c', hotspot_dir / 'heap_frames.c', hotspot_dir / 'unwind.c', hotspot_dir / 'x86_64/decode.c', hotspot_dir / 'x86_64/machine.c'],
   'peek': [hotspot_dir / 'faults.c'],
 }
   program = executable(
@@ -33,7 +33,7 @@ foreach name, parts : {
 endforeach
 
 walker_sources = []
-foreach part : ['code.c', 'site_memo.c', 'unwind.c', 'x86_64/decode.c', 'x86_64/instructions.c', 'x86_64/top_frame.c']
+foreach part : ['code.c', 'site_memo.c', 'frames.c', 'heap_frames.c', 'lookahead.c', 'unwind.c', 'x86_64/decode.c', 'x86_64/machine.c', 'x86_64/top_frame.c']
   walker_sources += hotspot_dir / part
 endforeach
 program = executable(

@@ -14,9 +14,9 @@ struct vm_table {
 };
 
 struct vm_tables {
-    struct vm_table fields, types;
+    struct vm_table fields, types, constants;
     uint64_t name_column, field_type_column, is_static_column, offset_column, address_column;
-    uint64_t size_column;
+    uint64_t size_column, value_column;
 };
 
 struct vm_field {
@@ -45,6 +45,10 @@ static inline bool vm_tables_open(void *library, struct vm_tables *tables)
         {"gHotSpotVMTypeEntryArrayStride", &tables->types.stride},
         {"gHotSpotVMTypeEntryTypeNameOffset", &tables->types.type_column},
         {"gHotSpotVMTypeEntrySizeOffset", &tables->size_column},
+        {"gHotSpotVMIntConstants", (void *)&tables->constants.rows},
+        {"gHotSpotVMIntConstantEntryArrayStride", &tables->constants.stride},
+        {"gHotSpotVMIntConstantEntryNameOffset", &tables->constants.type_column},
+        {"gHotSpotVMIntConstantEntryValueOffset", &tables->value_column},
     };
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
         const void *value = dlsym(library, symbols[i].name);
@@ -64,7 +68,7 @@ static inline const char *text_after(const char *text, const char *prefix)
     return strncmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
-/* The row for the name that starts `names`. `name_column` is NULL in a table of types. */
+/* The row for the name that starts `names`. `name_column` is NULL but in the table of fields. */
 static inline const char *vm_row(const struct vm_table *table, const uint64_t *name_column,
                                  const char *names)
 {
@@ -109,6 +113,14 @@ static inline size_t vm_find_size(const struct vm_tables *tables, const char *na
 {
     const char *row = any_vm_row(&tables->types, NULL, names);
     return row ? VM_CELL(uint64_t, row, tables->size_column) : 0;
+}
+
+static inline bool vm_find_constant(const struct vm_tables *tables, const char *names,
+                                    int32_t *value)
+{
+    const char *row = any_vm_row(&tables->constants, NULL, names);
+    *value = row ? VM_CELL(int32_t, row, tables->value_column) : 0;
+    return row != NULL;
 }
 
 #endif

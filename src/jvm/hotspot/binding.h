@@ -19,6 +19,7 @@
 #include "jvm/hotspot/buffers.h"
 #include "jvm/hotspot/memo.h"
 #include "jvm/hotspot/owners.h"
+#include "jvm/hotspot/stubs.h"
 #include "jvm/hotspot/walk.h"
 
 /* Reads the Klass pointer in a java.lang.Class, wherever the garbage collector has moved that. */
@@ -43,10 +44,11 @@ struct connection {
     struct owners owners;
     struct all_memos *memos;
     void *memo_mapping; /* `memos` is this, aligned */
-    mid_class unowned;  /* for a method whose owner could not be registered */
+    mid_class unowned;  /* for stubs, and a method whose owner could not be registered */
     mid_loader bootstrap_loader;
     struct mirror_reader mirrors;
     struct buffers buffers;
+    struct stub_names stubs;
     atomic_uint scan; /* enum scan_state */
 };
 
@@ -89,6 +91,17 @@ const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm);
 
 /* self_check.c. Likewise. */
 const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni);
+
+/* self_check.c. Defines a class that has one native method, in a loader of its own; or gives NULL.
+ */
+jclass midp_define_class(JNIEnv *jni, const char *name, const char *bytes, jsize size,
+                         const JNINativeMethod *native);
+
+/* continuations.c. NULL, or why this JVM cannot be served. It needs the mirrors. */
+const char *midp_hotspot_learn_continuations(struct connection *connection, JNIEnv *jni);
+
+/* continuation_check.c. Completes jvm->continuations. It may leave an exception pending. */
+bool midp_check_continuations(struct jvm *jvm, JNIEnv *jni);
 
 /* mirrors.c. Opening also completes the layout of a mirror. */
 bool midp_mirrors_open(JNIEnv *jni, struct layout *layout, struct mirror_reader *mirrors);

@@ -101,7 +101,7 @@ static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_mem
         for (frames.count = 0;
              offset && frames.count < MOST_SITE_FRAMES && site->first + frames.count < walk->count;
              frames.count++) {
-            const struct scope scope = read_scope(walk->layout, scopes, offset);
+            const struct scope scope = read_scope(walk->layout, scopes, offset, frames.count == 0);
             frames.ids[frames.count] = walk->methods[site->first + frames.count];
             frames.locations[frames.count] = scope.location;
             offset = scope.caller;
@@ -110,6 +110,35 @@ static IN_SIGHTING __attribute__((noinline)) void note_new_sites(struct site_mem
         if (!offset && frames.frame_size && frames.nmethod.compile_id == site->compile_id)
             midp_site_note(memos, site->pc, &frames);
     }
+}
+
+static __attribute__((noinline)) void put_stub_in_front(struct capture *capture, struct walk *walk,
+                                                        uintptr_t pc)
+{
+    const struct connection *connection = capture->binding->connection;
+    struct stub stub;
+    if (walk->count == 0 || walk->capacity < 2 ||
+        !midp_find_stub(&connection->stubs, walk->layout, pc, &stub))
+        return;
+    if (walk->count == walk->capacity) {
+        forget_frames_from(walk, walk->count - 1);
+        walk->outcome = MID_HOTSPOT_CUT_AT_CAPACITY;
+    }
+    memmove(walk->methods + 1, walk->methods, walk->count * sizeof *walk->methods);
+    memmove(walk->kinds + 1, walk->kinds, walk->count);
+    if (walk->locations) {
+        memmove(walk->locations + 1, walk->locations, walk->count * sizeof *walk->locations);
+        walk->locations[0] = -1;
+    }
+    const mid_sighting sighting = {.size = sizeof sighting,
+                                   .handle = stub.start,
+                                   .klass = connection->unowned,
+                                   .name = stub.name};
+    mid_capture_method(capture->section, &sighting, &walk->methods[0]);
+    walk->kinds[0] = MID_FRAME_STUB;
+    walk->carrier_from += walk->carrier_from != NO_CARRIER;
+    walk->count++;
+    capture->without_id += !walk->methods[0];
 }
 
 static mid_status sample(mid_hotspot *binding, const mid_section *section, const void *ucontext,
@@ -121,7 +150,7 @@ static mid_status sample(mid_hotspot *binding, const mid_section *section, const
         stack->capacity > MID_MAX_BATCH ? MID_E_LIMIT : check_usable(binding, section);
     if (status != MID_OK)
         return status;
-    for (size_t at = 0; at < offsetof(struct jvm, entries); at += CACHE_LINE)
+    for (size_t at = 0; at < offsetof(struct jvm, continuations.stubs); at += CACHE_LINE)
         __builtin_prefetch((const char *)&binding->connection->jvm + at);
     struct site_memos *memos = &binding->connection->memos->of_sites;
     *walk = (struct walk){.jvm = &binding->connection->jvm,
@@ -138,9 +167,11 @@ static mid_status sample(mid_hotspot *binding, const mid_section *section, const
         if (status != MID_OK || !capture.met_retired_id)
             break;
     }
-    count_losses(&capture);
     if (status == MID_OK && walk->new_site_count && !capture.without_id && !capture.without_loader)
         note_new_sites(memos, walk);
+    if (status == MID_OK && ucontext && walk->kinds)
+        put_stub_in_front(&capture, walk, *interrupted_pc((void *)ucontext));
+    count_losses(&capture);
     return status;
 }
 
@@ -161,7 +192,7 @@ IN_SAMPLING mid_status mid_hotspot_sample(mid_hotspot *binding, const mid_sectio
     stack->count = walk.count;
     stack->outcome = walk.outcome;
     if (stack->size > offsetof(mid_hotspot_stack, is_leaf_inexact)) {
-        stack->carrier_count = walk.carrier_from ? walk.count - walk.carrier_from : 0;
+        stack->carrier_count = walk.carrier_from < walk.count ? walk.count - walk.carrier_from : 0;
         stack->is_leaf_inexact = walk.is_leaf_inexact;
     }
     return status;

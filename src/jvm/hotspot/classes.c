@@ -266,6 +266,17 @@ static void JNICALL on_object_free(jvmtiEnv *jvmti, jlong tag)
     users_leave(&binding->users);
 }
 
+static void JNICALL on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size)
+{
+    mid_hotspot *binding = enter(jvmti);
+    if (!binding)
+        return;
+    struct connection *connection = binding->connection;
+    midp_note_stub(&connection->stubs, &connection->jvm.layout, name,
+                   (struct range){(uintptr_t)address, (uintptr_t)size});
+    users_leave(&binding->users);
+}
+
 static mid_status scan(mid_hotspot *binding, JNIEnv *jni)
 {
     jvmtiEnv *jvmti = binding->jvmti;
@@ -308,8 +319,10 @@ static mid_status listen(mid_hotspot *binding)
     jvmtiEnv *jvmti = binding->jvmti;
     const jvmtiCapabilities capabilities = {.can_tag_objects = 1,
                                             .can_generate_object_free_events = 1};
-    const jvmtiEventCallbacks callbacks = {
-        .ClassLoad = on_class_load, .ClassPrepare = on_class_prepare, .ObjectFree = on_object_free};
+    const jvmtiEventCallbacks callbacks = {.ClassLoad = on_class_load,
+                                           .ClassPrepare = on_class_prepare,
+                                           .ObjectFree = on_object_free,
+                                           .DynamicCodeGenerated = on_stub};
     const jvmtiEvent events[] = {JVMTI_EVENT_OBJECT_FREE, JVMTI_EVENT_CLASS_LOAD,
                                  JVMTI_EVENT_CLASS_PREPARE};
     jvmtiError error = (*jvmti)->AddCapabilities(jvmti, &capabilities);

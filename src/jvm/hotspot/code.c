@@ -6,7 +6,6 @@
 #include <string.h>
 
 #define FREE_SEGMENT 0xFF
-#define LONGEST_PREFIX 32
 #define NMETHOD_HEADER_BYTES 384 /* about; a walk goes on to read fields all over it */
 
 /* Where the JVM has the constant "nmethod", once seen. Reading that text is a cache miss. */
@@ -26,10 +25,8 @@ static enum blob_kind kind_of(uint64_t name)
         return BLOB_NATIVE;
     if (starts(name, "vtable chunks") || starts(name, "InlineCacheBuffer"))
         return BLOB_DISPATCHER;
-    if (starts(name, "I2C/C2I adapters"))
+    if (starts(name, NAME_OF_ADAPTERS) || starts(name, "MethodHandles adapters"))
         return BLOB_ADAPTER;
-    if (starts(name, "MethodHandles adapters"))
-        return BLOB_LINKER;
     return starts(name, "upcall_stub") ? BLOB_UPCALL : BLOB_STUB;
 }
 
@@ -57,20 +54,30 @@ IN_SAMPLING struct blob midp_find_blob(const struct layout *layout, uintptr_t pc
     if (pc - blob > (uint32_t)peek32(blob + layout->blob.size))
         return (struct blob){0, BLOB_NONE};
     const uintptr_t name = peek(blob + layout->blob.name);
+    /* An adapter from the AOT cache has its signature for a name. */
+    if (layout->blob.kind != NO_FIELD &&
+        peek8(blob + layout->blob.kind) == layout->kind_of_adapters)
+        return (struct blob){blob, BLOB_ADAPTER};
     const enum blob_kind kind = name && name == known_name ? BLOB_COMPILED : kind_of(peek(name));
     if (kind == BLOB_COMPILED && !known_name)
         atomic_store_explicit(&name_of_compiled, name, memory_order_relaxed);
     return (struct blob){blob, kind};
 }
 
-bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part)
+static uint32_t count_sites(const struct layout *layout, uintptr_t nmethod, uintptr_t first)
 {
-    const uintptr_t name = peek(blob.address + layout->blob.name);
-    for (uintptr_t at = name; at < name + LONGEST_PREFIX && peek8(at); at++) {
-        if (peek_equal(at, (uintptr_t)part, strlen(part)))
-            return true;
-    }
-    return false;
+    return (uint32_t)(blob_part(nmethod, &layout->nmethod.pc_descs_end) - first) /
+           (uint32_t)layout->pc_desc.size;
+}
+
+/* The table starts with an entry that has no scope. Each safepoint has an entry and an oop map. */
+IN_SAMPLING bool midp_has_only_safepoints(const struct layout *layout, uintptr_t nmethod)
+{
+    const uintptr_t maps = peek(nmethod + layout->blob.oop_maps);
+    const uint32_t beyond = 1 + (maps ? (uint32_t)peek32(maps + layout->oop_maps.count) : 0);
+    const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs);
+    return beyond >= count_sites(layout, nmethod, first) ||
+           !peek32(first + beyond * layout->pc_desc.size + layout->pc_desc.scope);
 }
 
 IN_SAMPLING struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
@@ -78,8 +85,7 @@ IN_SAMPLING struct site midp_find_site(const struct layout *layout, uintptr_t nm
     const int32_t compile_id = peek32(nmethod + layout->nmethod.compile_id);
     const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs),
                     size = layout->pc_desc.size;
-    const uint32_t count =
-        (uint32_t)(blob_part(nmethod, &layout->nmethod.pc_descs_end) - first) / (uint32_t)size;
+    const uint32_t count = count_sites(layout, nmethod, first);
     const uintptr_t code = blob_part(nmethod, &layout->blob.code);
     const int32_t wanted = (int32_t)(pc - code);
 

@@ -8,13 +8,15 @@
 
 #define LAST_TIER_OF_C1 3
 
+#define NAME_OF_ADAPTERS "I2C/C2I adapters"
+
 enum blob_kind {
     BLOB_NONE,
     BLOB_COMPILED,   /* a Java method */
     BLOB_NATIVE,     /* the wrapper of a native method */
     BLOB_DISPATCHER, /* has no frame, and jumps to a method: as through a vtable */
-    BLOB_ADAPTER,    /* the same, but it moves the arguments first */
-    BLOB_LINKER,     /* the same for a method handle, in the interpreter's way */
+    BLOB_ADAPTER,    /* the same, but with the arguments and the caller's sp as the interpreter has
+                        them */
     BLOB_UPCALL,     /* by which foreign code calls Java */
     BLOB_STUB,
 };
@@ -47,9 +49,6 @@ static inline const struct code_heap *code_heap_of(const struct layout *layout, 
 /* For any address. The interpreter is a stub here. */
 struct blob midp_find_blob(const struct layout *layout, uintptr_t pc);
 
-/* Whether its name contains that. The JDKs put different words around it. */
-bool midp_blob_is_named(const struct layout *layout, struct blob blob, const char *part);
-
 /* What the compiler has recorded about the instructions that end at `pc`. */
 struct site {
     uintptr_t pc;
@@ -60,6 +59,9 @@ struct site {
 /* The first at or after `pc`, else the last. A call to Java has one at its return address. */
 struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc);
 
+/* As without DebugNonSafepoints. Between two sites, nothing is then known of what is inlined. */
+bool midp_has_only_safepoints(const struct layout *layout, uintptr_t nmethod);
+
 static inline struct scopes scopes_of(const struct layout *layout, uintptr_t nmethod)
 {
     return (struct scopes){blob_part(nmethod, &layout->nmethod.scopes),
@@ -67,14 +69,15 @@ static inline struct scopes scopes_of(const struct layout *layout, uintptr_t nme
 }
 
 static inline struct scope read_scope(const struct layout *layout, struct scopes scopes,
-                                      uint32_t offset)
+                                      uint32_t offset, bool is_innermost)
 {
     uintptr_t at = scopes.bytes + offset;
     struct scope scope = {.caller = read_number(layout, &at)};
     scope.method = peek_slot(scopes.metadata, (intptr_t)read_number(layout, &at) - 1);
-    /* Stored plus 1, since -1 stands for the method's entry. Graal has other negative values. */
+    /* Stored plus 1, since -1 stands for the method's entry. Graal has other negative values. A
+     * caller is not at its entry, but between safepoints JDK 8's C2 may know no better. */
     const uint32_t location = read_number(layout, &at) - 1;
-    scope.location = location <= UINT16_MAX ? (int32_t)location : 0;
+    scope.location = location <= UINT16_MAX ? (int32_t)location : is_innermost ? 0 : -1;
     return scope;
 }
 
@@ -101,6 +104,13 @@ static inline uintptr_t frame_size(const struct layout *layout, struct blob blob
 static inline uintptr_t end_of(const struct layout *layout, struct blob blob)
 {
     return blob.address + (uint32_t)peek32(blob.address + layout->blob.size);
+}
+
+/* From JDK 23 on the field has 16 bits. It is negative if the code has no such point. */
+static inline bool is_in_prologue(const struct layout *layout, struct blob blob, uintptr_t pc)
+{
+    return (intptr_t)(pc - blob_part(blob.address, &layout->blob.code)) <=
+           (int16_t)peek16(blob.address + layout->blob.frame_complete);
 }
 
 /* After a method's own code come small stubs, of which one is where a deoptimized frame returns. */

@@ -51,7 +51,9 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
         complaint = handle_faults(&connection->jvm.layout);
     if (!complaint && !midp_mirrors_open(jni, &connection->jvm.layout, &connection->mirrors))
         complaint = "the JVM's classes cannot be read through Unsafe.getLong";
-    return complaint ? complaint : midp_hotspot_check_self(binding, jni);
+    if (!complaint)
+        complaint = midp_hotspot_check_self(binding, jni);
+    return complaint ? complaint : midp_hotspot_learn_continuations(connection, jni);
 }
 
 /* In one huge page if the kernel agrees, or each memo that a sample reads would miss the TLB. */
@@ -70,6 +72,16 @@ static void map_memos(struct connection *connection)
     connection->memos = (void *)page;
 }
 
+/* Only a signal finds a thread between safepoints, or in a stub. */
+static mid_status prepare_for_signals(mid_hotspot *binding)
+{
+    jvmtiEnv *jvmti = binding->jvmti;
+    const jvmtiEvent event = JVMTI_EVENT_DYNAMIC_CODE_GENERATED;
+    midp_vm_flag_raise(&binding->connection->jvm.layout, "DebugNonSafepoints");
+    const jvmtiError error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
+    return status_of(error ? error : (*jvmti)->GenerateEvents(jvmti, event));
+}
+
 static mid_status start(mid_hotspot *binding, JNIEnv *jni)
 {
     struct connection *connection = binding->connection;
@@ -84,9 +96,9 @@ static mid_status start(mid_hotspot *binding, JNIEnv *jni)
             mid_class_register(binding->registry, &def, NULL, 0, 0, NULL, &connection->unowned);
     if (status == MID_OK)
         status = midp_hotspot_follow_classes(binding, jni);
-    if (status == MID_OK && !(binding->flags & MID_HOTSPOT_NO_SIGNALS))
-        midp_vm_flag_raise(&connection->jvm.layout, "DebugNonSafepoints");
-    return status;
+    return status == MID_OK && !(binding->flags & MID_HOTSPOT_NO_SIGNALS)
+               ? prepare_for_signals(binding)
+               : status;
 }
 
 static mid_status examine_and_start(mid_hotspot *binding, const char **complaint)
@@ -97,7 +109,7 @@ static mid_status examine_and_start(mid_hotspot *binding, const char **complaint
         return MID_E_RUNTIME;
     }
     if (!open_environment(binding->vm, &binding->jvmti) ||
-        (*jni)->PushLocalFrame(jni, 32) != JNI_OK)
+        (*jni)->PushLocalFrame(jni, 64) != JNI_OK)
         return MID_E_RUNTIME;
     *complaint = examine(binding, jni);
     mid_status status = *complaint ? MID_E_UNSUPPORTED : start(binding, jni);

@@ -3,29 +3,21 @@
 #define MIDP_HOTSPOT_FRAMES_H
 
 #include "jvm/common/threads.h"
+#include "jvm/hotspot/continuations.h"
 #include "jvm/hotspot/site_memo.h"
 
 #include <methodid/hotspot.h>
 
-#define MOST_METHOD_ENTRIES 64
-
 /* Only the frames this near the leaf are taken from site memos. */
 #define MOST_RECALLED_FRAMES 2048
 #define MOST_NEW_SITES 16
-
-/* A piece of the interpreter by which methods of one kind are entered. */
-struct method_entry {
-    struct range code;
-    uintptr_t frame_from; /* from here on, fp is the new frame's; 0 if it makes none */
-};
+#define NO_CARRIER SIZE_MAX
 
 /* What stays the same for the life of the JVM. */
 struct jvm {
     struct layout layout;
-    struct range library; /* libjvm's code */
     struct thread_key threads;
-    struct method_entry entries[MOST_METHOD_ENTRIES];
-    unsigned entry_count;
+    struct continuations continuations;
 };
 
 struct frame {
@@ -51,7 +43,8 @@ struct walk {
     size_t capacity;
     size_t count; /* may pass the capacity */
     mid_hotspot_outcome outcome;
-    size_t carrier_from; /* the index of the carrier's newest frame; 0 for none */
+    size_t carrier_from;      /* the index of the carrier's newest frame, or NO_CARRIER */
+    uintptr_t return_barrier; /* after MID_HOTSPOT_CUT_AT_CONTINUATION */
     bool is_leaf_inexact;
 
     struct site_memos *memos; /* NULL to use none */
@@ -86,14 +79,42 @@ static inline void add_frame(struct walk *walk, uintptr_t method, int32_t locati
     walk->count++;
 }
 
-/* After a guess that has failed. */
 static inline void forget_frames_from(struct walk *walk, size_t count)
 {
     for (size_t i = count; i < walk->count && i < MOST_RECALLED_FRAMES; i++)
         walk->are_ids[i / 64] &= ~(UINT64_C(1) << i % 64);
     while (walk->new_site_count > 0 && walk->new_sites[walk->new_site_count - 1].first >= count)
         walk->new_site_count--;
+    if (walk->carrier_from >= count)
+        walk->carrier_from = NO_CARRIER;
     walk->count = count;
 }
+
+/* Each of these is false if what it finds makes no sense. The caller then forgets the frames. */
+
+/* `bcp` is tried before the one that the frame has saved. */
+bool midp_add_interpreted(struct walk *walk, uintptr_t method, uintptr_t bcp, uintptr_t saved_bcp);
+
+static inline bool add_interpreted_at(struct walk *walk, uintptr_t fp)
+{
+    return midp_add_interpreted(walk, peek_slot(fp, SLOT_METHOD), 0,
+                                peek_slot(fp, walk->layout->bcp_slot));
+}
+
+/* Adds a scope of compiled code, and those into which it is inlined. */
+bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t scope, bool only_outermost);
+
+/* Adds the scopes of a site, and gives the site a memo. */
+bool midp_add_site(struct walk *walk, struct blob blob, struct site site);
+
+/* Adds the IDs at a site, for a frame at `sp`, and returns the frame's size; 0 without a memo. */
+uintptr_t midp_add_from_memo(struct walk *walk, uintptr_t pc, uintptr_t sp);
+
+/* For the frame of a native method's wrapper. */
+void midp_add_native(struct walk *walk, uintptr_t method);
+
+/* For a frame of compiled code or of a wrapper, which has called Java, or else a stub or the JVM.
+ */
+bool midp_add_caller(struct walk *walk, struct blob blob, struct frame frame, bool called_java);
 
 #endif

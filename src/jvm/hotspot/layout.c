@@ -29,11 +29,29 @@ struct found {
 enum kind {
     FIELD,
     OPTIONAL_FIELD,
+    OPTIONAL_CONSTANT,
     SIZE,
+    OPTIONAL_SIZE,
 };
 
 /* clang-format off */
 #define ROW(kind, member, names) {offsetof(struct found, member), kind, LACKS names}
+
+/* The two ZGCs differ in their types' first letter. */
+#define ZGC_ROWS(zgc, Z) \
+    ROW(OPTIONAL_FIELD, layout.zgc.globals_address, Z "GlobalsForVMStructs::_instance_p"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.offset_mask, Z "GlobalsForVMStructs::_" Z "AddressOffsetMask"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.heap.start, Z "CollectedHeap::_heap"), \
+    ROW(OPTIONAL_SIZE, layout.zgc.heap.size, Z "Heap"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.heap.page_allocator, Z "Heap::_page_allocator"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.heap.page_table, Z "Heap::_page_table"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.heap.forwardings, Z "Heap::_forwarding_table"), \
+    ROW(OPTIONAL_SIZE, layout.zgc.forwarding.size, Z "Forwarding"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.forwarding.page, Z "Forwarding::_virtual"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.forwarding.alignment_shift, Z "Forwarding::_object_alignment_shift"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.forwarding.entry_count, Z "Forwarding::_entries"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.table_entries, Z "GranuleMapForForwarding::_map"), \
+    ROW(OPTIONAL_FIELD, layout.zgc.page_start, Z "VirtualMemory::_start")
 /* clang-format on */
 
 /* A row may give several names, the newest first. */
@@ -55,6 +73,7 @@ static const struct row {
     ROW(SIZE, layout.method.size, "Method"),
     ROW(FIELD, layout.method.const_method, "Method::_constMethod"),
     ROW(FIELD, layout.method.access_flags, "Method::_access_flags"),
+    ROW(FIELD, layout.method.code, "Method::_code"),
     ROW(SIZE, layout.const_method.size, "ConstMethod"),
     ROW(FIELD, layout.const_method.pool, "ConstMethod::_constants"),
     ROW(FIELD, layout.const_method.flags, "ConstMethod::_flags._flags ConstMethod::_flags"),
@@ -71,6 +90,7 @@ static const struct row {
     ROW(OPTIONAL_FIELD, layout.klass.source_file_index, "InstanceKlass::_source_file_name_index"),
     ROW(FIELD, layout.klass.name, "Klass::_name"),
     ROW(FIELD, layout.klass.mirror, "Klass::_java_mirror"),
+    ROW(FIELD, layout.klass.instance_size, "Klass::_layout_helper"),
     ROW(FIELD, layout.klass.methods, "InstanceKlass::_methods"),
     ROW(FIELD, layout.method_array.length, "Array<int>::_length"),
     ROW(FIELD, layout.method_array.first, "Array<Method*>::_data"),
@@ -92,6 +112,11 @@ static const struct row {
     ROW(FIELD, layout.blob.name, "CodeBlob::_name"),
     ROW(FIELD, layout.blob.size, "CodeBlob::_size"),
     ROW(FIELD, layout.blob.frame_words, "CodeBlob::_frame_size"),
+    ROW(FIELD, layout.blob.frame_complete, "CodeBlob::_frame_complete_offset"),
+    ROW(FIELD, layout.blob.oop_maps, "CodeBlob::_oop_maps"),
+    ROW(FIELD, layout.oop_maps.count, "ImmutableOopMapSet::_count OopMapSet::_om_count"),
+    ROW(OPTIONAL_FIELD, layout.blob.kind, "CodeBlob::_kind"),
+    ROW(OPTIONAL_CONSTANT, layout.kind_of_adapters, "CodeBlobKind::Adapter"),
     ROW(OPTIONAL_FIELD, layout.blob.upcall_data, "UpcallStub::_frame_data_offset"),
     ROW(FIELD, layout.nmethod.method, "nmethod::_method CompiledMethod::_method"),
     ROW(FIELD, layout.nmethod.stubs, "nmethod::_stub_offset"),
@@ -116,8 +141,20 @@ static const struct row {
     ROW(FIELD, roots.interpreter, "AbstractInterpreter::_code"),
     ROW(FIELD, roots.queue_buffer, "StubQueue::_stub_buffer"),
     ROW(FIELD, roots.queue_end, "StubQueue::_queue_end"),
-    ROW(FIELD, layout.codelet.size, "InterpreterCodelet::_size"),
-    ROW(FIELD, layout.codelet.description, "InterpreterCodelet::_description"),
+
+    ROW(FIELD, layout.heap.address, "Universe::_collectedHeap"),
+    ROW(FIELD, layout.heap.collections, "CollectedHeap::_total_collections"),
+    ROW(FIELD, layout.heap.is_collecting,
+        "CollectedHeap::_is_stw_gc_active CollectedHeap::_is_gc_active"),
+    ROW(FIELD, layout.heap.thread_object, "JavaThread::_threadObj"),
+    ROW(OPTIONAL_FIELD, layout.heap.narrow_base_address,
+        "CompressedOops::_base CompressedOops::_narrow_oop._base"),
+    ROW(OPTIONAL_FIELD, layout.heap.narrow_shift_address,
+        "CompressedOops::_shift CompressedOops::_narrow_oop._shift"),
+    ZGC_ROWS(z, "Z"),
+    ROW(OPTIONAL_FIELD, layout.z.colours, "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"),
+    ZGC_ROWS(x, "X"),
+    ROW(OPTIONAL_FIELD, layout.x.colours, "XGlobalsForVMStructs::_XAddressWeakBadMask"),
 
     ROW(SIZE, layout.flag.size, "JVMFlag Flag"),
     ROW(FIELD, layout.flag.name, "JVMFlag::_name Flag::_name"),
@@ -170,15 +207,21 @@ static void set_constants(int jdk, struct layout *layout)
     layout->mirror_is_in_handle = jdk >= 10;
     layout->hidden_classes_are_unmodifiable = jdk >= 15;
     layout->hidden_names_have_address = jdk >= 15;
+    layout->has_virtual_threads = jdk >= 21;
 }
 
 static bool read_row(const struct vm_tables *tables, const struct row *row, uintptr_t *value)
 {
     const char *names = row->complaint + strlen(LACKS);
     struct vm_field field;
-    if (row->kind == SIZE) {
+    if (row->kind == SIZE || row->kind == OPTIONAL_SIZE) {
         *value = vm_find_size(tables, names);
-        return *value != 0;
+        return *value != 0 || row->kind == OPTIONAL_SIZE;
+    }
+    if (row->kind == OPTIONAL_CONSTANT) {
+        int32_t constant;
+        *value = vm_find_constant(tables, names, &constant) ? (uintptr_t)constant : NO_FIELD;
+        return true;
     }
     *value = vm_find_field(tables, names, &field) ? field.where : NO_FIELD;
     return *value != NO_FIELD || row->kind == OPTIONAL_FIELD;

@@ -28,6 +28,18 @@ struct code_heap {
     unsigned segment_shift;
 };
 
+struct zgc_layout {
+    uintptr_t globals_address, offset_mask;
+    uintptr_t colours; /* with generations the good ones, and without those of moved objects */
+    struct {
+        uintptr_t start, size, page_allocator, page_table, forwardings;
+    } heap;
+    struct {
+        uintptr_t size, page, alignment_shift, entry_count;
+    } forwarding;
+    uintptr_t table_entries, page_start;
+};
+
 /* A uintptr_t is a field's offset, unless its name says otherwise. */
 struct layout {
     struct {
@@ -41,7 +53,7 @@ struct layout {
     } call_wrapper;
 
     struct {
-        uintptr_t size, const_method, access_flags;
+        uintptr_t size, const_method, access_flags, code;
     } method;
     struct {
         uintptr_t size, pool, flags, code_size, name_index, signature_index, number;
@@ -51,7 +63,7 @@ struct layout {
         uintptr_t version; /* NO_FIELD where a redefinition need not change it */
     } pool;
     struct {
-        uintptr_t name, loader_data, source_file_index, mirror, methods;
+        uintptr_t name, loader_data, source_file_index, mirror, methods, instance_size;
     } klass;
     struct {
         uintptr_t klass, redefinitions;
@@ -70,7 +82,8 @@ struct layout {
         uintptr_t size, length, is_used;
     } heap_block;
     struct {
-        uintptr_t name, size, header_size, frame_words, upcall_data;
+        uintptr_t name, size, header_size, frame_words, frame_complete, upcall_data, oop_maps;
+        uintptr_t kind; /* NO_FIELD where only the name tells */
         struct blob_part code, header_end;
     } blob;
     struct {
@@ -78,11 +91,11 @@ struct layout {
         struct blob_part pc_descs, pc_descs_end, scopes, metadata;
     } nmethod;
     struct {
+        uintptr_t count;
+    } oop_maps;
+    struct {
         uintptr_t size, pc, scope;
     } pc_desc;
-    struct {
-        uintptr_t size, description;
-    } codelet;
     struct {
         uintptr_t size, name, value, origin, table_address, count_address;
     } flag;
@@ -92,11 +105,20 @@ struct layout {
     struct range interpreter;
     struct range archive; /* of CDS; everywhere if the tables do not say */
     uintptr_t call_stub_return_address;
-    intptr_t bcp_slot;  /* in an interpreted frame, in words from its fp */
-    unsigned byte_bias; /* added to each byte of a compressed number */
+    uintptr_t kind_of_adapters; /* a value of blob.kind */
+    intptr_t bcp_slot;          /* in an interpreted frame, in words from its fp */
+    unsigned byte_bias;         /* added to each byte of a compressed number */
     bool mirror_is_in_handle;
     bool hidden_classes_are_unmodifiable;
     bool hidden_names_have_address; /* in the symbol; before, only JVMTI gave them a suffix */
+    bool has_virtual_threads;
+    /* For virtual threads' frames. Each may be NO_FIELD before JDK 21, or without its collector. */
+    struct {
+        uintptr_t address, collections, is_collecting;
+        uintptr_t narrow_base_address, narrow_shift_address;
+        uintptr_t thread_object;
+    } heap;
+    struct zgc_layout z, x; /* with generations, and without */
 };
 
 /* NULL, or why this JVM cannot be served. */

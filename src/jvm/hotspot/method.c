@@ -168,3 +168,22 @@ IN_SIGHTING bool midp_method_copy(const struct layout *layout, const struct meth
     sighting->modifiers = method->modifiers;
     return class_name && sighting->name && sighting->signature && sighting->source_file;
 }
+
+static bool is_text(struct range symbol, const char *text)
+{
+    return symbol.size == strlen(text) && peek_equal(symbol.start, (uintptr_t)text, symbol.size);
+}
+
+uintptr_t midp_find_method(const struct layout *layout, uintptr_t klass, const char *name,
+                           const char *signature)
+{
+    const uintptr_t array = peek(klass + layout->klass.methods);
+    for (int32_t i = peek32(array + layout->method_array.length); i-- > 0;) {
+        const uintptr_t address = peek_slot(array + layout->method_array.first, i);
+        struct method method;
+        if (midp_method_read(layout, address, false, &method) && is_text(method.name, name) &&
+            is_text(method.signature, signature))
+            return address;
+    }
+    return 0;
+}

@@ -47,6 +47,10 @@ size_t midp_method_size(const struct layout *layout, const struct method *method
 bool midp_method_copy(const struct layout *layout, const struct method *method,
                       const char *class_suffix, void *buffer, size_t size, mid_sighting *sighting);
 
+/* The Method of that name in a class that cannot be redefined meanwhile; or 0. */
+uintptr_t midp_find_method(const struct layout *layout, uintptr_t klass, const char *name,
+                           const char *signature);
+
 /* The pointer in a field of a struct; or 0 if that cannot be a struct's address. */
 static inline uintptr_t follow(uintptr_t address, uintptr_t field)
 {

@@ -14,23 +14,13 @@
 #define INSTANCE_FIELD_TAG 2
 #define LARGEST_FIELD_OFFSET 1024
 
-static bool is_text(struct range symbol, const char *text)
-{
-    return symbol.size == strlen(text) && peek_equal(symbol.start, (uintptr_t)text, symbol.size);
-}
-
 /* A native method's function is in the word after its Method. */
 static uintptr_t find_function(const struct layout *layout, uintptr_t klass)
 {
-    const uintptr_t array = peek(klass + layout->klass.methods);
-    for (int32_t i = peek32(array + layout->method_array.length); i-- > 0;) {
-        const uintptr_t address = peek_slot(array + layout->method_array.first, i);
-        struct method method;
-        if (midp_method_read(layout, address, false, &method) && is_text(method.name, GET_LONG) &&
-            is_text(method.signature, GET_LONG_SIGNATURE) && method.modifiers & MODIFIER_NATIVE)
-            return peek(address + layout->method.size);
-    }
-    return 0;
+    const uintptr_t method = midp_find_method(layout, klass, GET_LONG, GET_LONG_SIGNATURE);
+    return method && peek16(method + layout->method.access_flags) & MODIFIER_NATIVE
+               ? peek(method + layout->method.size)
+               : 0;
 }
 
 static bool open_unsafe(JNIEnv *jni, const struct layout *layout, const char *name,

@@ -29,7 +29,7 @@ static bool recall_part(const struct site_memo *memo, uintptr_t pc, size_t first
     frames->count = count;
     for (size_t i = 0; i < frames_from(first, count); i++) {
         frames->ids[first + i] = READ(memo, ids[i]);
-        frames->locations[first + i] = READ(memo, locations[i]);
+        frames->locations[first + i] = READ(memo, locations[i]) - 1;
     }
     if (first == 0)
         frames->nmethod = noted;
@@ -68,7 +68,7 @@ IN_SIGHTING void midp_site_note(struct site_memos *memos, uintptr_t pc,
         WRITE(memo, count, (uint8_t)frames->count);
         for (size_t i = 0; i < frames_from(first, frames->count); i++) {
             WRITE(memo, ids[i], frames->ids[first + i]);
-            WRITE(memo, locations[i], (uint16_t)frames->locations[first + i]);
+            WRITE(memo, locations[i], (uint16_t)(frames->locations[first + i] + 1));
         }
         seqlock_end_write(&memo->sequence);
     }

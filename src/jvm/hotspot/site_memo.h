@@ -49,7 +49,7 @@ struct site_memo {
     uint32_t frame_size;
     uint8_t first, count; /* the index of ids[0] among the site's frames, and their number */
     uint8_t compiler;
-    uint16_t locations[FRAMES_IN_MEMO];
+    uint16_t locations[FRAMES_IN_MEMO]; /* plus 1 */
     mid_id ids[FRAMES_IN_MEMO];
 };
 

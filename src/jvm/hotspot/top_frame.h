@@ -4,7 +4,10 @@
 
 #include "jvm/hotspot/frames.h"
 
-/* Walks from there to the bottom. False if no guess leads there. It is in the CPU's folder. */
+/* Walks from there to the bottom. False if that fails. It is in the CPU's folder. */
 bool midp_walk_from_registers(struct walk *walk, const void *ucontext);
+
+/* Whether some register seems to point to a JavaCallWrapper, as when the JVM is calling Java. */
+bool midp_has_call_wrapper_at_hand(const struct walk *walk, const void *ucontext);
 
 #endif

@@ -2,8 +2,9 @@
 #include "jvm/hotspot/unwind.h"
 
 #include "base/hot.h"
+#include "jvm/hotspot/heap_frames.h"
 
-/* A guess that has led through so many frames is right, though the bottom has not been seen. */
+/* A top frame that has led through so many others is right, though the bottom has not been seen. */
 #define CONVINCING_STEPS 16
 
 #define INTERPRETED_AT_ONCE 16
@@ -14,53 +15,6 @@ enum step {
     STEP_OVER_STUB,
     STEP_DONE,
 };
-
-IN_SAMPLING bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t bcp)
-{
-    const struct layout *layout = walk->layout;
-    uintptr_t method = peek_slot(fp, SLOT_METHOD);
-    if (!could_be_pointer(method))
-        return false;
-    uintptr_t const_method = peek(method + layout->method.const_method);
-    if (!could_be_pointer(const_method))
-        return false;
-    struct range code = {const_method + layout->const_method.size,
-                         peek16(const_method + layout->const_method.code_size)};
-    if (!range_has(code, bcp))
-        bcp = peek_slot(fp, layout->bcp_slot);
-    if (code.size == 0) {
-        add_frame(walk, method, -1, MID_FRAME_NATIVE);
-        return bcp == 0 || bcp == code.start;
-    }
-    /* During a collection JDK 8 keeps an index there. */
-    uintptr_t location = bcp < code.size ? bcp : bcp - code.start;
-    add_frame(walk, method, (int32_t)location, MID_FRAME_INTERPRETED);
-    return location < code.size;
-}
-
-IN_SAMPLING bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t offset,
-                                   bool only_outermost)
-{
-    const struct scopes scopes = scopes_of(walk->layout, blob.address);
-    while (offset != 0) {
-        struct scope scope = read_scope(walk->layout, scopes, offset);
-        if (scope.caller == 0 || !only_outermost)
-            add_frame(walk, scope.method, scope.location,
-                      scope.caller ? MID_FRAME_INLINED : compiler_of(walk->layout, blob.address));
-        if (scope.caller == 0)
-            return scope.method == method_of(walk->layout, blob);
-        /* A caller's scope is written first, which also bounds this loop. */
-        offset = scope.caller < offset && scope.method ? scope.caller : 0;
-    }
-    return false;
-}
-
-IN_SAMPLING bool midp_is_entry_frame(const struct walk *walk, uintptr_t fp)
-{
-    /* A JavaCallWrapper is on the stack, and starts with its thread. */
-    uintptr_t wrapper = peek_slot(fp, SLOT_CALL_WRAPPER);
-    return wrapper > fp && range_has(walk->stack, wrapper) && peek(wrapper) == walk->thread;
-}
 
 static IN_SAMPLING enum step step_to_anchor(struct walk *walk, uintptr_t anchor,
                                             struct frame *frame)
@@ -79,11 +33,12 @@ static IN_SAMPLING enum step step_to_anchor(struct walk *walk, uintptr_t anchor,
 
 static enum step step_over_entry(struct walk *walk, struct frame *frame)
 {
-    if (frame->fp < frame->sp || !range_has(walk->stack, frame->fp) ||
-        !midp_is_entry_frame(walk, frame->fp))
+    if (frame->fp < frame->sp || !range_has(walk->stack, frame->fp))
         return STEP_FAILED;
-    uintptr_t wrapper = peek_slot(frame->fp, SLOT_CALL_WRAPPER);
-    return step_to_anchor(walk, wrapper + walk->layout->call_wrapper.anchor, frame);
+    const uintptr_t wrapper = peek_slot(frame->fp, SLOT_CALL_WRAPPER);
+    return wrapper > frame->fp && is_call_wrapper(walk, wrapper)
+               ? step_to_anchor(walk, wrapper + walk->layout->call_wrapper.anchor, frame)
+               : STEP_FAILED;
 }
 
 static enum step step_over_upcall(struct walk *walk, struct blob blob, struct frame *frame)
@@ -120,28 +75,10 @@ static void prefetch_interpreted(const struct walk *walk, struct frame frame)
 static enum step step_over_interpreted(struct walk *walk, struct frame *frame)
 {
     if (frame->fp <= frame->sp || !range_has(walk->stack, frame->fp) ||
-        !midp_add_interpreted(walk, frame->fp, 0))
+        !add_interpreted_at(walk, frame->fp))
         return STEP_FAILED;
     *frame = caller_of_interpreted(frame->fp);
     return STEP_TO_CALLER;
-}
-
-IN_SAMPLING bool midp_add_site(struct walk *walk, struct blob blob, struct site site)
-{
-    if (walk->new_site_count < MOST_NEW_SITES)
-        walk->new_sites[walk->new_site_count++] = (struct new_site){
-            site.pc, blob.address, site.scope, (uint32_t)walk->count, site.compile_id};
-    return midp_add_compiled(walk, blob, site.scope, false);
-}
-
-static bool add_compiled_caller(struct walk *walk, struct blob blob, struct frame frame,
-                                bool called_java)
-{
-    const struct layout *layout = walk->layout;
-    if (is_past_code(layout, blob, frame.pc))
-        frame.pc = peek(frame.sp + (uint32_t)peek32(blob.address + layout->nmethod.original_pc));
-    const struct site site = midp_find_site(layout, blob.address, frame.pc);
-    return (site.pc == frame.pc || !called_java) && midp_add_site(walk, blob, site);
 }
 
 static enum step step_by_size(const struct walk *walk, struct frame *frame, uintptr_t size,
@@ -153,59 +90,38 @@ static enum step step_by_size(const struct walk *walk, struct frame *frame, uint
     return step;
 }
 
-IN_SAMPLING uintptr_t midp_add_from_memo(struct walk *walk, uintptr_t pc, uintptr_t sp)
+/* `frame` is the first one beyond a continuation's frames on the stack. */
+static enum step step_through_heap(struct walk *walk, struct frame *frame, bool is_thawing)
 {
-    struct site_frames frames;
-    if (walk->erases_memos)
-        midp_site_erase(walk->memos, pc);
-    if (!walk->memos || walk->erases_memos || sp % FRAME_ALIGNMENT != 0 ||
-        walk->count > MOST_RECALLED_FRAMES - MOST_SITE_FRAMES ||
-        !midp_site_recall(walk->memos, pc, &frames))
-        return 0;
-    /* The caller's memo is then fetched while this nmethod is. */
-    if (range_has(walk->stack, sp + frames.frame_size))
-        prefetch_site_memo(walk->memos, caller_at(sp + frames.frame_size).pc);
-    if (!is_same_nmethod(frames.nmethod, marks_of_nmethod(walk->layout, frames.nmethod.address)))
-        return 0;
-    for (size_t i = 0; i < frames.count; i++) {
-        walk->are_ids[walk->count / 64] |= UINT64_C(1) << walk->count % 64;
-        add_frame(walk, frames.ids[i], frames.locations[i],
-                  i + 1 < frames.count ? MID_FRAME_INLINED : frames.compiler);
-    }
-    return frames.frame_size;
+    const size_t count = walk->count;
+    if (midp_add_heap_frames(walk, frame, is_thawing))
+        return STEP_TO_CALLER;
+    forget_frames_from(walk, count);
+    walk->outcome = MID_HOTSPOT_CUT_AT_CONTINUATION;
+    walk->return_barrier = frame->pc;
+    return STEP_DONE;
 }
 
 static enum step step_over_blob(struct walk *walk, struct frame *frame, bool called_java)
 {
-    const uintptr_t recalled_size = midp_add_from_memo(walk, frame->pc, frame->sp);
+    const bool is_aligned = frame->sp % FRAME_ALIGNMENT == 0;
+    const uintptr_t recalled_size = is_aligned ? midp_add_from_memo(walk, frame->pc, frame->sp) : 0;
     if (recalled_size)
         return step_by_size(walk, frame, recalled_size, STEP_TO_CALLER);
     const struct blob blob = midp_find_blob(walk->layout, frame->pc);
-    switch (blob.kind) {
-    case BLOB_COMPILED:
-        if (frame->sp % FRAME_ALIGNMENT != 0 ||
-            !add_compiled_caller(walk, blob, *frame, called_java))
-            return STEP_FAILED;
-        break;
-    case BLOB_NATIVE:
-        add_frame(walk, method_of(walk->layout, blob), -1, MID_FRAME_NATIVE);
-        break;
-    case BLOB_UPCALL:
+    const uintptr_t size = blob.address ? frame_size(walk->layout, blob) : 0;
+    if (is_java(blob))
+        return is_aligned && midp_add_caller(walk, blob, *frame, called_java)
+                   ? step_by_size(walk, frame, size, STEP_TO_CALLER)
+                   : STEP_FAILED;
+    if (blob.kind == BLOB_UPCALL)
         return step_over_upcall(walk, blob, frame);
-    case BLOB_STUB:
-        if (called_java && midp_is_return_barrier(frame->pc)) {
-            walk->outcome = MID_HOTSPOT_CUT_AT_CONTINUATION;
-            return STEP_DONE;
-        }
-        /* No other stub calls Java. */
-        if (called_java)
-            return STEP_FAILED;
-        break;
-    default:
+    if (blob.kind != BLOB_STUB)
         return STEP_FAILED;
-    }
-    return step_by_size(walk, frame, frame_size(walk->layout, blob),
-                        is_java(blob) ? STEP_TO_CALLER : STEP_OVER_STUB);
+    if (midp_entry_field_loaded_at(frame->pc))
+        return step_through_heap(walk, frame, false);
+    /* No other stub calls Java. */
+    return called_java ? STEP_FAILED : step_by_size(walk, frame, size, STEP_OVER_STUB);
 }
 
 IN_SAMPLING bool midp_unwind(struct walk *walk, struct frame frame, bool called_java)
@@ -237,5 +153,18 @@ IN_SAMPLING bool midp_unwind(struct walk *walk, struct frame frame, bool called_
 bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
 {
     struct frame frame;
-    return step_to_anchor(walk, anchor, &frame) == STEP_DONE || midp_unwind(walk, frame, false);
+    if (step_to_anchor(walk, anchor, &frame) == STEP_DONE)
+        return true;
+    /* A freeze moves the anchor's sp to the entry first, while its pc is still a frozen frame's. */
+    if (frame.sp == innermost_entry(walk))
+        return midp_add_continuation_entry(walk, frame.sp, &frame) &&
+               midp_unwind(walk, frame, true);
+    return midp_unwind(walk, frame, false);
+}
+
+bool midp_unwind_thawing(struct walk *walk, uintptr_t sp)
+{
+    struct frame frame = {.sp = sp};
+    return step_through_heap(walk, &frame, true) == STEP_DONE ? false
+                                                              : midp_unwind(walk, frame, true);
 }

@@ -14,19 +14,13 @@ bool midp_unwind(struct walk *walk, struct frame frame, bool called_java);
 /* Walks to the bottom from a JavaFrameAnchor, which the JVM sets when it leaves Java. */
 bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor);
 
-/* Adds the method of an interpreted frame. `bcp` is tried before the one that it has saved. */
-bool midp_add_interpreted(struct walk *walk, uintptr_t fp, uintptr_t bcp);
+/* From where a continuation's frames are between the stack and the heap. `sp` is the thread's. */
+bool midp_unwind_thawing(struct walk *walk, uintptr_t sp);
 
-/* Adds a scope of compiled code, and those into which it is inlined. */
-bool midp_add_compiled(struct walk *walk, struct blob blob, uint32_t scope, bool only_outermost);
-
-/* Adds the scopes of a site, and gives the site a memo. */
-bool midp_add_site(struct walk *walk, struct blob blob, struct site site);
-
-/* Adds the IDs at a site, for a frame at `sp`, and returns the frame's size; 0 without a memo. */
-uintptr_t midp_add_from_memo(struct walk *walk, uintptr_t pc, uintptr_t sp);
-
-/* Whether that is the frame by which the JVM calls Java. */
-bool midp_is_entry_frame(const struct walk *walk, uintptr_t fp);
+/* A JavaCallWrapper, by which the JVM calls Java, is on the stack and starts with its thread. */
+static inline bool is_call_wrapper(const struct walk *walk, uintptr_t address)
+{
+    return range_has(walk->stack, address) && peek(address) == walk->thread;
+}
 
 #endif

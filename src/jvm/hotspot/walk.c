@@ -5,8 +5,6 @@
 #include "jvm/hotspot/top_frame.h"
 #include "jvm/hotspot/unwind.h"
 
-#include <signal.h>
-
 #define THREAD_IN_JAVA 8
 
 static bool find_thread(struct walk *walk)
@@ -28,42 +26,48 @@ static bool anchor_is_usable(const struct layout *layout, uintptr_t anchor, cons
     return sp && (peek(anchor + layout->anchor.pc) || interrupted_sp(ucontext) < sp);
 }
 
-/* In the JVM's own handler of a fault, another would end the process. */
-static bool interrupted_a_fault(const void *ucontext)
+static bool walk_frames(struct walk *walk, const void *ucontext)
 {
-    const sigset_t *blocked = &((const ucontext_t *)ucontext)->uc_sigmask;
-    return sigismember(blocked, SIGSEGV) || sigismember(blocked, SIGBUS);
+    const struct layout *layout = walk->layout;
+    const uintptr_t anchor = walk->thread + layout->thread.anchor;
+    const int32_t state = peek32(walk->thread + layout->thread.state);
+    if (state == THREAD_IN_JAVA && !(ucontext && anchor_is_usable(layout, anchor, ucontext)))
+        return ucontext && midp_walk_from_registers(walk, ucontext);
+    /* Around a call of Java, the JVM moves the anchor to a wrapper while it is not yet in Java. */
+    if (ucontext && !peek(anchor + layout->anchor.sp) &&
+        midp_has_call_wrapper_at_hand(walk, ucontext) && midp_walk_from_registers(walk, ucontext))
+        return true;
+    forget_frames_from(walk, 0);
+    return midp_unwind_anchor(walk, anchor);
 }
 
 static mid_hotspot_outcome walk_thread(struct walk *walk, const void *ucontext)
 {
     const struct layout *layout = walk->layout;
-    if (ucontext && interrupted_a_fault(ucontext))
-        return MID_HOTSPOT_NOT_WALKABLE;
     if (!find_thread(walk))
         return MID_HOTSPOT_NOT_JAVA_THREAD;
     if (peek(walk->thread + layout->thread.deoptimized_frames))
         return MID_HOTSPOT_DEOPTIMIZING;
 
-    uintptr_t anchor = walk->thread + layout->thread.anchor;
-    const bool has_anchor = peek32(walk->thread + layout->thread.state) != THREAD_IN_JAVA ||
-                            (ucontext && anchor_is_usable(layout, anchor, ucontext));
-    const bool walked = has_anchor ? midp_unwind_anchor(walk, anchor)
-                                   : ucontext && midp_walk_from_registers(walk, ucontext);
-    if (!walked)
+    if (!walk_frames(walk, ucontext))
         return MID_HOTSPOT_NOT_WALKABLE;
     if (walk->count > walk->capacity)
         return MID_HOTSPOT_CUT_AT_CAPACITY;
-    return walk->count > 0 ? walk->outcome : MID_HOTSPOT_NO_JAVA_FRAME;
+    if (walk->count > 0)
+        return walk->outcome;
+    return walk->outcome == MID_HOTSPOT_WHOLE ? MID_HOTSPOT_NO_JAVA_FRAME
+                                              : MID_HOTSPOT_NOT_WALKABLE;
 }
 
 IN_SAMPLING void midp_walk(struct walk *walk, const void *ucontext)
 {
     walk->layout = &walk->jvm->layout;
     forget_frames_from(walk, 0);
+    walk->is_leaf_inexact = false;
     walk->outcome = walk_thread(walk, ucontext);
     if (walk->outcome == MID_HOTSPOT_CUT_AT_CAPACITY)
         forget_frames_from(walk, walk->capacity);
     else if (walk->outcome == MID_HOTSPOT_NOT_WALKABLE)
         forget_frames_from(walk, 0);
+    walk->is_leaf_inexact &= walk->count > 0;
 }

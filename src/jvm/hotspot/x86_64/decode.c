@@ -3,155 +3,228 @@
 #include "base/hot.h"
 
 /*
- * What follows each opcode:
+ * What follows each opcode, in the maps of one and of two bytes:
  *
- *   .  nothing         m  a ModRM operand       p  it is a prefix   V  a vector prefix
- *   b  a byte          B  ModRM and a byte      r  it is REX        x  the path ends, or is unknown
- *   z  2 or 4 bytes    Z  ModRM and 2 or 4      v  2, 4 or 8 bytes  2  an opcode of the next map
+ *   .  nothing        m  ModRM               p  it is a prefix    V  a vector prefix
+ *   b  a byte         B  ModRM and a byte    r  it is REX         x  it is unknown, or fatal
+ *   z  2 or 4 bytes   Z  ModRM and 2 or 4    v  2, 4 or 8 bytes   2  an opcode of the next map
+ *
+ * And which registers it writes. A capital means a byte, where 4 to 7 can be ah to bh:
+ *
+ *   .  none    g  `reg`    e  `rm`    x  both    a  rax    s  rax, rcx, rdx, rsi, rdi and `rm`
+ *   ?  that depends on more than the opcode
  */
-static const char one_byte_map[] = "mmmmbzxxmmmmbzx2"
-                                   "mmmmbzxxmmmmbzxx"
-                                   "mmmmbzpxmmmmbzpx"
-                                   "mmmmbzpxmmmmbzpx"
-                                   "rrrrrrrrrrrrrrrr"
-                                   "................"
-                                   "xxVmppppzZbB...."
-                                   "bbbbbbbbbbbbbbbb"
-                                   "BZxBmmmmmmmmmmmm"
-                                   "..........x....."
-                                   "xxxx....bz......"
-                                   "bbbbbbbbvvvvvvvv"
-                                   "BBxxVVBZxxxxxxxx"
-                                   "mmmmxxx.mmmmmmmm"
-                                   "bbbbxxxxzzxbxxxx"
-                                   "pxppx.mm......mm";
-static const char two_byte_map[] = "mxxxxxxxxxxxxmxx"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "xxxxxxxxmmmmmmmm"
-                                   "x.xxxxxx2x2xxxxx"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "BBBBmmm.mmmmmmmm"
-                                   "zzzzzzzzzzzzzzzz"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "xx.mBmxxxxxmBmmm"
-                                   "mmmmmmmmmxBmmmmm"
-                                   "mmBmBBBm........"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "mmmmmmmmmmmmmmmm"
-                                   "mmmmmmmmmmmmmmmx";
-_Static_assert(sizeof one_byte_map == 257 && sizeof two_byte_map == 257, "one for each opcode");
+/* clang-format off */
+static const char forms[2][257] = {
+    "mmmmbzxxmmmmbzx2" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
+    "rrrrrrrrrrrrrrrr" "................" "xxVmppppzZbB...." "bbbbbbbbbbbbbbbb"
+    "BZxBmmmmmmmmmmmm" "..........x....." "xxxx....bz......" "bbbbbbbbvvvvvvvv"
+    "BBx.VVBZx.xxxxxx" "mmmmxxx.mmmmmmmm" "bbbbxxxxzzxbxxxx" "pxppx.mm......mm",
 
-#define REX_WIDE 0x48
-#define MODRM_ADD_TO_RSP 0xC4
-#define MODRM_SUBTRACT_FROM_RSP 0xEC
-/* ModRM and SIB for rsp from rsp, before a displacement of one byte, and of four. */
-#define LEA_RSP_NEAR 0x2464
-#define LEA_RSP_FAR 0x24A4
+    "mmxxx.xxxxxxxmxx" "mmmmmmmmmmmmmmmm" "xxxxxxxxmmmmmmmm" "x.xxxxxx2x2xxxxx"
+    "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "BBBBmmm.mmmmmmmm"
+    "zzzzzzzzzzzzzzzz" "mmmmmmmmmmmmmmmm" "xx.mBmxxxxxmBmmm" "mmmmmmmmmxBmmmmm"
+    "mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmx",
+};
+static const char writes[2][257] = {
+    "EeGgaa..EeGgaa.." "EeGgaa..EeGgaa.." "EeGgaa..EeGgaa.." "EeGgaa.........."
+    "................" "........gggggggg" "...g.....g.gssss" "................"
+    "??.?..XxEeGgeg.e" "????????as.....a" "....ssss..ssssss" "GGGGGGGGgggggggg"
+    "Ee....Ee........" "EeEe...a.......a" "sss............." "......??......??",
+
+    "e?...?.........." "................" "............gg.." ".s.............."
+    "gggggggggggggggg" "g..............." "................" "........??....?."
+    "................" "EEEEEEEEEEEEEEEE" "..?.ee.....eee.g" "ss.e..ggg.eegggg"
+    "Xx...g.sgggggggg" ".......g........" "................" "................",
+};
+/* clang-format on */
+
+#define REX_WIDE 8
+#define REX_REG 4
+#define REX_INDEX 2
+#define REX_BASE 1
 #define KNOWN_VECTOR_MAPS 0x6E /* 1, 2, 3, 5 and 6. APX's 4 has immediates, and pushes. */
 #define MOST_PREFIXES 14
+#define BIT(number) (1U << (number))
+#define WRITTEN_BY_STRINGS (BIT(RAX) | BIT(RCX) | BIT(RDX) | BIT(RSI) | BIT(RDI))
 
 struct decoder {
     uintptr_t at;
     uint8_t rex;
-    bool is_short; /* its operands have 16 bits */
+    uint8_t size_prefix, repeat_prefix; /* or what a vector prefix has in their place */
+    uint8_t third;                      /* a vector prefix's register */
+    bool is_vector;
 };
 
-static void skip_modrm(struct decoder *decoder)
+static uint8_t extended(const struct decoder *decoder, unsigned bits, unsigned rex_bit)
+{
+    return (uint8_t)((bits & 7) | (decoder->rex & rex_bit ? 8 : 0));
+}
+
+static int64_t read_signed(struct decoder *decoder, unsigned size)
+{
+    const uintptr_t at = decoder->at;
+    decoder->at += size;
+    return size == 1   ? (int8_t)peek8(at)
+           : size == 2 ? (int16_t)peek16(at)
+           : size == 4 ? peek32(at)
+                       : (int64_t)peek(at);
+}
+
+static void read_modrm(struct decoder *decoder, struct instruction *decoded)
 {
     const uint8_t modrm = peek8(decoder->at++);
     const unsigned mode = modrm >> 6;
-    if (mode == 3)
+    decoded->reg = extended(decoder, modrm >> 3, REX_REG);
+    if (mode == 3) {
+        decoded->rm = extended(decoder, modrm, REX_BASE);
         return;
-    const unsigned base = (modrm & 7) == 4 ? peek8(decoder->at++) & 7U : modrm & 7U;
-    if (mode != 0 || base == 5)
-        decoder->at += mode == 1 ? 1 : 4;
-}
-
-/* Gives the address after the instruction, or 0. */
-static IN_SAMPLING uintptr_t skip_operands(struct decoder *decoder, char form)
-{
-    const bool is_long = (decoder->rex & REX_WIDE) == REX_WIDE;
-    const uintptr_t wide = decoder->is_short && !is_long ? 2 : 4;
-    if (form == 'm' || form == 'B' || form == 'Z')
-        skip_modrm(decoder);
-    if (form == 'b' || form == 'B')
-        return decoder->at + 1;
-    if (form == 'z' || form == 'Z' || form == 'v')
-        return decoder->at + (form == 'v' && is_long ? 8 : wide);
-    return form == 'm' || form == '.' ? decoder->at : 0;
-}
-
-/* The maps are numbered as in a vector prefix. */
-static IN_SAMPLING uintptr_t skip_in_map(struct decoder *decoder, unsigned map)
-{
-    const uint8_t opcode = peek8(decoder->at++);
-    if (map == 1 && two_byte_map[opcode] == '2') {
-        map = opcode == 0x38 ? 2 : 3;
-        decoder->at++;
     }
-    if (map == 1)
-        return skip_operands(decoder, two_byte_map[opcode]);
-    return skip_operands(decoder, map == 3 ? 'B' : 'm');
+    const bool has_sib = (modrm & 7) == RSP;
+    const uint8_t sib = has_sib ? peek8(decoder->at++) : RSP << 3 | (modrm & 7);
+    const uint8_t index = has_sib ? extended(decoder, sib >> 3, REX_INDEX) : RSP;
+    const bool lacks_base = mode == 0 && (sib & 7) == RBP;
+    decoded->base = !lacks_base ? extended(decoder, sib, REX_BASE) : has_sib ? NO_REGISTER : RIP;
+    decoded->index = index == RSP ? NO_REGISTER : index;
+    decoded->scale_shift = sib >> 6;
+    if (mode != 0 || lacks_base)
+        decoded->displacement = (int32_t)read_signed(decoder, mode == 1 ? 1 : 4);
 }
 
-static uintptr_t skip_vector(struct decoder *decoder, uint8_t prefix)
+/* Gives the map. Such a prefix has REX's bits and its register inverted. */
+static unsigned read_vector_prefix(struct decoder *decoder, uint8_t prefix)
 {
-    const unsigned map = prefix == 0xC5 ? 1 : peek8(decoder->at) & 7U;
+    const uint8_t first = peek8(decoder->at),
+                  last = prefix == 0xC5 ? first : peek8(decoder->at + 1);
     decoder->at += prefix == 0xC5 ? 1 : prefix == 0xC4 ? 2 : 3;
-    return KNOWN_VECTOR_MAPS >> map & 1 ? skip_in_map(decoder, map) : 0;
+    decoder->is_vector = true;
+    decoder->rex = ~first >> 5 & (prefix == 0xC5 ? REX_REG : 7);
+    decoder->third = ~last >> 3 & 15;
+    decoder->repeat_prefix = (last & 3) == 2 ? 0xF3 : (last & 3) == 3 ? 0xF2 : 0;
+    return prefix == 0xC5 ? 1 : first & 7U;
 }
 
-/* After the opcode of a one-byte instruction. */
-static struct instruction decode_plain(struct decoder *decoder, uint8_t opcode)
+/* Gives its form. */
+static char read_opcode(struct decoder *decoder, struct instruction *decoded)
 {
-    const uintptr_t operands = decoder->at;
-    const uint8_t modrm = peek8(operands), extension = modrm >> 3 & 7;
-    struct instruction decoded = {skip_operands(decoder, one_byte_map[opcode]), 0};
-    if ((opcode >= 0x50 && opcode <= 0x57) || opcode == 0x68 || opcode == 0x6A || opcode == 0x9C ||
-        (opcode == 0xFF && extension == 6)) {
-        decoded.added_to_sp = -WORD;
-    } else if ((opcode >= 0x58 && opcode <= 0x5F) || opcode == 0x8F || opcode == 0x9D) {
-        decoded.added_to_sp = WORD;
-    } else if ((opcode == 0x81 || opcode == 0x83) && decoder->rex == REX_WIDE) {
-        const intptr_t amount = opcode == 0x83 ? (int8_t)peek8(operands + 1) : peek32(operands + 1);
-        decoded.added_to_sp =
-            amount * ((modrm == MODRM_ADD_TO_RSP) - (modrm == MODRM_SUBTRACT_FROM_RSP));
-    } else if (opcode == 0x8D && decoder->rex == REX_WIDE && peek16(operands) == LEA_RSP_NEAR) {
-        decoded.added_to_sp = (intptr_t)(int8_t)peek8(operands + 2);
-    } else if (opcode == 0x8D && decoder->rex == REX_WIDE && peek16(operands) == LEA_RSP_FAR) {
-        decoded.added_to_sp = peek32(operands + 2);
-    } else if (opcode == 0xE9 || opcode == 0xEB) { /* jmp */
-        const int32_t distance = opcode == 0xEB ? (int8_t)peek8(operands) : peek32(operands);
-        decoded.next += distance > 0 ? (uintptr_t)distance : 0;
-    } else if (opcode == 0xFF && (extension == 4 || extension == 5)) { /* an indirect one */
-        decoded.next = 0;
-    } else if ((opcode == 0xF6 || opcode == 0xF7) && extension == 0) { /* test has an immediate */
-        decoded.next = skip_operands(decoder, opcode == 0xF6 ? 'b' : 'z');
+    const uintptr_t start = decoder->at;
+    uint8_t byte = peek8(decoder->at++);
+    for (; forms[0][byte] == 'p' || forms[0][byte] == 'r'; byte = peek8(decoder->at++)) {
+        if (decoder->at - start > MOST_PREFIXES)
+            return 'x';
+        decoder->rex = forms[0][byte] == 'r' ? byte : 0;
+        decoder->size_prefix |= byte == 0x66;
+        decoder->repeat_prefix = byte == 0xF2 || byte == 0xF3 ? byte : decoder->repeat_prefix;
     }
-    return decoded;
+    unsigned map =
+        forms[0][byte] == 'V' ? read_vector_prefix(decoder, byte) : forms[0][byte] == '2';
+    if (decoder->is_vector && !(KNOWN_VECTOR_MAPS >> map & 1))
+        return 'x';
+    if (map > 0)
+        byte = peek8(decoder->at++);
+    if (map == 1 && forms[1][byte] == '2') {
+        map = byte == 0x38 ? 2 : 3;
+        byte = peek8(decoder->at++);
+    }
+    decoded->opcode = (uint16_t)IN_MAP(map, byte);
+    return map <= 1 ? forms[map][byte] : map == 3 ? 'B' : 'm';
 }
 
-IN_SAMPLING struct instruction midp_decode(uintptr_t pc)
+static unsigned bit_of(const struct decoder *decoder, unsigned number, bool is_byte)
+{
+    return number == NO_REGISTER ? 0 : BIT(is_byte && !decoder->rex ? number & 3 : number);
+}
+
+/* For '?', and for the maps of three bytes. */
+static unsigned written_by_rare(const struct decoder *decoder, const struct instruction *decoded)
+{
+    const unsigned opcode = decoded->opcode, extension = decoded->reg & 7U;
+    const bool is_byte = opcode == 0x80 || opcode == 0xF6 || opcode == 0xFE;
+    const unsigned reg = BIT(decoded->reg), rm = bit_of(decoder, decoded->rm, is_byte);
+    switch (opcode) {
+    case 0x80 ... 0x83: /* 7 compares */
+        return extension == 7 ? 0 : rm;
+    case 0x90 ... 0x97: /* xchg with rax; so is nop */
+        return decoded->reg == RAX ? 0 : reg | BIT(RAX);
+    case 0xF6 ... 0xF7: /* test, not, neg, and multiplying and dividing */
+        return extension < 2 ? 0 : extension < 4 ? rm : BIT(RAX) | BIT(RDX);
+    case 0xFE ... 0xFF: /* inc and dec */
+        return extension < 2 ? rm : 0;
+    case IN_MAP(1, 0x01): /* xgetbv, rdtscp */
+    case IN_MAP(1, 0xA2): /* cpuid */
+        return BIT(RAX) | BIT(RCX) | BIT(RDX) | (opcode == IN_MAP(1, 0xA2) ? BIT(RBX) : 0);
+    case IN_MAP(1, 0x05): /* syscall */
+        return BIT(RAX) | BIT(RCX) | BIT(R11);
+    case IN_MAP(1, 0x78)... IN_MAP(1, 0x79): /* a number's conversion */
+        return decoder->repeat_prefix ? reg : 0;
+    case IN_MAP(1, 0x7E): /* movd and movq */
+        return decoder->repeat_prefix ? 0 : rm;
+    case IN_MAP(2, 0xF0)... IN_MAP(2,
+                                   0xFF): /* crc32, adcx, and BMI. blsr and mulx write the third. */
+        if (opcode == IN_MAP(2, 0xF3))
+            return BIT(decoder->third);
+        return reg | (opcode == IN_MAP(2, 0xF6) && decoder->is_vector ? BIT(decoder->third) : 0);
+    case IN_MAP(3, 0x14)... IN_MAP(3, 0x17): /* pextr */
+        return rm;
+    case IN_MAP(3, 0x61): /* pcmpestri */
+    case IN_MAP(3, 0x63): /* pcmpistri */
+        return BIT(RCX);
+    case IN_MAP(3, 0xF0): /* rorx */
+        return reg;
+    default:
+        return 0;
+    }
+}
+
+static unsigned written_by(const struct decoder *decoder, const struct instruction *decoded)
+{
+    const unsigned map = decoded->opcode >> 8, byte = decoded->opcode & 0xFF;
+    /* With a vector prefix the rows of cmov and set are of masks, and only kmov has a register. */
+    if (decoder->is_vector && map == 1 && (byte >> 4 == 4 || byte >> 4 == 9))
+        return byte == 0x93 ? BIT(decoded->reg) : 0;
+    const char what = map <= 1 ? writes[map][byte] : '?';
+    const bool is_byte = what >= 'A' && what <= 'Z';
+    const unsigned reg = bit_of(decoder, decoded->reg, is_byte),
+                   rm = bit_of(decoder, decoded->rm, is_byte);
+    switch (is_byte ? what - 'A' + 'a' : what) {
+    case 'g':
+        return reg;
+    case 'e':
+        return rm;
+    case 'x':
+        return reg | rm;
+    case 'a':
+        return BIT(RAX);
+    case 's':
+        return WRITTEN_BY_STRINGS | rm;
+    case '?':
+        return written_by_rare(decoder, decoded);
+    default:
+        return 0;
+    }
+}
+
+IN_SAMPLING void midp_decode(uintptr_t pc, struct instruction *decoded)
 {
     struct decoder decoder = {.at = pc};
-    while (decoder.at - pc <= MOST_PREFIXES) {
-        const uint8_t byte = peek8(decoder.at++);
-        switch (one_byte_map[byte]) {
-        case 'p':
-            decoder.is_short |= byte == 0x66;
-            break;
-        case 'r':
-            decoder.rex = byte;
-            break;
-        case '2':
-            return (struct instruction){skip_in_map(&decoder, 1), 0};
-        case 'V':
-            return (struct instruction){skip_vector(&decoder, byte), 0};
-        default:
-            return decode_plain(&decoder, byte);
-        }
-    }
-    return (struct instruction){0, 0};
+    *decoded = (struct instruction){.rm = NO_REGISTER, .base = NO_REGISTER, .index = NO_REGISTER};
+    char form = read_opcode(&decoder, decoded);
+    /* Zeros are what cannot be read, and each try at that takes a fault. */
+    if (form == 'x' || form == '2' || (decoded->opcode == 0 && peek8(decoder.at) == 0))
+        return;
+    decoded->is_wide = decoder.rex & REX_WIDE;
+    decoded->reg = extended(&decoder, decoded->opcode, REX_BASE);
+    if (form == 'm' || form == 'B' || form == 'Z')
+        read_modrm(&decoder, decoded);
+    if ((decoded->opcode == 0xF6 || decoded->opcode == 0xF7) && (decoded->reg & 7) == 0)
+        form = decoded->opcode == 0xF6 ? 'B' : 'Z'; /* test has an immediate */
+    if (form == 'b' || form == 'B')
+        decoded->immediate = read_signed(&decoder, 1);
+    else if (form == 'v' && decoded->is_wide)
+        decoded->immediate = read_signed(&decoder, 8);
+    else if (form == 'z' || form == 'Z' || form == 'v')
+        decoded->immediate =
+            read_signed(&decoder, decoder.size_prefix && !decoded->is_wide ? 2 : 4);
+    decoded->written = (uint16_t)written_by(&decoder, decoded);
+    decoded->next = decoder.at;
 }

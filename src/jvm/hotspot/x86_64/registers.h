@@ -5,17 +5,38 @@
 #include <stdint.h>
 #include <ucontext.h>
 
+/* As instructions number them. */
+/* clang-format off */
+enum register_number {
+    RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, R12, R13, R14, R15,
+    REGISTER_COUNT,
+    NO_REGISTER = REGISTER_COUNT, RIP, /* only in an instruction's operands */
+};
+/* clang-format on */
+
+/* What HotSpot uses them for. */
+enum {
+    SP = RSP,
+    FP = RBP,
+    THREAD = R15,
+    BCP = R13,        /* in the interpreter */
+    CALLERS_SP = R13, /* on the way into the interpreter */
+    THROWING_PC = RDX /* on the way to an exception's handler */
+};
+
 /* In words from a frame's fp. */
 enum slot {
     SLOT_RETURN = 1,
     SLOT_CALLERS_FP = 0,
-    SLOT_CALLERS_SP = -1, /* this and the next two: of an interpreted frame */
+    SLOT_CALLERS_SP = -1, /* this and the next three: of an interpreted frame */
     SLOT_LAST_SP = -2,    /* 0 unless it is calling Java */
     SLOT_METHOD = -3,
+    SLOT_LOCALS = -7,       /* from JDK 9 on */
     SLOT_CALL_WRAPPER = -6, /* of an entry frame */
 };
 
 #define FRAME_ALIGNMENT 16
+#define RED_ZONE 128 /* bytes below sp that a signal leaves alone */
 
 static inline uintptr_t interrupted_sp(const void *ucontext)
 {

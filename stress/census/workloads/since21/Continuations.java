@@ -46,6 +46,16 @@ final class Continuations {
             }
         };
         add("virtual.monitor", measurement -> Census.beside(contend).surround(() -> onVirtualThread(measurement)), contend);
+        Census.Body wake = () -> {
+            synchronized (LOCK) {
+                LOCK.notify();
+            }
+        };
+        add("virtual.wait", measurement -> Census.beside(wake).surround(() -> onVirtualThread(measurement)), () -> {
+            synchronized (LOCK) {
+                LOCK.wait();
+            }
+        });
         add("virtual.nested", () -> finish(OUTER, () -> calledDeeply(4, 0, () -> {
             Continuation.yield(OUTER);
             finish(INNER, () -> calledDeeply(4, 3, () -> {

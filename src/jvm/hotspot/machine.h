@@ -1,0 +1,109 @@
+/*
+ * A model of the interrupted thread, which runs its next instructions without any effect. It knows
+ * only what can lead to a frame: whole words in registers, on the stack and in the JavaThread.
+ * Signal-safe.
+ */
+#ifndef MIDP_HOTSPOT_MACHINE_H
+#define MIDP_HOTSPOT_MACHINE_H
+
+#include "jvm/hotspot/layout.h"
+
+/* Two values that no address has. */
+#define UNKNOWN (UINTPTR_MAX / 2)
+#define RESULT_OF_CALL (UNKNOWN - 1) /* unknown too */
+
+#define MOST_STORES 64
+
+/* What the last instruction has found of two words. */
+enum equality {
+    NOT_COMPARED,
+    EQUAL,
+    UNEQUAL,
+};
+
+struct registers {
+    uintptr_t pc;
+    uintptr_t of[REGISTER_COUNT];
+    uint32_t store_count; /* of the machine's, so that older registers undo the later stores */
+    bool has_called;      /* since the last return */
+    uint8_t equality;     /* enum equality */
+};
+
+struct machine {
+    struct registers now;
+    struct range stack;
+    uintptr_t thread;
+    bool enters_calls; /* in place of skipping them */
+    struct store {
+        uintptr_t address, value;
+    } stores[MOST_STORES];
+    uintptr_t lowest_dropped, highest_dropped; /* the stores for which there was no room */
+};
+
+/* What an instruction has done. Unless that is said, the pc is at the next one to run. */
+enum move {
+    MOVE_ON,
+    MOVE_BRANCH,     /* not taken, since its condition is false or unknown */
+    MOVE_DUE_BRANCH, /* not taken, though its condition holds */
+    MOVE_JUMP,
+    MOVE_CALL, /* and its return: the callee is skipped */
+    MOVE_RETURN,
+    MOVE_LEAVE,     /* has dropped the frame that was at fp */
+    MOVE_SIGRETURN, /* has gone back to where another signal came */
+    /* These have not changed the pc, since the target is unknown. */
+    MOVE_TO_TABLE,   /* a jump through a table: a switch, or the interpreter's next bytecode */
+    MOVE_TO_RESULT,  /* a jump to what a call has returned: an exception's handler */
+    MOVE_TO_POINTER, /* any other jump: a tail call */
+    MOVE_NOWHERE,
+};
+
+/* The CPU's. `stack` and `thread` are the caller's to set. */
+void midp_machine_start(struct machine *machine, const void *ucontext);
+
+/* The CPU's. `*operand` gets a branch's target, or the fp that MOVE_LEAVE has dropped. */
+enum move midp_machine_step(struct machine *machine, uintptr_t *operand);
+
+static inline bool is_known(uintptr_t value)
+{
+    return value != UNKNOWN && value != RESULT_OF_CALL;
+}
+
+/* The newest store to that address, or NULL. */
+static inline const struct store *find_store(const struct machine *machine, uintptr_t address)
+{
+    for (uint32_t i = machine->now.store_count; i-- > 0;) {
+        if (machine->stores[i].address == address)
+            return &machine->stores[i];
+    }
+    return NULL;
+}
+
+/* For an address on the stack or in the thread. */
+static inline uintptr_t load_word(const struct machine *machine, uintptr_t address)
+{
+    if (address >= machine->lowest_dropped && address <= machine->highest_dropped)
+        return UNKNOWN;
+    const struct store *store = find_store(machine, address);
+    return store ? store->value : peek(address);
+}
+
+/* Below the stack's present end there is only what the model has stored. */
+static inline uintptr_t load_from_stack(const struct machine *machine, uintptr_t address)
+{
+    return range_has(machine->stack, address) || find_store(machine, address)
+               ? load_word(machine, address)
+               : UNKNOWN;
+}
+
+static inline void store_word(struct machine *machine, uintptr_t address, uintptr_t value)
+{
+    if (machine->now.store_count < MOST_STORES) {
+        machine->stores[machine->now.store_count++] = (struct store){address, value};
+        return;
+    }
+    machine->lowest_dropped = address < machine->lowest_dropped ? address : machine->lowest_dropped;
+    machine->highest_dropped =
+        address > machine->highest_dropped ? address : machine->highest_dropped;
+}
+
+#endif
