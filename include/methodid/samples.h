@@ -58,7 +58,8 @@ MID_API mid_agent mid_samples_agent(const mid_samples *samples);
 /* Names a sample that is kept. Never 0, and safe to pass when out of date or to another table. */
 typedef uint64_t mid_kept;
 
-/* Samples are merged if their IDs, locations, labels and kinds are equal. All of it is copied. */
+/* Samples are merged if their IDs, locations, labels, kinds and frame kinds are equal. All of it is
+ * copied. */
 typedef struct mid_sample {
     size_t size;
     const mid_id *ids;        /* leaf first; 0 for an unknown method */
@@ -72,6 +73,8 @@ typedef struct mid_sample {
     /* Optional. The sample is then in every flush until mid_samples_drop(), as a live object's
      * should be, and keeps its names for that long. Gets 0 after a failure. */
     mid_kept *kept;
+    /* Optional: any byte for each ID, such as whether that frame is interpreted or compiled. */
+    const uint8_t *frame_kinds;
 } mid_sample;
 
 /*
@@ -89,13 +92,15 @@ MID_API mid_status mid_samples_drop(mid_samples *samples, mid_kept kept);
 
 /* ---- Flushing ---- */
 
-/* One for each distinct ID and location, valid until the flush returns. Write only `note`. */
+/* One for each distinct ID, location and kind, valid until the flush returns. Write only `note`.
+ * Later versions may add fields at the end. */
 typedef struct mid_sampled_frame {
     const mid_method_info *method; /* a copy, without the handle and the line table */
     mid_id id;
     int32_t location; /* -1 if the sample had none */
     uint32_t line;    /* 0 if none is known */
     uintptr_t note;   /* starts as 0. The visitor may set it, to convert each frame only once */
+    uint8_t kind;     /* from mid_sample.frame_kinds; 0 if the sample had none */
 } mid_sampled_frame;
 
 /* Valid until the visitor returns. */

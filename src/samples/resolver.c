@@ -8,21 +8,29 @@
 #define PLACES_PER_FRAME 4
 #define NEW_FRAMES_AT_ONCE 32
 
-/* Each ID has a frame with no location. The method's copy is in that frame's allocation. */
+/* Each ID has a frame with no location and a kind of 0, whose allocation has the method's copy. */
 #define NO_LOCATION (-1)
 
-static inline size_t home_of(const struct resolver *resolver, mid_id id, int32_t location)
+/* What tells frames apart. */
+struct frame_key {
+    mid_id id;
+    int32_t location;
+    uint8_t kind;
+};
+
+static inline size_t home_of(const struct resolver *resolver, struct frame_key key)
 {
-    const uint64_t key = id ^ id >> 32 ^ (uint64_t)(uint32_t)location << 40;
-    return key * UINT64_C(0x9E3779B97F4A7C15) >> (64 - __builtin_ctzl(resolver->capacity));
+    const uint64_t word =
+        key.id ^ key.id >> 32 ^ (uint64_t)(uint32_t)key.location << 40 ^ (uint64_t)key.kind << 32;
+    return word * UINT64_C(0x9E3779B97F4A7C15) >> (64 - __builtin_ctzl(resolver->capacity));
 }
 
-static inline mid_sampled_frame **place_of(const struct resolver *resolver, mid_id id,
-                                           int32_t location)
+static inline mid_sampled_frame **place_of(const struct resolver *resolver, struct frame_key key)
 {
-    for (size_t at = home_of(resolver, id, location);; at++) {
+    for (size_t at = home_of(resolver, key);; at++) {
         mid_sampled_frame **place = &resolver->known[at & (resolver->capacity - 1)];
-        if (!*place || ((*place)->id == id && (*place)->location == location))
+        if (!*place || ((*place)->id == key.id && (*place)->location == key.location &&
+                        (*place)->kind == key.kind))
             return place;
     }
 }
@@ -39,8 +47,10 @@ static bool grow_index(struct resolver *resolver, size_t count)
     resolver->known = known;
     resolver->capacity = capacity;
     for (size_t i = 0; i < old.capacity; i++) {
-        if (old.known[i])
-            *place_of(resolver, old.known[i]->id, old.known[i]->location) = old.known[i];
+        mid_sampled_frame *frame = old.known[i];
+        if (frame)
+            *place_of(resolver, (struct frame_key){frame->id, frame->location, frame->kind}) =
+                frame;
     }
     free(old.known);
     return true;
@@ -82,23 +92,23 @@ static mid_sampled_frame *copy_method(const mid_method_info *info, mid_id id)
         next = stpcpy(next, text) + 1;
     }
     *copy = bare;
-    *frame = (mid_sampled_frame){copy, id, NO_LOCATION, mid_line_at(info, NO_LOCATION), 0};
+    *frame = (mid_sampled_frame){copy, id, NO_LOCATION, mid_line_at(info, NO_LOCATION), 0, 0};
     return frame;
 }
 
 static mid_sampled_frame *add_frame(struct resolver *resolver, const mid_method_info *info,
-                                    mid_id id, int32_t location)
+                                    struct frame_key key)
 {
-    mid_sampled_frame **owner = place_of(resolver, id, NO_LOCATION);
+    mid_sampled_frame **owner = place_of(resolver, (struct frame_key){key.id, NO_LOCATION, 0});
     if (!*owner) {
-        if (!(*owner = copy_method(info, id)))
+        if (!(*owner = copy_method(info, key.id)))
             return NULL;
         resolver->count++;
     }
-    mid_sampled_frame **place = place_of(resolver, id, location);
+    mid_sampled_frame **place = place_of(resolver, key);
     if (!*place && (*place = malloc(sizeof **place))) {
-        **place =
-            (mid_sampled_frame){(*owner)->method, id, location, mid_line_at(info, location), 0};
+        **place = (mid_sampled_frame){
+            (*owner)->method, key.id, key.location, mid_line_at(info, key.location), 0, key.kind};
         resolver->count++;
     }
     return *place;
@@ -116,9 +126,11 @@ static mid_status begin_patiently(mid_registry *registry, mid_section *section)
     return status;
 }
 
-static int32_t location_at(const struct stack *stack, size_t index)
+static inline struct frame_key key_at(const struct stack *stack, size_t index)
 {
-    return stack->has_locations ? stack_locations(stack)[index] : NO_LOCATION;
+    return (struct frame_key){stack->ids[index],
+                              stack->has_locations ? stack_locations(stack)[index] : NO_LOCATION,
+                              stack->has_frame_kinds ? stack_frame_kinds(stack)[index] : 0};
 }
 
 /* In one batch, whose cache misses overlap. */
@@ -134,8 +146,7 @@ static mid_status add_frames(struct resolver *resolver, const struct stack *stac
     if (status == MID_OK)
         status = mid_resolve_batch(&section, ids, count, infos, sizeof *infos);
     for (size_t i = 0; i < count && status == MID_OK; i++) {
-        resolver->frames[indexes[i]] =
-            add_frame(resolver, &infos[i], ids[i], location_at(stack, indexes[i]));
+        resolver->frames[indexes[i]] = add_frame(resolver, &infos[i], key_at(stack, indexes[i]));
         status = resolver->frames[indexes[i]] ? MID_OK : MID_E_NO_MEMORY;
     }
     mid_read_end(&section);
@@ -147,7 +158,7 @@ mid_status midp_resolve_stack(struct resolver *resolver, const struct stack *sta
     size_t unknown[NEW_FRAMES_AT_ONCE], count = 0;
     mid_status status = make_room(resolver, stack->depth) ? MID_OK : MID_E_NO_MEMORY;
     for (size_t i = 0; i < stack->depth && status == MID_OK; i++) {
-        if (!(resolver->frames[i] = *place_of(resolver, stack->ids[i], location_at(stack, i))))
+        if (!(resolver->frames[i] = *place_of(resolver, key_at(stack, i))))
             unknown[count++] = i;
         if (count == NEW_FRAMES_AT_ONCE || (count > 0 && i + 1 == stack->depth)) {
             status = add_frames(resolver, stack, unknown, count);

@@ -5,8 +5,9 @@
 #define FIRST_OFFSET 8
 #define IDS_AT_ONCE 32
 
-_Static_assert(sizeof(struct node) + sizeof(struct stack) + MID_MAX_LABEL_BYTES + 16 +
-                       MID_MAX_SAMPLE_DEPTH * (sizeof(mid_id) + sizeof(int32_t)) <=
+_Static_assert(sizeof(struct node) + sizeof(struct stack) + MID_MAX_LABEL_BYTES + 24 +
+                       MID_MAX_SAMPLE_DEPTH *
+                           (sizeof(mid_id) + sizeof(int32_t) + sizeof(uint8_t)) <=
                    CHUNK_BYTES,
                "any node fits a chunk");
 

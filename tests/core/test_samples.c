@@ -47,6 +47,8 @@ static bool note_stack(void *context, const mid_sampled_stack *stack)
         const mid_method_info *method = stack->frames[i]->method;
         end += sprintf(end, " %s%s", *method->name ? method->name : "?",
                        method->state == MID_UNLOADED ? "~" : "");
+        if (stack->frames[i]->kind)
+            end += sprintf(end, "^%d", stack->frames[i]->kind);
     }
     seen.weight += stack->weight;
     seen.count += stack->count;
@@ -112,6 +114,41 @@ TEST(samples_merge_only_if_all_is_equal)
                    "7/1 a: m10 m11;8/1 : m10 m11;9/1 : ?;");
     assert_flushed("");
     assert_int_equal(stats_of(registry).capture_misses, 0);
+    close_table();
+}
+
+TEST(frame_kinds_keep_samples_and_frames_apart)
+{
+    open_table((mid_registry_options){0}, 0);
+    const mid_id id = load(registry, 10).ids[0], ids[] = {id, id, id};
+    const int32_t locations[] = {7, 7, 7};
+    const uint8_t kinds[] = {255, 0, 1}, others[] = {255, 0, 2};
+    mid_kept kept;
+    for (int i = 0; i < 2; i++) {
+        assert_ok(ADD(ids, .depth = 3, .weight = 1, .frame_kinds = kinds));
+        assert_ok(ADD(ids, locations, 3, "k", 1, 4, .kept = &kept, .frame_kinds = kinds));
+    }
+    assert_ok(ADD(ids, .depth = 3, .weight = 3, .frame_kinds = others));
+    assert_ok(ADD(ids, .depth = 3, .weight = 4));
+    assert_ok(ADD(ids, locations, 3, "k", 1, 9, .kept = &kept, .frame_kinds = others));
+    assert_flushed("2/2 : m10^255 m10 m10^1;3/1 : m10^255 m10 m10^2;4/1 : m10 m10 m10;"
+                   "8/2 k(kept): m10^255 m10 m10^1;9/1 k(kept): m10^255 m10 m10^2;");
+    close_table();
+}
+
+TEST(frame_kinds_take_a_byte_each_and_a_sample_of_the_first_size_has_none)
+{
+    open_table((mid_registry_options){0}, 0);
+    const mid_id ids[64] = {0};
+    const uint8_t kinds[COUNT_OF(ids)] = {1};
+    mid_sample sample = {offsetof(mid_sample, frame_kinds), ids, .depth = COUNT_OF(ids),
+                         .weight = 1, .frame_kinds = kinds};
+    assert_ok(mid_samples_add(table, &sample));
+    const uint64_t plain_bytes = table_stats().waiting_bytes;
+    sample.size = sizeof sample;
+    assert_ok(mid_samples_add(table, &sample));
+    assert_int_equal(table_stats().waiting_bytes, 2 * plain_bytes + sizeof kinds);
+    assert_flushed("1/1 : ? ? ? ?;1/1 : ?^1 ? ? ?;");
     close_table();
 }
 
@@ -318,6 +355,7 @@ static bool check_largest(void *context, const mid_sampled_stack *stack)
     assert_int_equal(stack->depth, MID_MAX_SAMPLE_DEPTH);
     assert_int_equal(strlen(stack->label), MID_MAX_LABEL_BYTES);
     assert_int_equal(stack->frames[stack->depth - 1]->location, 7);
+    assert_int_equal(stack->frames[stack->depth - 1]->kind, 9);
     ++*(int *)context;
     return true;
 }
@@ -326,12 +364,14 @@ TEST(the_limits_themselves_work_and_bad_calls_are_refused)
 {
     static mid_id ids[MID_MAX_SAMPLE_DEPTH];
     static int32_t locations[MID_MAX_SAMPLE_DEPTH] = {[MID_MAX_SAMPLE_DEPTH - 1] = 7};
+    static const uint8_t frame_kinds[MID_MAX_SAMPLE_DEPTH] = {[MID_MAX_SAMPLE_DEPTH - 1] = 9};
     static char label[MID_MAX_LABEL_BYTES];
     memset(label, 'x', sizeof label);
     open_table((mid_registry_options){0}, MID_MAX_SAMPLES_BYTES);
     int visits = 0;
     for (uint64_t kind = 0; kind < 3; kind++)
-        assert_ok(ADD(ids, locations, COUNT_OF(ids), label, sizeof label, .kind = kind));
+        assert_ok(ADD(ids, locations, COUNT_OF(ids), label, sizeof label, .kind = kind,
+                      .frame_kinds = frame_kinds));
     assert_int_equal(ADD(ids, .depth = COUNT_OF(ids) + 1), MID_E_LIMIT);
     assert_int_equal(ADD(.label = label, .label_size = sizeof label + 1), MID_E_LIMIT);
     assert_int_equal(ADD(.depth = 1), MID_E_ARGUMENT);
@@ -390,6 +430,8 @@ TEST(it_works_with_the_registry_of_another_copy)
 }
 
 RUN_TESTS(cmocka_unit_test(samples_merge_only_if_all_is_equal),
+          cmocka_unit_test(frame_kinds_keep_samples_and_frames_apart),
+          cmocka_unit_test(frame_kinds_take_a_byte_each_and_a_sample_of_the_first_size_has_none),
           cmocka_unit_test(a_frame_has_its_line_and_is_shared_within_one_flush),
           cmocka_unit_test(names_last_until_a_flush_has_given_them_and_no_longer),
           cmocka_unit_test(a_kept_sample_has_its_names_in_every_flush_until_it_is_dropped),
