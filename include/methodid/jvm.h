@@ -35,6 +35,9 @@ enum mid_jvm_flags {
     /* Use the binding of hotspot.h, or that of jvmti.h, and fail if it cannot be had. */
     MID_JVM_ONLY_HOTSPOT = 1 << 3,
     MID_JVM_ONLY_JVMTI = 1 << 4,
+    /* Give each frame's kind, so stacks that differ only in their kinds stay apart. A stub that was
+     * running is then the leaf, under its bare name, and does not count towards max_depth. */
+    MID_JVM_KINDS = 1 << 5,
 };
 
 typedef struct mid_jvm_options {
@@ -56,11 +59,13 @@ typedef struct mid_jvm_options {
  *
  * *reason, which is optional, is always set. After a failure it is a static text that says why, and
  * *jvm is NULL. After MID_OK it is NULL, or says why it fell back to JVMTI: tell your user, since
- * that way costs more and loses more stacks.
+ * that way costs more and loses more stacks. With MID_JVM_KINDS it may instead say that the shared
+ * binding is too old to give kinds; mid_jvm_stats.hotspot is then set.
  *
  * From Agent_OnLoad it connects later, in a VMInit event that comes before that of any jvmtiEnv
  * made after this call. mid_jvm_stats.reason then has that text. If the connect fails, each flush
- * gives its status.
+ * gives its status. Unless MID_JVM_NO_SIGNALS is set, it listens to CompiledMethodLoad until then,
+ * so that the methods compiled before VMInit have exact debug information too.
  */
 MID_API mid_status mid_jvm_open(JavaVM *vm, const mid_jvm_options *options, mid_jvm **jvm,
                                 const char **reason);
@@ -150,7 +155,8 @@ MID_API mid_status mid_jvm_drop(mid_jvm *jvm, mid_kept kept);
 
 /*
  * One for each distinct frame of a flush; it stays valid until that flush returns. Each text is
- * UTF-8 with no `;` and no line break, and is "" if unknown.
+ * UTF-8 with no `;` and no line break, and is "" if unknown. Later versions may add fields at the
+ * end.
  */
 typedef struct mid_jvm_frame {
     const char *name;        /* java/lang/Thread.run, or [unknown]; or a mark such as [truncated] */
@@ -161,9 +167,19 @@ typedef struct mid_jvm_frame {
     int32_t location;        /* the bytecode index, or -1 */
     const mid_method_info *method; /* its state, and the JVM's own strings; NULL for a mark */
     uintptr_t note; /* starts as 0. The visitor may set it, to convert each frame only once */
+    /* With MID_JVM_KINDS; otherwise MID_FRAME_UNKNOWN, as for a mark. JVMTI and a shared binding
+     * from before version 0.5 know only MID_FRAME_NATIVE. */
+    mid_frame_kind kind;
 } mid_jvm_frame;
 
-/* Valid until the visitor returns. */
+/*
+ * Valid until the visitor returns.
+ *
+ * Whatever the outcome and the flags, the innermost method may be followed by a mark such as
+ * [somewhere_in Hot.step], which is the leaf unless a stub is. The method was compiled without
+ * DebugNonSafepoints, as before an attach, so the time may be that of a method inlined into it.
+ * Methods and marks together are never more than max_depth + 1.
+ */
 typedef struct mid_jvm_stack {
     size_t size;
     mid_jvm_frame *const *frames; /* leaf first, marks included */
@@ -175,6 +191,9 @@ typedef struct mid_jvm_stack {
     uint64_t weight, count; /* the sums over its samples */
     mid_jvm_outcome outcome;
     bool is_kept;
+    /* On a virtual thread: how many of the last frames are its carrier's, with any mark at their
+     * root. Otherwise 0, as always with JVMTI or a shared binding from before version 0.5. */
+    size_t carrier_depth;
 } mid_jvm_stack;
 
 /*

@@ -138,7 +138,8 @@ enum mid_jvmti_name_flags {
 
 /*
  * Signal-safe, while info's strings are valid. A method, as in java/lang/Thread.run; or [stale] or
- * [unknown] for a word that has no names.
+ * [unknown] for a word that has no names. Code of no class, as a stub is, gets its bare name
+ * whatever the flags.
  */
 MID_API mid_status mid_jvmti_frame_name(const mid_method_info *info, uint32_t flags, char *buffer,
                                         size_t buffer_size);

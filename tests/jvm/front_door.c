@@ -160,9 +160,12 @@ struct visit {
     jobject predicate;
 };
 
-/* As "weight/count label: leaf:line@loader ...", with a ~ after a frame that has unloaded. */
+/* As "weight/count label: leaf:line@loader ...", with a ~ after a frame that has unloaded, any
+ * kind as in =C1, and a | before the carrier's frames. */
 static bool give_to_java(void *context, const mid_jvm_stack *stack)
 {
+    static const char *const kinds[] = {"",         "=interpreted", "=C1",  "=C2",
+                                        "=inlined", "=native",      "=stub"};
     const struct visit *visit = context;
     JNIEnv *jni = visit->jni;
     char *text;
@@ -172,10 +175,11 @@ static bool give_to_java(void *context, const mid_jvm_stack *stack)
             stack->is_kept ? "(kept)" : "");
     for (size_t i = 0; i < stack->depth; i++) {
         const mid_jvm_frame *frame = stack->frames[i];
-        fprintf(out, " %s", frame->name);
+        fprintf(out, "%s %s", i + stack->carrier_depth == stack->depth ? " |" : "", frame->name);
         if (frame->method)
             fprintf(out, ":%u@%s%s", frame->line, frame->loader,
                     frame->method->state == MID_UNLOADED ? "~" : "");
+        fputs(kinds[frame->kind], out);
     }
     fclose(out);
     REQUIRE((*jni)->PushLocalFrame(jni, 4) == JNI_OK);

@@ -97,6 +97,13 @@ if walks_hotspot
       gnu_symbol_visibility: 'hidden',
       dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep],
     ),
+    shared_library(
+      'front-door-scripted',
+      ['front_door.c', 'scripted_walker.c'],
+      objects: profiler_objects,
+      dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep, dl_dep],
+      link_args: ['-Wl,-z,now', '-Wl,--wrap=mid_hotspot_sample'],
+    ),
     shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
     shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
     shared_library(

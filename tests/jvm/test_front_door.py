@@ -2,18 +2,20 @@
 
 import unittest
 
-from harness import BUILD, IS_X86_64, SOURCE, JvmTest, Service, agent, needs_unloading
+from harness import BUILD, IS_X86_64, SOURCE, JvmTest, Service, agent, needs_jdk, needs_unloading
 
 DOOR = BUILD / "tests/jvm/libfront-door.so"
+SCRIPTED_DOOR = BUILD / "tests/jvm/libfront-door-scripted.so"
 SMALL = BUILD / "agent-example/libcontinuous-profiler.so"
 ONLY_HOTSPOT, ONLY_JVMTI = 8, 16
 
 
 class DoorTest(JvmTest):
     flags = 0
+    library = DOOR
 
     def check(self, name, *options):
-        outcome = self.java(*options, "workloads.FrontDoorChecks", str(DOOR), str(self.flags), name)
+        outcome = self.java(*options, "workloads.FrontDoorChecks", str(self.library), str(self.flags), name)
         before_main, _, printed = outcome.stdout.partition("started\n")
         self.assertEqual((outcome.status, printed), (0, "passed\n"), outcome.stderr)
         if "-Xcheck:jni" not in options:  # under which JDK 8 warns of its own launcher
@@ -51,6 +53,9 @@ class OnEachBinding:
 class OnJvmti(OnEachBinding, DoorTest):
     flags = ONLY_JVMTI
 
+    def test_the_only_known_kind_is_native(self):
+        self.check("kinds", "-Dinner=", "-Douter=")
+
 
 @unittest.skipUnless(IS_X86_64, "needs x86-64")
 class OnHotSpot(OnEachBinding, DoorTest):
@@ -59,6 +64,36 @@ class OnHotSpot(OnEachBinding, DoorTest):
     def test_new_code_at_the_address_of_old_code(self):
         only_ours = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,workloads/Generated*.*"]
         self.check("reusedCode", "-Xcomp", "-XX:-TieredCompilation", "-XX:ReservedCodeCacheSize=4m", *only_ours)
+
+    def test_each_frame_has_its_kind_only_on_request(self):
+        compiled = ["-Xcomp", "-XX:CompileCommand=quiet", "-XX:CompileCommand=compileonly,*.kindsOuter",
+                    "-XX:CompileCommand=compileonly,*.kindsInner"]
+        for inner, outer, options in [
+            ("interpreted", "interpreted", ["-Xint"]),
+            ("C1", "C1", [*compiled, "-XX:TieredStopAtLevel=1", "-XX:CompileCommand=dontinline,*.kindsInner"]),
+            ("inlined", "C2", [*compiled, "-XX:-TieredCompilation", "-XX:CompileCommand=inline,*.kindsInner"]),
+        ]:
+            with self.subTest(outer):
+                self.check("kinds", f"-Dinner=={inner}", f"-Douter=={outer}", *options)
+
+    @needs_jdk(21)
+    def test_a_virtual_threads_frames_are_told_from_its_carriers(self):
+        self.check("virtualThread")
+
+
+@unittest.skipUnless(IS_X86_64, "needs x86-64")
+class OnScriptedWalker(DoorTest):
+    flags = ONLY_HOTSPOT
+    library = SCRIPTED_DOOR
+
+    def test_an_inexact_leaf_has_a_mark_and_a_stub_takes_no_methods_place(self):
+        self.check("marksAndStubs", "-Xint")
+
+    def test_the_carriers_depth_follows_a_cut(self):
+        self.check("carrierOfCutStacks", "-Xint")
+
+    def test_an_old_binding_loses_no_sample_and_is_reported(self):
+        self.check("oldBinding", "-Xint")
 
 
 class Opening(DoorTest):

@@ -87,6 +87,7 @@ static void frames_are_spelled_as_async_profiler_does(void **state)
     (void)state;
     assert_string_equal(frame("java/lang/Thread", 0), "java/lang/Thread.m");
     assert_string_equal(frame("a/B", MID_JVMTI_NAME_SIGNATURE), "a/B.m(La/B|)V");
+    assert_string_equal(frame("", MID_JVMTI_NAME_SIGNATURE | MID_JVMTI_NAME_NORMALIZE), "m");
     assert_string_equal(frame("a/B$$Lambda.0x00007f3c", 0), "a/B$$Lambda.0x00007f3c.m");
 }
 
@@ -110,7 +111,6 @@ static void normalizing_removes_only_what_varies(void **state)
                         "jdk/internal/reflect/GeneratedConstructorAccessor.m");
     assert_string_equal(frame("a/B$1", normalize), "a/B$1.m");
     assert_string_equal(frame("a/face", normalize), "a/face.m");
-    assert_string_equal(frame("", normalize), ".m");
 }
 
 static void types_are_spelled_as_in_java(void **state)

@@ -86,6 +86,10 @@ mid_status mid_jvmti_frame_name(const mid_method_info *info, uint32_t flags, cha
         append_string(&text, info->state == MID_STALE ? "[stale]" : "[unknown]");
         return midp_jvmti_finish(&text);
     }
+    if (!*info->class_name && *info->name) {
+        append_string(&text, info->name);
+        return midp_jvmti_finish(&text);
+    }
     append_class(&text, info->class_name, strlen(info->class_name), flags);
     append_string(&text, ".");
     append_string(&text, info->name);

@@ -1,6 +1,7 @@
 #include "jvm/profiler/call_trace.h"
 
 #include "jvm/common/environment.h"
+#include "jvm/profiler/debug_info.h"
 
 #include <errno.h>
 #include <sys/syscall.h>
@@ -14,24 +15,10 @@ static void JNICALL on_class_load(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
     (void)jvmti, (void)jni, (void)thread, (void)klass;
 }
 
-/* While someone listens to this one, the JIT records where inlined code is between safepoints. */
-static void JNICALL on_compiled_method(jvmtiEnv *jvmti, jmethodID method, jint size,
-                                       const void *code, jint map_length,
-                                       const jvmtiAddrLocationMap *map, const void *details)
-{
-    (void)jvmti, (void)method, (void)size, (void)code, (void)map_length, (void)map, (void)details;
-}
-
 static bool listen(jvmtiEnv *jvmti)
 {
-    const jvmtiCapabilities capabilities = {.can_generate_compiled_method_load_events = 1};
-    const jvmtiEventCallbacks callbacks = {.ClassLoad = on_class_load,
-                                           .CompiledMethodLoad = on_compiled_method};
-    return !(*jvmti)->AddCapabilities(jvmti, &capabilities) &&
-           !(*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks) &&
-           !(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_CLASS_LOAD, NULL) &&
-           !(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE,
-                                               JVMTI_EVENT_COMPILED_METHOD_LOAD, NULL);
+    return !midp_debug_info_request(jvmti, (jvmtiEventCallbacks){.ClassLoad = on_class_load}) &&
+           !(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_CLASS_LOAD, NULL);
 }
 
 const char *midp_call_trace_start(jvmtiEnv *environment, JNIEnv *jni, struct call_trace *trace)

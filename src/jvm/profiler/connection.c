@@ -2,13 +2,15 @@
 #include "base/loaded.h"
 #include "base/sized.h"
 #include "jvm/common/environment.h"
+#include "jvm/profiler/debug_info.h"
 #include "jvm/profiler/parts.h"
 
 #include <stdlib.h>
 
 #define DEFAULT_DEPTH 2048
 #define BINDING_FLAGS (MID_JVM_ONLY_HOTSPOT | MID_JVM_ONLY_JVMTI)
-#define KNOWN_FLAGS (MID_JVM_NO_LINES | MID_JVM_NO_SIGNALS | MID_JVM_RETAIN | BINDING_FLAGS)
+#define KNOWN_FLAGS                                                                                \
+    (MID_JVM_NO_LINES | MID_JVM_NO_SIGNALS | MID_JVM_RETAIN | MID_JVM_KINDS | BINDING_FLAGS)
 
 static mid_status refuse(mid_status status, const char *cause, const char **reason)
 {
@@ -86,7 +88,9 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
     const char *reason = NULL;
     (*jvmti)->GetEnvironmentLocalStorage(jvmti, (void **)&jvm);
     if (jvm && users_enter(&jvm->users)) {
-        finish_connecting(jvm, jni, &reason);
+        /* The HotSpot layer has turned DebugNonSafepoints on, but the fallback needs the event. */
+        if (finish_connecting(jvm, jni, &reason) != MID_OK || jvm->hotspot)
+            midp_debug_info_end_request(jvmti);
         users_leave(&jvm->users);
     }
 }
@@ -100,6 +104,9 @@ static mid_status await_vm_init(mid_jvm *jvm)
         error = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof callbacks);
     if (!error)
         error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_VM_INIT, NULL);
+    /* For the JDK's methods that are compiled before VMInit. A refusal costs only precision. */
+    if (!error && !(jvm->flags & MID_JVM_NO_SIGNALS))
+        midp_debug_info_request(jvmti, callbacks);
     return status_of(error);
 }
 

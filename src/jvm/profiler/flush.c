@@ -1,11 +1,18 @@
 /* Giving the table's stacks printable frames, and a mark for whatever is missing. */
 #include "jvm/profiler/profiler.h"
+#include "jvm/profiler/shape.h"
 
+#include <classfile_constants.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A byte of the JVM's can become a character of three. */
 #define PRINTABLE_BYTES(text) (3 * strlen(text) + 1)
+
+#define INEXACT_MARK_START "[somewhere_in "
+
+/* Beside max_depth methods, a stack has up to a stub and a mark. */
+#define EXTRA_FRAMES 2
 
 static const char *const mark_names[OUTCOMES] = {
     [MID_JVM_TRUNCATED] = "[truncated]",
@@ -26,6 +33,7 @@ static uint64_t lost_label[MID_MAX_LABEL_BYTES / sizeof(uint64_t) + 1];
 
 struct printed_frame {
     mid_jvm_frame frame;
+    mid_jvm_frame *inexact_mark; /* names this frame; NULL until a stack needs it */
     struct printed_frame *next;
     char texts[];
 };
@@ -54,7 +62,34 @@ static uint64_t serial_of(struct flush *flush, mid_loader loader)
     return flush->last_serial;
 }
 
-static mid_jvm_frame *print_frame(struct flush *flush, const mid_sampled_frame *sampled)
+static mid_jvm_frame mark_named(const char *name)
+{
+    return (mid_jvm_frame){.name = name, .source_file = "", .loader = "", .location = -1};
+}
+
+/* Freed at the end of the flush. */
+static struct printed_frame *allocate_frame(struct flush *flush, size_t text_bytes)
+{
+    struct printed_frame *printed = malloc(sizeof *printed + text_bytes);
+    flush->lacks_memory |= !printed;
+    if (printed) {
+        printed->inexact_mark = NULL;
+        printed->next = flush->printed;
+        flush->printed = printed;
+    }
+    return printed;
+}
+
+static mid_frame_kind kind_of(const mid_jvm *jvm, const mid_sampled_frame *sampled)
+{
+    if (walks_with_kinds(jvm))
+        return (mid_frame_kind)sampled->kind;
+    return jvm->flags & MID_JVM_KINDS && sampled->method->modifiers & JVM_ACC_NATIVE
+               ? MID_FRAME_NATIVE
+               : MID_FRAME_UNKNOWN;
+}
+
+static struct printed_frame *print_frame(struct flush *flush, const mid_sampled_frame *sampled)
 {
     const mid_method_info *method = sampled->method;
     const uint32_t flags = flush->jvm->name_flags;
@@ -62,7 +97,7 @@ static mid_jvm_frame *print_frame(struct flush *flush, const mid_sampled_frame *
                         PRINTABLE_BYTES(method->name) + PRINTABLE_BYTES(method->source_file) +
                         PRINTABLE_BYTES(method->loader_name) +
                         (flags & MID_JVMTI_NAME_SIGNATURE ? PRINTABLE_BYTES(method->signature) : 0);
-    struct printed_frame *printed = malloc(sizeof *printed + room);
+    struct printed_frame *printed = allocate_frame(flush, room);
     if (!printed)
         return NULL;
     char *name = printed->texts, *end = name + room;
@@ -77,50 +112,73 @@ static mid_jvm_frame *print_frame(struct flush *flush, const mid_sampled_frame *
                                      .loader_serial = serial_of(flush, method->loader),
                                      .line = sampled->line,
                                      .location = sampled->location,
-                                     .method = method};
-    printed->next = flush->printed;
-    flush->printed = printed;
-    return &printed->frame;
+                                     .method = method,
+                                     .kind = kind_of(flush->jvm, sampled)};
+    return printed;
 }
 
-/* The stack's frames are in place, but for its mark. */
+static mid_jvm_frame *inexact_mark_of(struct flush *flush, struct printed_frame *method)
+{
+    if (method->inexact_mark)
+        return method->inexact_mark;
+    struct printed_frame *mark =
+        allocate_frame(flush, sizeof INEXACT_MARK_START "]" + strlen(method->frame.name));
+    if (!mark)
+        return NULL;
+    stpcpy(stpcpy(stpcpy(mark->texts, INEXACT_MARK_START), method->frame.name), "]");
+    mark->frame = mark_named(mark->texts);
+    return method->inexact_mark = &mark->frame;
+}
+
+/* The stack's frames are in place, but for the mark of its outcome. */
 static bool offer(struct flush *flush, mid_jvm_stack *stack)
 {
     stack->size = sizeof *stack;
     stack->frames = flush->frames;
-    if (mark_names[stack->outcome])
+    if (mark_names[stack->outcome]) {
         flush->frames[stack->depth++] = &flush->marks[stack->outcome];
+        stack->carrier_depth += stack->carrier_depth > 0;
+    }
     const bool is_taken = flush->visit(flush->context, stack);
     if (is_taken && flush->reading == READING_TAKES && !stack->is_kept)
         count_up(&flush->jvm->waiting_weight, -stack->weight);
     return is_taken;
 }
 
-static mid_jvm_outcome outcome_of(const mid_sampled_stack *sampled)
+static struct shape shape_of(const mid_sampled_stack *sampled)
 {
     if (sampled->loss == MID_OK)
-        return (mid_jvm_outcome)sampled->kind;
-    return sampled->loss == MID_E_BUSY ? MID_JVM_BUSY : MID_JVM_NO_MEMORY;
+        return shape_unpack(sampled->kind);
+    return (struct shape){.outcome =
+                              sampled->loss == MID_E_BUSY ? MID_JVM_BUSY : MID_JVM_NO_MEMORY};
 }
 
 static bool offer_sampled(void *context, const mid_sampled_stack *sampled)
 {
     struct flush *flush = context;
+    const struct shape shape = shape_of(sampled);
+    bool needs_mark = shape.is_leaf_inexact;
+    size_t depth = 0;
     for (size_t i = 0; i < sampled->depth; i++) {
         mid_sampled_frame *frame = sampled->frames[i];
-        if (!frame->note && !(frame->note = (uintptr_t)print_frame(flush, frame))) {
-            flush->lacks_memory = true;
+        if (!frame->note && !(frame->note = (uintptr_t)print_frame(flush, frame)))
             return false;
+        struct printed_frame *printed = (struct printed_frame *)frame->note;
+        if (needs_mark && printed->frame.kind != MID_FRAME_STUB) {
+            if (!(flush->frames[depth++] = inexact_mark_of(flush, printed)))
+                return false;
+            needs_mark = false;
         }
-        flush->frames[i] = (mid_jvm_frame *)frame->note;
+        flush->frames[depth++] = &printed->frame;
     }
-    return offer(flush, &(mid_jvm_stack){.depth = sampled->depth,
+    return offer(flush, &(mid_jvm_stack){.depth = depth,
                                          .label = sampled->label,
                                          .label_size = sampled->label_size,
                                          .weight = sampled->weight,
                                          .count = sampled->count,
-                                         .outcome = outcome_of(sampled),
-                                         .is_kept = sampled->is_kept});
+                                         .outcome = shape.outcome,
+                                         .is_kept = sampled->is_kept,
+                                         .carrier_depth = shape.carrier_count});
 }
 
 static mid_status offer_unlabelled(struct flush *flush)
@@ -141,8 +199,7 @@ static mid_status offer_all(struct flush *flush)
 {
     mid_jvm *jvm = flush->jvm;
     for (size_t i = 0; i < OUTCOMES; i++)
-        flush->marks[i] =
-            (mid_jvm_frame){.name = mark_names[i], .source_file = "", .loader = "", .location = -1};
+        flush->marks[i] = mark_named(mark_names[i]);
     const mid_status state = state_of(jvm);
     mid_status status = offer_unlabelled(flush);
     if (status != MID_OK || state == MID_E_PENDING)
@@ -161,7 +218,8 @@ static mid_status visit_in_turn(struct flush *flush)
     mid_status status = turn_take(&flush->jvm->turn);
     if (status != MID_OK)
         return status;
-    flush->frames = malloc(((size_t)flush->jvm->max_depth + 1) * sizeof(mid_jvm_frame *));
+    flush->frames =
+        malloc(((size_t)flush->jvm->max_depth + EXTRA_FRAMES) * sizeof(mid_jvm_frame *));
     status = flush->frames ? offer_all(flush) : MID_E_NO_MEMORY;
     turn_end(&flush->jvm->turn);
     free((void *)flush->frames);

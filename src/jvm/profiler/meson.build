@@ -1,6 +1,7 @@
 profiler_sources = files(
   'call_trace.c',
   'connection.c',
+  'debug_info.c',
   'flush.c',
   'parts.c',
   'queries.c',

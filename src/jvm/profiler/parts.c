@@ -2,6 +2,14 @@
 
 #include "jvm/profiler/walk.h"
 
+/* An old binding refuses the unknown field. A new one gets as far as the missing arrays. */
+static bool refuses_kinds(mid_hotspot *binding)
+{
+    uint8_t kind;
+    mid_hotspot_stack stack = {.size = offsetof(mid_hotspot_stack, carrier_count), .kinds = &kind};
+    return mid_hotspot_sample(binding, NULL, NULL, &stack) == MID_E_UNSUPPORTED;
+}
+
 static mid_status connect_hotspot(mid_jvm *jvm, const char **reason)
 {
     const mid_hotspot_options options = {
@@ -9,9 +17,15 @@ static mid_status connect_hotspot(mid_jvm *jvm, const char **reason)
         .flags = (jvm->flags & MID_JVM_NO_LINES ? 0 : MID_HOTSPOT_LINES) |
                  (jvm->flags & MID_JVM_NO_SIGNALS ? MID_HOTSPOT_NO_SIGNALS : 0),
     };
-    return jvm->is_shared
-               ? mid_hotspot_share(jvm->vm, NULL, &jvm->registry, &jvm->hotspot, reason)
-               : mid_hotspot_connect(jvm->vm, jvm->registry, &options, &jvm->hotspot, reason);
+    const mid_status status =
+        jvm->is_shared
+            ? mid_hotspot_share(jvm->vm, NULL, &jvm->registry, &jvm->hotspot, reason)
+            : mid_hotspot_connect(jvm->vm, jvm->registry, &options, &jvm->hotspot, reason);
+    jvm->binding_is_old = status == MID_OK && refuses_kinds(jvm->hotspot);
+    if (jvm->binding_is_old && jvm->flags & MID_JVM_KINDS)
+        *reason = "another agent has made the shared binding with a methodid older than 0.5, which "
+                  "gives no kinds of frames";
+    return status;
 }
 
 static mid_status connect_jvmti(mid_jvm *jvm, JNIEnv *jni, const char **reason)

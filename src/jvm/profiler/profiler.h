@@ -33,6 +33,7 @@ struct mid_jvm {
     mid_registry *registry;
     mid_agent agent;
     mid_hotspot *hotspot; /* or else `jvmti` */
+    bool binding_is_old;  /* a shared `hotspot` from before version 0.5, which knows no kinds */
     _Atomic uint64_t sample_count, lost_count, waiting_weight;
 
     mid_jvmti *jvmti;
@@ -54,6 +55,12 @@ static inline mid_status state_of(const mid_jvm *jvm)
 {
     /* Pairs with finish_connecting(), so that MID_OK shows the parts. */
     return atomic_load_explicit(&jvm->state, memory_order_acquire);
+}
+
+/* Whether a walk gives kinds, and perhaps a stub. */
+static inline bool walks_with_kinds(const mid_jvm *jvm)
+{
+    return jvm->flags & MID_JVM_KINDS && jvm->hotspot && !jvm->binding_is_old;
 }
 
 #endif

@@ -1,6 +1,7 @@
 /* The calls that take a sample. */
 #include "base/hot.h"
 #include "base/sized.h"
+#include "jvm/profiler/shape.h"
 #include "jvm/profiler/signal_context.h"
 #include "jvm/profiler/walk.h"
 
@@ -37,8 +38,10 @@ static IN_SAMPLING mid_status store(mid_jvm *jvm, mid_jvm_event *event, struct w
         .label_size = event->label_size,
         .weight = event->weight,
         .count = event->count,
-        .kind = event->outcome,
+        .kind = shape_pack((struct shape){event->outcome, walked->is_leaf_inexact,
+                                          (uint32_t)walked->carrier_count}),
         .kept = event->flags & MID_JVM_EVENT_KEEP ? &event->kept : NULL,
+        .frame_kinds = walked->kinds,
     };
     const mid_status status = mid_samples_add(jvm->samples, &sample);
     mid_read_end(&walked->section);

@@ -1,10 +1,6 @@
 #include "jvm/profiler/walk.h"
 
 #include "base/hot.h"
-#include "jvm/common/environment.h"
-
-/* Up to this one, a jmethodID is the address of a pointer to its Method. */
-#define LAST_JDK_WITH_PLAIN_METHOD_IDS 25
 
 union any_frame {
     jvmtiFrameInfo of_jvmti;
@@ -13,7 +9,7 @@ union any_frame {
 
 _Static_assert(sizeof(jvmtiFrameInfo) == sizeof(struct call_frame), "they share an array");
 
-/* One frame more than is kept shows whether there are more. */
+/* One frame more than is kept shows whether there are more, or is the room for a stub. */
 static size_t capacity_for(uint32_t max_depth)
 {
     return (size_t)max_depth + 1;
@@ -21,7 +17,8 @@ static size_t capacity_for(uint32_t max_depth)
 
 size_t midp_walk_scratch_bytes(uint32_t max_depth)
 {
-    return capacity_for(max_depth) * (sizeof(mid_id) + sizeof(union any_frame) + sizeof(int32_t));
+    return capacity_for(max_depth) *
+           (sizeof(mid_id) + sizeof(union any_frame) + sizeof(int32_t) + sizeof(uint8_t));
 }
 
 static void *frames_of(const mid_jvm *jvm, const struct walked *walked)
@@ -43,15 +40,19 @@ static bool begin_section(const mid_jvm *jvm, struct walked *walked)
 static IN_SAMPLING mid_jvm_outcome walk_with_hotspot(const mid_jvm *jvm, const void *ucontext,
                                                      struct walked *walked)
 {
-    mid_hotspot_stack stack = {.size = sizeof stack,
-                               .capacity = jvm->max_depth,
-                               .ids = walked->ids,
-                               .locations =
-                                   jvm->flags & MID_JVM_NO_LINES ? NULL : walked->locations};
+    /* An old binding would refuse the newer fields if even their padding were not zero. */
+    mid_hotspot_stack stack = {
+        .size = jvm->binding_is_old ? offsetof(mid_hotspot_stack, kinds) : sizeof stack,
+        .capacity = walked->kinds ? capacity_for(jvm->max_depth) : jvm->max_depth,
+        .ids = walked->ids,
+        .locations = jvm->flags & MID_JVM_NO_LINES ? NULL : walked->locations,
+        .kinds = walked->kinds};
     if (!begin_section(jvm, walked))
         return MID_JVM_BUSY;
     mid_hotspot_sample(jvm->hotspot, &walked->section, ucontext, &stack);
     walked->depth = stack.count;
+    walked->carrier_count = stack.carrier_count;
+    walked->is_leaf_inexact = stack.is_leaf_inexact;
     switch (stack.outcome) {
     case MID_HOTSPOT_WHOLE:
         return MID_JVM_WHOLE;
@@ -66,38 +67,6 @@ static IN_SAMPLING mid_jvm_outcome walk_with_hotspot(const mid_jvm *jvm, const v
     default:
         return stack.count > 0 ? MID_JVM_TRUNCATED : MID_JVM_NOT_WALKABLE;
     }
-}
-
-static uintptr_t method_behind(jmethodID method)
-{
-    return atomic_load_explicit((const _Atomic uintptr_t *)method, memory_order_relaxed);
-}
-
-/* In a callback, JVMTI can see the frames that a virtual thread has left in the heap. */
-static mid_jvm_outcome walk_virtual_thread(const mid_jvm *jvm, struct walked *walked)
-{
-    jvmtiEnv *jvmti = jvm->environment;
-    jvmtiFrameInfo *frames = frames_of(jvm, walked);
-    jint depth = 0;
-    mid_read_end(&walked->section); /* the JVM may not be called inside it */
-    if ((*jvmti)->GetStackTrace(jvmti, NULL, 0, (jint)capacity_for(jvm->max_depth), frames, &depth))
-        return MID_JVM_NOT_WALKABLE;
-    if (!begin_section(jvm, walked))
-        return MID_JVM_BUSY;
-    walked->depth = (size_t)depth;
-    for (size_t i = 0; i < walked->depth; i++) {
-        walked->locations[i] = location_of(frames[i].location);
-        walked->ids[i] = method_behind(frames[i].method);
-        frames[i].location = (jlocation)walked->ids[i]; /* kept for the check below */
-    }
-    const mid_frames methods = {.size = sizeof methods, walked->ids, walked->depth, sizeof(mid_id)};
-    mid_hotspot_capture(jvm->hotspot, &walked->section, &methods);
-    for (size_t i = 0; i < walked->depth; i++) {
-        /* A jmethodID follows each redefinition, and the version that it leaves may be freed. */
-        const bool has_moved = method_behind(frames[i].method) != (uintptr_t)frames[i].location;
-        walked->ids[i] = MID_IS_TAGGED_ID(walked->ids[i]) && !has_moved ? walked->ids[i] : 0;
-    }
-    return MID_JVM_WHOLE;
 }
 
 static mid_jvm_outcome walk_with_call_trace(const mid_jvm *jvm, const void *ucontext,
@@ -137,16 +106,37 @@ static void start(const mid_jvm *jvm, void *scratch, struct walked *walked)
     *walked = (struct walked){.ids = scratch};
     union any_frame *frames = frames_of(jvm, walked);
     walked->locations = (int32_t *)(frames + capacity_for(jvm->max_depth));
+    if (walks_with_kinds(jvm))
+        walked->kinds = (uint8_t *)(walked->locations + capacity_for(jvm->max_depth));
+}
+
+static void drop_oldest(struct walked *walked, size_t count)
+{
+    walked->depth -= count;
+    walked->carrier_count -= count < walked->carrier_count ? count : walked->carrier_count;
 }
 
 static mid_jvm_outcome finish(const mid_jvm *jvm, mid_jvm_outcome outcome, struct walked *walked)
 {
     if (outcome >= FIRST_LOSS)
-        walked->depth = 0;
-    if (walked->depth <= jvm->max_depth)
-        return outcome;
-    walked->depth = jvm->max_depth;
-    return MID_JVM_TRUNCATED;
+        drop_oldest(walked, walked->depth);
+    /* A stub takes no method's place, so that a stack has the same methods with kinds as without.
+     */
+    const size_t stubs = walked->kinds && walked->depth > 0 && walked->kinds[0] == MID_FRAME_STUB;
+    const size_t room = jvm->max_depth + (jvm->max_depth < MID_MAX_SAMPLE_DEPTH ? stubs : 0);
+    if (walked->depth > room) {
+        drop_oldest(walked, walked->depth - room);
+        outcome = MID_JVM_TRUNCATED;
+    }
+    walked->is_leaf_inexact &= walked->depth > stubs;
+    /* A visitor may have room for only one mark beside max_depth methods. */
+    if (walked->is_leaf_inexact && outcome != MID_JVM_WHOLE && walked->depth == room) {
+        if (jvm->max_depth > 1)
+            drop_oldest(walked, 1);
+        else
+            walked->is_leaf_inexact = false;
+    }
+    return outcome;
 }
 
 IN_SAMPLING mid_jvm_outcome midp_walk_in_handler(const mid_jvm *jvm, const void *ucontext,
@@ -162,10 +152,7 @@ IN_SAMPLING mid_jvm_outcome midp_walk_in_handler(const mid_jvm *jvm, const void 
 mid_jvm_outcome midp_walk_in_callback(const mid_jvm *jvm, void *scratch, struct walked *walked)
 {
     start(jvm, scratch, walked);
-    mid_jvm_outcome outcome =
-        jvm->hotspot ? walk_with_hotspot(jvm, NULL, walked) : walk_with_jvmti(jvm, walked);
-    if (outcome == MID_JVM_CALLERS_IN_HEAP &&
-        jdk_version(jvm->environment) <= LAST_JDK_WITH_PLAIN_METHOD_IDS)
-        outcome = walk_virtual_thread(jvm, walked);
-    return finish(jvm, outcome, walked);
+    return finish(
+        jvm, jvm->hotspot ? walk_with_hotspot(jvm, NULL, walked) : walk_with_jvmti(jvm, walked),
+        walked);
 }

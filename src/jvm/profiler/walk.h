@@ -8,7 +8,9 @@ struct walked {
     mid_section section; /* end it once the IDs are stored; it may be closed if there are none */
     mid_id *ids;
     int32_t *locations;
-    size_t depth;
+    uint8_t *kinds; /* or NULL */
+    size_t depth, carrier_count;
+    bool is_leaf_inexact;
 };
 
 /* The memory that a walk needs. Its pages are touched only as deep as the stack goes. */

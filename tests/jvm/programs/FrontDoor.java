@@ -4,7 +4,7 @@ import java.util.function.Predicate;
 
 /** The calls of methodid/jvm.h, through front_door.c. */
 final class FrontDoor {
-    static final long NO_LINES = 1, NO_SIGNALS = 2, RETAIN = 4, ONLY_HOTSPOT = 8, ONLY_JVMTI = 16;
+    static final long NO_LINES = 1, NO_SIGNALS = 2, RETAIN = 4, ONLY_HOTSPOT = 8, ONLY_JVMTI = 16, KINDS = 32;
     static final long NO_STACK = 1, KEEP = 2, PEEK_NEW = 1;
     static final int IN_NATIVE_METHOD = 0, IN_HANDLER = 1, ON_OTHER_THREAD = 2;
     static final int SAMPLES = 0, LOST_SAMPLES = 1, WAITING_WEIGHT = 2, REGISTRY = 3;
@@ -32,4 +32,8 @@ final class FrontDoor {
     static native int stackUsedBySample(long jvm);
     static native void checkBadOpens();
     static native void checkBadSamples(long jvm);
+
+    /** These two are in scripted_walker.c. */
+    static native void actAsOldBinding();
+    static native void scriptWalks(boolean leafIsStub, boolean leafIsInexact, int ownFrames);
 }

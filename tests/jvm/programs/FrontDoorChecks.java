@@ -230,6 +230,77 @@ public final class FrontDoorChecks {
         expectFlushed(jvm, "..." + frameOf(1) + "...");
     }
 
+    static void kindsOuter(long first, long second) {
+        kindsInner(first, second);
+    }
+
+    private static void kindsInner(long first, long second) {
+        record(first, IN_HANDLER, "", 1, 0);
+        record(second, IN_NATIVE_METHOD, "", 1, 0);
+    }
+
+    /** The JVM's options decide the kinds, and two properties name them. */
+    static void kinds() {
+        long with = openWith(KINDS | NO_LINES, 3, 0), without = openWith(NO_LINES, 3, 0);
+        expect("", reason());
+        kindsOuter(with, without);
+        kindsOuter(without, with);
+        String stack = "2/2 : ...record:0@...Loader%s ...kindsInner:0@...Loader%s ...kindsOuter:0@...Loader%s [truncated]";
+        expectFlushed(with, String.format(stack, "=native", System.getProperty("inner"), System.getProperty("outer")));
+        expectFlushed(without, String.format(stack, "", "", ""));
+    }
+
+    /** The frames of one sample, without classes, lines, loaders and Java methods' kinds. */
+    private static String scripted(long flags, int maxDepth) throws Exception {
+        long jvm = openWith(flags, maxDepth, 0);
+        Thread thread = new Thread() {
+            @Override
+            public void run() {
+                kindsOuter(jvm, 0);
+            }
+        };
+        thread.start();
+        thread.join();
+        String stack = flushed(jvm).get(0);
+        expectStatus("ok", close(jvm, 60_000));
+        return stack.replaceAll("^1/1 : |workloads/[\\w$]+\\.|:\\d+@[^ =]+|=interpreted", "");
+    }
+
+    static void marksAndStubs() throws Exception {
+        scriptWalks(false, true, 0);
+        expect("[somewhere_in record] record kindsInner kindsOuter run", scripted(0, 4));
+        expect("[somewhere_in record] record kindsInner [truncated]", scripted(0, 3));
+        expect("record [truncated]", scripted(0, 1));
+        scriptWalks(true, false, 0);
+        expect("record=stub kindsInner kindsOuter run", scripted(KINDS, 3));
+        expect("record=stub kindsInner kindsOuter [truncated]", scripted(KINDS, 2));
+        scriptWalks(true, true, 0);
+        expect("record=stub [somewhere_in kindsInner] kindsInner kindsOuter run", scripted(KINDS, 3));
+        expect("record=stub [somewhere_in kindsInner] kindsInner [truncated]", scripted(KINDS, 2));
+    }
+
+    static void carrierOfCutStacks() throws Exception {
+        scriptWalks(false, false, 2);
+        expect("record kindsInner | kindsOuter run", scripted(0, 4));
+        expect("record=native kindsInner | kindsOuter [truncated]", scripted(KINDS, 3));
+        expect("record=native kindsInner [truncated]", scripted(KINDS, 2));
+    }
+
+    static void oldBinding() throws Exception {
+        actAsOldBinding();
+        expect("record kindsInner kindsOuter run", scripted(0, 0));
+        expect("", reason());
+        expect("record=native kindsInner kindsOuter run", scripted(KINDS, 0));
+        expect(true, reason().contains("no kinds"));
+    }
+
+    static void virtualThread() throws Exception {
+        long jvm = openWith(NO_LINES, 0, 0);
+        Runnable task = () -> kindsOuter(jvm, 0);
+        ((Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, task)).join();
+        expectFlushed(jvm, "1/1 : ...kindsOuter... java/lang/VirtualThread.run:0@... | ...ForkJoinWorkerThread.run:...");
+    }
+
     /** With -Xcomp and a small code cache, so that new code soon has the addresses of old code. */
     static void reusedCode() {
         long jvm = open(bindingFlags, 0, 0, true);
