@@ -76,6 +76,8 @@ static const struct option {
      MEASURE_BYTES, 4 * KIB, 2 * GIB, "4k to 2g"},
     {"lines", "", FLAG, FIELD(lines), .help = "add line numbers"},
     {"sig", "", FLAG, FIELD(signatures), .help = "add method signatures"},
+    {"ann", "", FLAG, FIELD(annotates),
+     .help = "add stubs, and each frame's kind: _[0] _[1] _[j] _[i]"},
     {"norm", "", FLAG, FIELD(normalize), .help = "remove the numbers of generated classes"},
     {"threads", "", FLAG, FIELD(threads), .help = "add a root frame for each thread"},
     {"loaders", "", FLAG, FIELD(marks_loaders), .help = "mark each frame with its class loader"},
@@ -86,13 +88,13 @@ static const struct option {
 };
 
 static const char *const async_profiler_options[] = {
-    "all",      "alluser",  "ann",     "begin",      "chunksize", "chunktime",  "clock",
-    "cstack",   "dot",      "end",     "fdtransfer", "features",  "filter",     "flat",
-    "inverted", "jfr",      "jfropts", "jfrsync",    "lib",       "list",       "lock",
-    "log",      "loglevel", "mcache",  "metrics",    "minwidth",  "nativelock", "nativemem",
-    "nobatch",  "nofree",   "nostop",  "otlp",       "proc",      "resume",     "reverse",
-    "samples",  "sched",    "signal",  "simple",     "title",     "tlab",       "trace",
-    "traces",   "tree",     "ttsp",    "wall",
+    "all",      "alluser", "begin",      "chunksize", "chunktime",  "clock",     "cstack",
+    "dot",      "end",     "fdtransfer", "features",  "filter",     "flat",      "inverted",
+    "jfr",      "jfropts", "jfrsync",    "lib",       "list",       "lock",      "log",
+    "loglevel", "mcache",  "metrics",    "minwidth",  "nativelock", "nativemem", "nobatch",
+    "nofree",   "nostop",  "otlp",       "proc",      "resume",     "reverse",   "samples",
+    "sched",    "signal",  "simple",     "title",     "tlab",       "trace",     "traces",
+    "tree",     "ttsp",    "wall",
 };
 
 struct parser {
@@ -250,6 +252,8 @@ static void fill_in_defaults(struct options *options)
     options->lines |= is_pprof;
     options->threads |= is_pprof;
     options->tells_loaders_apart = options->marks_loaders || is_pprof;
+    options->records_kinds =
+        options->annotates || (format_of(file) == FORMAT_FLAMEGRAPH && !options->alloc_bytes);
 }
 
 static bool complete_start(const struct parser *parser)

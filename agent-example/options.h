@@ -60,7 +60,8 @@ struct options {
     bool names_file;               /* false if `file` has the default name */
     bool retain, reclaim;          /* the second is only the default, spelled out */
     bool live, shared, provoke_stale, lines, signatures, normalize, threads, verbose;
-    bool marks_loaders;
+    bool marks_loaders, annotates;
+    bool records_kinds;       /* also for a flame graph's colours */
     bool tells_loaders_apart; /* also for pprof's labels */
 };
 

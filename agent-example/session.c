@@ -48,7 +48,10 @@ struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *op
     pthread_mutex_init(&session->lock, NULL);
     recorder_init(&session->recorder, &session->options);
     profile_init(&session->profile, &session->recorder);
-    if (prepare_sampler(session, vm, &callbacks))
+    /* In Agent_OnLoad, so that what is compiled before VMInit is exact. And before the agent has a
+     * jvmtiEnv, so that the library's VMInit comes first. */
+    if ((!session->at_launch || recorder_connect(&session->recorder, vm)) &&
+        prepare_sampler(session, vm, &callbacks))
         return session;
     session_destroy(session, jni);
     return NULL;
@@ -169,7 +172,8 @@ bool session_start(struct session *session, JNIEnv *jni)
         advise_on_start_up();
     drafts_plan(&session->drafts, options, session->output_kind, session->at_launch,
                 jvm_ends_abruptly(session->jvmti, jni));
-    if (!recorder_connect(&session->recorder, session->vm) ||
+    if ((!session->at_launch && !recorder_connect(&session->recorder, session->vm)) ||
+        !recorder_check_connection(&session->recorder) ||
         (options->live && !garbage_start(session->vm, jni)))
         return false;
     session->start_ns = now_ns();

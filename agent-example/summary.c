@@ -98,6 +98,11 @@ static void say_frames(const struct session *session)
     if (profile->totals.without_callers)
         say("stacks of %" PRIu64 " %s lack the callers that a virtual thread had left in the heap",
             profile->totals.without_callers, unit);
+    if (profile->totals.inexact)
+        say("stacks of %" PRIu64 " %s end [somewhere_in] a method that was compiled before the "
+            "profiling; start the JVM with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints "
+            "to see what is inlined there",
+            profile->totals.inexact, unit);
     if (profile->totals.dropped)
         say("stacks of %" PRIu64 " %s did not fit in the profile", profile->totals.dropped, unit);
     if (session->filtered_out)

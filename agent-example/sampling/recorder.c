@@ -61,6 +61,13 @@ static mid_registry_options own_registry(const struct options *options)
     };
 }
 
+static bool fail_to_connect(const struct options *options, const char *reason)
+{
+    return fail("cannot %s: %s",
+                options->walker == WALKER_HOTSPOT ? "use walker=hotspot" : "connect to the JVM",
+                reason);
+}
+
 bool recorder_connect(struct recorder *recorder, JavaVM *vm)
 {
     const struct options *options = recorder->options;
@@ -69,6 +76,7 @@ bool recorder_connect(struct recorder *recorder, JavaVM *vm)
         .size = sizeof wanted,
         .name = "methodid-agent",
         .flags = (options->lines ? 0 : MID_JVM_NO_LINES) |
+                 (options->records_kinds ? MID_JVM_KINDS : 0) |
                  (options->alloc_bytes ? MID_JVM_NO_SIGNALS : 0) |
                  (options->shared && options->retain ? MID_JVM_RETAIN : 0) |
                  (options->walker == WALKER_HOTSPOT ? MID_JVM_ONLY_HOTSPOT : 0) |
@@ -80,13 +88,22 @@ bool recorder_connect(struct recorder *recorder, JavaVM *vm)
         .own_registry = options->shared ? NULL : &registry,
     };
     const char *reason;
-    if (mid_jvm_open(vm, &wanted, &recorder->jvm, &reason) != MID_OK)
-        return fail("cannot %s: %s",
-                    options->walker == WALKER_HOTSPOT ? "use walker=hotspot" : "connect to the JVM",
-                    reason);
-    if (reason)
-        say("using walker=jvmti, which costs more and loses more stacks: %s", reason);
-    recorder->registry = recorder_stats(recorder).registry;
+    return mid_jvm_open(vm, &wanted, &recorder->jvm, &reason) == MID_OK ||
+           fail_to_connect(options, reason);
+}
+
+bool recorder_check_connection(struct recorder *recorder)
+{
+    const mid_jvm_stats stats = recorder_stats(recorder);
+    recorder->registry = stats.registry;
+    if (!stats.registry)
+        return fail_to_connect(recorder->options, stats.reason);
+    if (stats.reason)
+        say("%s%s",
+            stats.jvmti ? "using walker=jvmti, which costs more and loses more stacks: " : "",
+            stats.reason);
+    if (stats.jvmti && recorder->options->annotates)
+        say("with walker=jvmti, ann marks only native methods");
     return true;
 }
 

@@ -45,8 +45,11 @@ struct recorder {
 void recorder_init(struct recorder *recorder, const struct options *options);
 void recorder_destroy(struct recorder *recorder, JNIEnv *jni);
 
-/* From VMInit on. Says what is wrong before it fails. */
+/* Opens the library's front door, in Agent_OnLoad or from VMInit on. Says why if it fails. */
 bool recorder_connect(struct recorder *recorder, JavaVM *vm);
+
+/* From VMInit on, when the library has tried to connect. Says what is wrong, or less than asked. */
+bool recorder_check_connection(struct recorder *recorder);
 
 /* Lets the samplers in. There is one recorder at a time. */
 void recorder_open(struct recorder *recorder);

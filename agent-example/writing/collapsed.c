@@ -9,7 +9,7 @@ static void count_frames_by_label(const struct profile *profile)
 {
     table_zero_values(&profile->strings);
     for (uint32_t number = 1; number <= profile->frames.count; number++)
-        table_entry(&profile->strings, profile_frame(profile, number)->label)->value += 1;
+        table_entry(&profile->strings, profile_frame(profile, number)->annotated)->value += 1;
 }
 
 /*
@@ -20,7 +20,7 @@ static bool take_labels(struct profile *profile, const struct entry *stack)
 {
     bool is_unique = true;
     for (size_t depth = 0; depth < stack_depth(stack); depth++) {
-        profile->stack[depth] = profile_frame(profile, stack_frames(stack)[depth])->label;
+        profile->stack[depth] = profile_frame(profile, stack_frames(stack)[depth])->annotated;
         is_unique &= table_entry(&profile->strings, profile->stack[depth])->value == 1;
     }
     return is_unique;

@@ -3,8 +3,10 @@
  * sorted, so that each need only say how it differs from the one before. First comes a line of
  * JSON with the ends of the names. Then come numbers, five bits to a character:
  *
- *   for each name    4 * (the characters that it shares) + its colour
+ *   for each name    32 * (the characters that it shares) + 4 * its mid_frame_kind + its colour
  *   for each stack   the frames that it drops, the count of those it adds, their names, its weight
+ *
+ * So a method has a name for each of its kinds. The page draws those as one box.
  */
 #include "writing/json.h"
 #include "writing/selection.h"
@@ -14,6 +16,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define KIND_COUNT 8
 
 enum colour {
     COLOUR_LIVE,
@@ -25,6 +29,7 @@ enum colour {
 struct name {
     const char *label;
     enum colour colour;
+    mid_frame_kind kind;
     struct entry *frame;
 };
 
@@ -32,7 +37,16 @@ static int compare_names(const void *left, const void *right)
 {
     const struct name *a = left, *b = right;
     const int order = strcmp(a->label, b->label);
-    return order ? order : (int)a->colour - (int)b->colour;
+    if (order || a->colour != b->colour)
+        return order ? order : (int)a->colour - (int)b->colour;
+    return (int)a->kind - (int)b->kind;
+}
+
+static enum colour colour_of(const struct frame *frame)
+{
+    if (frame->kind == FRAME_LIVE && frame->execution != MID_FRAME_STUB)
+        return COLOUR_LIVE;
+    return frame->kind == FRAME_UNLOADED ? COLOUR_UNLOADED : COLOUR_OTHER;
 }
 
 static struct entry *frame_entry(const struct profile *profile, const struct entry *stack,
@@ -64,11 +78,9 @@ static size_t list_names(const struct profile *profile, struct name *names)
     for (uint32_t number = 1; number <= profile->frames.count; number++) {
         struct entry *entry = table_entry(&profile->frames, number);
         const struct frame *frame = profile_frame(profile, number);
-        const enum colour colour = frame->kind == FRAME_LIVE       ? COLOUR_LIVE
-                                   : frame->kind == FRAME_UNLOADED ? COLOUR_UNLOADED
-                                                                   : COLOUR_OTHER;
         if (entry->value) /* NOLINTNEXTLINE(*ArrayBound): there is room for every frame */
-            names[count++] = (struct name){profile_string(profile, frame->label), colour, entry};
+            names[count++] = (struct name){profile_string(profile, frame->label), colour_of(frame),
+                                           (mid_frame_kind)frame->execution, entry};
     }
     qsort(names, count, sizeof *names, compare_names);
     for (size_t i = 0; i < count; i++) {
@@ -134,7 +146,9 @@ static void write_names(const struct name *names, size_t count, FILE *out)
     }
     fputs("]}\n", out);
     for (size_t i = 0; i < count; i++)
-        write_number(shared_length(names, i) * COLOUR_COUNT + names[i].colour, out);
+        write_number((shared_length(names, i) * KIND_COUNT + names[i].kind) * COLOUR_COUNT +
+                         names[i].colour,
+                     out);
 }
 
 static void write_stacks(const struct selection *selection, FILE *out)

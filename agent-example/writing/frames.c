@@ -6,6 +6,12 @@
 
 #define SHOWN_THREAD_NAME_BYTES 224
 
+/* As async-profiler's. It has _[j] for a native method too, once that has a compiled wrapper. */
+static const char *const suffixes[MID_FRAME_STUB + 1] = {
+    [MID_FRAME_INTERPRETED] = "_[0]", [MID_FRAME_C1] = "_[1]",     [MID_FRAME_C2] = "_[j]",
+    [MID_FRAME_INLINED] = "_[i]",     [MID_FRAME_NATIVE] = "_[j]",
+};
+
 struct pending_frame {
     struct profile *profile;
     struct frame frame;
@@ -19,8 +25,10 @@ static uint32_t add_string(struct pending_frame *pending, const char *text)
     return number;
 }
 
-static uint32_t add_frame(const struct pending_frame *pending)
+static uint32_t add_frame(struct pending_frame *pending)
 {
+    if (!pending->frame.annotated)
+        pending->frame.annotated = pending->frame.label;
     return pending->is_incomplete
                ? 0
                : table_intern(&pending->profile->frames, &pending->frame, sizeof pending->frame);
@@ -46,6 +54,7 @@ uint32_t frame_of_method(struct profile *profile, const mid_jvm_frame *given)
     struct pending_frame pending = {
         profile, {.kind = given->method->state, .line = given->line}, false};
     struct frame *frame = &pending.frame;
+    frame->execution = given->kind <= MID_FRAME_STUB ? given->kind : MID_FRAME_UNKNOWN;
     if (*given->source_file && !profile->lacks_source_files)
         frame->file = add_source_file(&pending, given);
     char loader[LOADER_MARK_BYTES], mark[sizeof " []" + LOADER_MARK_BYTES] = "";
@@ -63,6 +72,10 @@ uint32_t frame_of_method(struct profile *profile, const mid_jvm_frame *given)
     if (frame->line)
         sprintf(end, ":%" PRIu32 "%s", frame->line, mark);
     frame->label = frame->line ? add_string(&pending, text) : frame->function;
+    if (options->annotates && suffixes[frame->execution]) {
+        stpcpy(text + strlen(text), suffixes[frame->execution]);
+        frame->annotated = add_string(&pending, text);
+    }
     return add_frame(&pending);
 }
 

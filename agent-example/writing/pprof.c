@@ -17,12 +17,22 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define MEMORY_LEVEL 8
 
+static const char *const kind_names[MID_FRAME_STUB + 1] = {
+    [MID_FRAME_INTERPRETED] = "interpreted",
+    [MID_FRAME_C1] = "C1",
+    [MID_FRAME_C2] = "C2",
+    [MID_FRAME_INLINED] = "inlined",
+    [MID_FRAME_NATIVE] = "native",
+    [MID_FRAME_STUB] = "stub",
+};
+
 struct writer {
     ProtobufCBuffer buffer; /* first, for append() */
     z_stream zip;
     FILE *out;
     struct profile *profile;
     int64_t string_count, thread_key, loader_key;
+    int64_t kind_key, kind_texts[MID_FRAME_STUB + 1]; /* 0 without `ann` */
     uint64_t location_count;
     uint64_t locations[MAX_PROFILE_DEPTH];
     uint32_t loaders[MAX_PROFILE_DEPTH]; /* of one stack, as numbers of strings */
@@ -117,7 +127,8 @@ static void write_sample(struct writer *writer, const struct entry *stack)
 {
     const struct options *options = writer->profile->recorder->options;
     Pprof__Label thread = MESSAGE(label, .key = writer->thread_key),
-                 loader = MESSAGE(label, .key = writer->loader_key), *labels[2];
+                 loader = MESSAGE(label, .key = writer->loader_key),
+                 kind = MESSAGE(label, .key = writer->kind_key), *labels[3];
     size_t count = 0, label_count = 0;
     writer->loader_count = 0;
     for (size_t depth = stack_depth(stack); depth-- > 0;) {
@@ -125,6 +136,8 @@ static void write_sample(struct writer *writer, const struct entry *stack)
         const struct frame *frame = profile_frame(writer->profile, number);
         if (frame->function)
             writer->locations[count++] = location_id(writer, number);
+        if (!kind.text)
+            kind.text = writer->kind_texts[frame->execution];
         if (frame->kind == FRAME_THREAD)
             thread.text = string_index(writer, frame->name);
         else if (frame->loader)
@@ -132,6 +145,8 @@ static void write_sample(struct writer *writer, const struct entry *stack)
     }
     if (thread.text)
         labels[label_count++] = &thread;
+    if (kind.text)
+        labels[label_count++] = &kind;
     if (writer->loader_count) {
         loader.text = index_of_loaders(writer);
         labels[label_count++] = &loader;
@@ -159,6 +174,11 @@ static void write_header(struct writer *writer)
     add_string(writer, "");
     writer->thread_key = add_string(writer, "thread");
     writer->loader_key = add_string(writer, "loader");
+    if (options->annotates) {
+        writer->kind_key = add_string(writer, "kind");
+        for (int kind = MID_FRAME_INTERPRETED; kind <= MID_FRAME_STUB; kind++)
+            writer->kind_texts[kind] = add_string(writer, kind_names[kind]);
+    }
     const char *objects = options->live ? "inuse_objects" : "alloc_objects";
     add_value_type(writer, options->alloc_bytes ? objects : "samples", "count");
     Pprof__ValueType period_type =

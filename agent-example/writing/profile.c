@@ -83,30 +83,53 @@ static void count_frame(struct pending_stack *pending, mid_state state, uint64_t
         pending->worst_state = state;
 }
 
-static void push_methods(struct pending_stack *pending, const mid_jvm_stack *stack)
+static void push_method(struct pending_stack *pending, mid_jvm_frame *frame, uint64_t weight)
 {
     struct profile *profile = pending->profile;
+    if (!frame->note)
+        frame->note = convert(profile, frame);
+    push(pending, (uint32_t)frame->note);
+    count_frame(pending, frame->method->state, weight);
+    if (frame->note >> 32)
+        note_loader(profile->loaders_in_stack, &pending->loader_count, frame->note >> 32);
+}
+
+/* How many frames at the leaf's end are a stub or a [somewhere_in] mark. */
+static size_t count_frames_past_methods(const mid_jvm_stack *stack, size_t depth)
+{
+    size_t count = 0;
+    while (count < depth &&
+           (!stack->frames[count]->method || stack->frames[count]->kind == MID_FRAME_STUB))
+        count++;
+    return count;
+}
+
+static void push_frames(struct pending_stack *pending, const mid_jvm_stack *stack)
+{
+    struct profile *profile = pending->profile;
+    const struct options *options = profile->recorder->options;
     const enum loss loss = recorder_loss_of(profile->recorder, stack->outcome);
-    const bool has_mark = stack->depth > 0 && !stack->frames[stack->depth - 1]->method;
-    size_t depth = stack->depth - has_mark;
+    const bool has_root_mark = stack->depth > 0 && !stack->frames[stack->depth - 1]->method;
+    size_t depth = stack->depth - has_root_mark;
     if (loss != LOSS_NONE)
         push(pending, frame_of_text(profile, loss_names[loss]));
-    else if (has_mark && depth > 0)
+    else if (has_root_mark && depth > 0)
         push(pending, frame_of_text(profile, stack->frames[depth]->name));
     if (stack->outcome == MID_JVM_TRUNCATED) {
-        depth = profile->recorder->options->cut_depth;
+        const size_t most = count_frames_past_methods(stack, depth) + options->cut_depth;
+        depth = depth < most ? depth : most;
         profile->totals.truncated += stack->weight;
     } else if (stack->outcome == MID_JVM_CALLERS_IN_HEAP) {
         profile->totals.without_callers += stack->weight;
     }
     while (depth-- > 0) {
         mid_jvm_frame *frame = stack->frames[depth];
-        if (!frame->note)
-            frame->note = convert(profile, frame);
-        push(pending, (uint32_t)frame->note);
-        count_frame(pending, frame->method->state, stack->weight);
-        if (frame->note >> 32)
-            note_loader(profile->loaders_in_stack, &pending->loader_count, frame->note >> 32);
+        if (!frame->method) {
+            push(pending, frame_of_text(profile, frame->name));
+            profile->totals.inexact += stack->weight;
+        } else if (frame->kind != MID_FRAME_STUB || options->annotates) {
+            push_method(pending, frame, stack->weight);
+        }
     }
 }
 
@@ -144,7 +167,7 @@ static bool add_sample(void *context, const mid_jvm_stack *stack)
         push(&pending, frame_of_text(profile, "[JVM]"));
     if (label->tid)
         push(&pending, frame_of_thread(profile, label));
-    push_methods(&pending, stack);
+    push_frames(&pending, stack);
     if (*leaf)
         push(&pending, frame_of_text(profile, leaf));
     add_stack(&pending, stack->weight, stack->count);

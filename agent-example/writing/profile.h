@@ -5,8 +5,9 @@
 #include "loaders.h"
 #include "sampling/recorder.h"
 
-/* Beside its methods, a stack may have [JVM] or [maybe_garbage], a thread, a mark and a leaf. */
-#define MAX_PROFILE_DEPTH (DEEPEST_STACK + 4)
+/* Beside its methods, a stack may have [JVM] or [maybe_garbage], a thread, a mark, a stub and a
+ * leaf. A second mark takes a method's place. */
+#define MAX_PROFILE_DEPTH (DEEPEST_STACK + 5)
 
 /* The first four are a method's, by the state that its own ID had when it was resolved. */
 enum frame_kind {
@@ -21,7 +22,10 @@ enum frame_kind {
 /* Each text is the number of an entry of the profile's `strings`, or 0. */
 struct frame {
     uint32_t kind;
-    uint32_t label;    /* a/B.run:12 [Loader#7] */
+    uint32_t execution; /* a mid_frame_kind */
+    uint32_t
+        annotated;  /* the label, with the suffix that `ann` gives it: a/B.run:12 [Loader#7]_[j] */
+    uint32_t label; /* a/B.run:12 [Loader#7] */
     uint32_t function; /* the same without the line */
     uint32_t name;     /* and without the loader; or a thread's bare name */
     uint32_t file, loader;
@@ -47,11 +51,11 @@ struct profile {
     struct totals {
         uint64_t frames_by_state[MID_STALE + 1];
         uint64_t stacks_by_worst_state[MID_STALE + 1]; /* the worst is unknown, the best live */
-        uint64_t truncated, without_callers, dropped;
+        uint64_t truncated, without_callers, inexact, dropped;
     } totals;
 
-    uint32_t stack[MAX_PROFILE_DEPTH], loaders_in_stack[DEEPEST_STACK];
-    char text[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []" + LOADER_MARK_BYTES];
+    uint32_t stack[MAX_PROFILE_DEPTH], loaders_in_stack[MAX_PROFILE_DEPTH];
+    char text[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []_[j]" + LOADER_MARK_BYTES];
 };
 
 /* `profile` is zeroed. Clearing frees all that it has. */

@@ -29,7 +29,8 @@ static bool any_matches(const struct patterns *patterns, const struct profile *p
 {
     for (const char *pattern = patterns->text; pattern < patterns->text + patterns->size;
          pattern += strlen(pattern) + 1) {
-        if (matches(pattern, profile_string(profile, frame->label)) ||
+        if (matches(pattern, profile_string(profile, frame->annotated)) ||
+            matches(pattern, profile_string(profile, frame->label)) ||
             matches(pattern, profile_string(profile, frame->name)))
             return true;
     }

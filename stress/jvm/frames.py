@@ -15,6 +15,7 @@ NATIVE = re.compile(
 QUALIFIED_NAME = re.compile(r"[^\[(<]+(\.|::|#).+")
 ALLOCATED_TYPE = re.compile(r"(.*\[\]|([\w$]+\.)*[A-Z][\w$]*(\.0x[0-9a-f]+)?)_\[i\]")
 THREAD_OR_VDSO = re.compile(r"\[(.* )?tid=\d+\]|\[vdso\]")
+INEXACT_LEAF = "[somewhere_in "  # only inlined frames may be missing, as from any profiler's leaf
 LINE = re.compile(r":(\d+)(?:_\[\w\])?$")
 
 
@@ -35,4 +36,6 @@ def java_method(frame: str) -> Method | None:
 
 def is_gap(frame: str) -> bool:
     """Does it admit, as [truncated] does, that frames are missing here?"""
+    if frame.startswith(INEXACT_LEAF):
+        return False
     return frame.startswith("[") and not THREAD_OR_VDSO.fullmatch(frame)

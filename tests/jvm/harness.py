@@ -124,13 +124,13 @@ class JvmTest(unittest.TestCase):
 
 
 class Service:
-    """A running programs/Service.java."""
+    """A running programs/Service.java, or another program that prompts as it does."""
 
-    def __init__(self, test, *options):
+    def __init__(self, test, *options, program=("workloads.Service",)):
         self.test = test
         self.stdout = ""
         self.stderr_path = test.directory / "stderr"
-        arguments = [*JVM_OPTIONS, *COMMON_OPTIONS, *options, "-cp", JAR, "workloads.Service"]
+        arguments = [*JVM_OPTIONS, *COMMON_OPTIONS, *options, "-cp", JAR, *program]
         with self.stderr_path.open("w") as stderr:
             self.process = subprocess.Popen(
                 [JDK.tool("java"), *arguments],

@@ -49,6 +49,7 @@ foreach name : [
   'HotSpotLoaderChecks',
   'HotSpotProbe',
   'HotSpotSample',
+  'Kinds',
   'Lambdas',
   'LineChecks',
   'ManyClasses',
@@ -89,7 +90,7 @@ endforeach
 
 suites = ['workloads', 'control', 'binding', 'front_door', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
 if walks_hotspot
-  suites += ['hotspot', 'walker']
+  suites += ['hotspot', 'walker', 'kinds']
   fixtures += [
     shared_library(
       'hotspot-probe',

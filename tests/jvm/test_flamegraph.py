@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import unittest
 
-from harness import HANG_SECONDS, agent
+from harness import HANG_SECONDS, IS_X86_64, agent
+from test_kinds import C2, COPY, INNER, OUTER, run_kinds
 from test_loaders import LeakTest, by_serial
 from test_output import ODD_FRAMES
 
@@ -16,6 +17,8 @@ CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = """--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking
 --disable-component-update --disable-sync --window-size=1200,800 --dump-dom""".split()
 GREEN, PURPLE, YELLOW = "#b9dfc0", "#6b3fc9", "#ffd23f"
+ORANGE, LIME, BLUE = "#f7c9a3", "#e0eba8", "#aedcec"
+LOADED = {GREEN, ORANGE, LIME, BLUE}
 
 # Appended to the page. It notes what is painted, and learns a box's name by pointing at it.
 READER = r"""<script>
@@ -115,8 +118,9 @@ class FlameGraph(LeakTest):
         self.assertEqual(seen["injected"], 0)
         self.assertRegex(seen["total"], r"^[1-9][\d,]* samples$")
         unloaded, live = first["odd/Lines.run"], first["workloads/Answer.burn"]
-        self.assertEqual((unloaded["colour"], live["colour"]), (PURPLE, GREEN))
-        self.assertRegex(unloaded["details"], r"^odd/Lines.run \(\d+ samples, [\d.]+%, unloaded\)$")
+        self.assertEqual(unloaded["colour"], PURPLE)
+        self.assertIn(live["colour"], LOADED)
+        self.assertRegex(unloaded["details"], r"^odd/Lines.run \(\d+ samples, [\d.]+%, unloaded(; .*)?\)$")
 
         self.assertLess(unloaded["share"], 0.9)
         self.assertEqual(zoomed["odd/Lines.run"]["share"], 1)
@@ -137,6 +141,20 @@ class FlameGraph(LeakTest):
         self.assertEqual([(box["name"], box["share"]) for box in row(seen["byKeys"], 2)],
                          [(row(seen["callersOfEnd"], 2)[0]["name"], 1)])
 
+    @unittest.skipUnless(IS_X86_64, "needs x86-64")
+    def test_kinds_give_colours_and_shares_but_split_no_box_and_add_no_stub(self):
+        run_kinds(self, "file=out.html,include=*Kinds.repeat", "mix", *C2, f"-XX:CompileCommand=exclude,{OUTER},(I)V")
+        seen = self.read_in_browser("seen.callees = look(); element('numbers').click(); seen.merged = look();"
+                                    "element('callers').click(); seen.callers = type('Kinds.outer').boxes;"
+                                    "seen.names = names;")
+        for view in ["callees", "merged", "callers"]:
+            [outer] = [box for box in seen[view] if box["name"] == OUTER]
+            shares = re.search(r"; ([\d.]+)% interpreted, ([\d.]+)% C2\)$", outer["details"]).groups()
+            self.assertAlmostEqual(sum(map(float, shares)), 100, delta=0.11)
+        colours = {box["name"]: box["colour"] for box in seen["callees"]}
+        self.assertEqual([colours[name] for name in ["workloads/Kinds.repeat", COPY, INNER]], [ORANGE, GREEN, BLUE])
+        self.assertEqual([name for name in seen["names"] if "_arraycopy" in name or "_[" in name], [])
+
     def refreshers(self, options):
         self.serve(f"file=out.html,interval=1ms,norm,include=*refreshPrices*,{options}")
         # A box's own width depends on the CPU time that its thread happened to get.
@@ -146,12 +164,12 @@ class FlameGraph(LeakTest):
     def test_a_frame_is_coloured_by_its_own_id_not_by_its_name(self):
         boxes = self.refreshers("reclaim")
         self.assertEqual({box["name"] for box in boxes}, {"shop/Shop.refreshPrices"})
-        self.assertEqual(sorted(box["colour"] for box in boxes), sorted([GREEN, PURPLE]))
+        self.assertEqual(sorted(box["colour"] == PURPLE for box in boxes), [False, True])
 
     def test_only_the_leaked_deployment_is_loaded_and_a_narrow_label_drops_its_package(self):
         boxes = {box["name"]: box for box in self.refreshers("loaders")}
         ordered = [boxes[name + "]"] for name in by_serial(name[:-1] for name in boxes)]
-        self.assertEqual([box["colour"] for box in ordered], [GREEN] + 8 * [PURPLE])
+        self.assertEqual([box["colour"] == PURPLE for box in ordered], [False] + 8 * [True])
         self.assertEqual(ordered[0]["label"], ordered[0]["name"])
         self.assertRegex(ordered[1]["narrowLabel"], r"^refreshPr")
 

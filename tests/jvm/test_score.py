@@ -114,6 +114,7 @@ class JudgeByGraph(unittest.TestCase):
             "[main tid=7];p.P.main:1_[0];p.A.a:11_[i];itable stub",
             "[unknown];JavaMain;p/P.main:1;Runtime1::new_instance;[vdso]",
             "p/P.main:1;p/A.a:10;int[]_[i]",
+            "p/P.main:1_[0];p/A.a:10_[j];[somewhere_in p/A.a];itable stub",
         )
 
     def test_a_missing_line(self):
@@ -252,7 +253,7 @@ class Shares(JvmTest):
     def test_the_command(self):
         profile = self.directory / "any.collapsed"
         profile.write_text(
-            "[truncated];A.a:1;A.b:0;stub 3\nA.a:1;A.b:2 3\n"
+            "[truncated];A.a:1;A.b:0;stub 3\nA.a:1;A.b:2;[somewhere_in A.b] 3\n"
             "[main tid=7];[not_walkable] 1\nstart_thread;Thread::call_run 3\n[JVM];[VM Thread] 9\n"
             "[VM Thread];[not_Java_thread] 9\n"
         )
