@@ -49,6 +49,7 @@ foreach name : [
   'HotSpotLoaderChecks',
   'HotSpotProbe',
   'HotSpotSample',
+  'Kinds',
   'Lambdas',
   'LineChecks',
   'ManyClasses',
@@ -89,13 +90,20 @@ endforeach
 
 suites = ['workloads', 'control', 'binding', 'front_door', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
 if walks_hotspot
-  suites += ['hotspot', 'walker']
+  suites += ['hotspot', 'walker', 'kinds']
   fixtures += [
     shared_library(
       'hotspot-probe',
       ['hotspot_probe.c', 'hotspot_sampling.c', 'hotspot_staging.c', 'hotspot_symbols.c'],
       gnu_symbol_visibility: 'hidden',
       dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep],
+    ),
+    shared_library(
+      'front-door-scripted',
+      ['front_door.c', 'scripted_walker.c'],
+      objects: profiler_objects,
+      dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep, dl_dep],
+      link_args: ['-Wl,-z,now', '-Wl,--wrap=mid_hotspot_sample'],
     ),
     shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
     shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
