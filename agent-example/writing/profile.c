@@ -98,8 +98,8 @@ static void push_method(struct pending_stack *pending, mid_jvm_frame *frame, uin
 static size_t count_frames_past_methods(const mid_jvm_stack *stack, size_t depth)
 {
     size_t count = 0;
-    while (count < depth &&
-           (!stack->frames[count]->method || stack->frames[count]->kind == MID_FRAME_STUB))
+    while (count < depth && (stack->frames[count]->kind == MID_FRAME_MAYBE_INLINED ||
+                             stack->frames[count]->kind == MID_FRAME_STUB))
         count++;
     return count;
 }
@@ -124,7 +124,7 @@ static void push_frames(struct pending_stack *pending, const mid_jvm_stack *stac
     }
     while (depth-- > 0) {
         mid_jvm_frame *frame = stack->frames[depth];
-        if (!frame->method) {
+        if (frame->kind == MID_FRAME_MAYBE_INLINED) {
             push(pending, frame_of_text(profile, frame->name));
             profile->totals.inexact += stack->weight;
         } else if (frame->kind != MID_FRAME_STUB || options->annotates) {

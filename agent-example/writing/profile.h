@@ -23,11 +23,10 @@ enum frame_kind {
 struct frame {
     uint32_t kind;
     uint32_t execution; /* a mid_frame_kind */
-    uint32_t
-        annotated;  /* the label, with the suffix that `ann` gives it: a/B.run:12 [Loader#7]_[j] */
-    uint32_t label; /* a/B.run:12 [Loader#7] */
-    uint32_t function; /* the same without the line */
-    uint32_t name;     /* and without the loader; or a thread's bare name */
+    uint32_t annotated; /* the label, with any suffix of `ann` */
+    uint32_t label;     /* a/B.run:12 [Loader#7] */
+    uint32_t function;  /* the same without the line */
+    uint32_t name;      /* and without the loader; or a thread's bare name */
     uint32_t file, loader;
     uint32_t line; /* or a thread's ID */
 };

@@ -137,6 +137,7 @@ typedef enum mid_frame_kind {
     /* Only as the leaf: code that the JVM has generated, such as jbyte_disjoint_arraycopy. Its ID
      * resolves to that `name` and an empty `class_name`. */
     MID_FRAME_STUB = 6,
+    MID_FRAME_MAYBE_INLINED = 7, /* only in jvm.h: a [somewhere_in] mark */
 } mid_frame_kind;
 
 typedef struct mid_hotspot_stack {

@@ -90,7 +90,7 @@ typedef enum mid_jvm_outcome {
     MID_JVM_LABEL_ONLY = 1, /* none was asked for */
     /* The frames are right, but the older ones are missing. A mark is the root. */
     MID_JVM_TRUNCATED = 2,       /* [truncated] at max_depth */
-    MID_JVM_CALLERS_IN_HEAP = 3, /* [callers_in_heap] of a virtual thread that has yielded */
+    MID_JVM_CALLERS_IN_HEAP = 3, /* [callers_in_heap], which the garbage collector may be moving */
     /* There is no stack. A mark is the only frame. */
     MID_JVM_NOT_JAVA_THREAD = 4, /* [not_Java_thread], such as the garbage collector's */
     MID_JVM_NO_JAVA_FRAME = 5,   /* [no_Java_frame], as on a compiler's thread */
@@ -165,10 +165,10 @@ typedef struct mid_jvm_frame {
     uint64_t loader_serial;  /* tells the loaders of one class apart; 0 if unknown */
     uint32_t line;           /* 0 if unknown, as in a native method */
     int32_t location;        /* the bytecode index, or -1 */
-    const mid_method_info *method; /* its state, and the JVM's own strings; NULL for a mark */
+    const mid_method_info *method; /* its state, and the JVM's own strings; NULL for a root mark */
     uintptr_t note; /* starts as 0. The visitor may set it, to convert each frame only once */
-    /* With MID_JVM_KINDS; otherwise MID_FRAME_UNKNOWN, as for a mark. JVMTI and a shared binding
-     * from before version 0.5 know only MID_FRAME_NATIVE. */
+    /* Without MID_JVM_KINDS a method's is MID_FRAME_UNKNOWN, as a root mark's always is. JVMTI and
+     * a shared binding from before version 0.5 know only MID_FRAME_NATIVE. */
     mid_frame_kind kind;
 } mid_jvm_frame;
 
@@ -178,7 +178,8 @@ typedef struct mid_jvm_frame {
  * Whatever the outcome and the flags, the innermost method may be followed by a mark such as
  * [somewhere_in Hot.step], which is the leaf unless a stub is. The method was compiled without
  * DebugNonSafepoints, as before an attach, so the time may be that of a method inlined into it.
- * Methods and marks together are never more than max_depth + 1.
+ * The mark has that `method` too, and the kind MID_FRAME_MAYBE_INLINED. Methods and marks together
+ * are never more than max_depth + 1.
  */
 typedef struct mid_jvm_stack {
     size_t size;

@@ -114,3 +114,20 @@ def judge(stacks: Iterable[Stack], answers: dict[int, Method]) -> Verdicts:
             verdicts.right += weight
             verdicts.with_lines += weight * all(method.line for method in named)
     return verdicts
+
+
+def judge_hot_call(stacks: Iterable[Stack], caller: str, callee: str) -> Verdicts:
+    """The caller has some time of its own. Its samples are wrong only if they outweigh the callee's."""
+    verdicts = Verdicts()
+    own = 0
+    for frames, weight in stacks:
+        methods = {f"{each.klass}.{each.name}": each for each in map(parse_frame, frames) if each}
+        if caller in methods:
+            verdicts.right += weight
+            verdicts.with_lines += weight * (methods[caller].line > 0)
+            own += weight * (callee not in methods)
+    if own > verdicts.right / 2:
+        verdicts.examples.append(f"{callee} has {1 - own / verdicts.right:.0%} of the samples in {caller}, not most")
+        verdicts.right, verdicts.wrong = verdicts.right - own, own
+        verdicts.with_lines = min(verdicts.with_lines, verdicts.right)
+    return verdicts

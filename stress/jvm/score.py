@@ -93,6 +93,7 @@ def parse_arguments(arguments: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("agent", type=agent_option, metavar=f"{PREFIX}LIBRARY=OPTIONS")
     add("--workload", action="append", choices=WORKLOADS, metavar="NAME", help="may be repeated")
+    add("--skip", action="append", default=[], choices=WORKLOADS, metavar="NAME", help="a workload; likewise")
     add("--jdk", type=Path, metavar="HOME", help="instead of the one on the PATH")
     add("--jvm-option", action="append", default=[], metavar="OPTION", help="--jvm-option=-Xint")
     add("--allocate", action="store_true", help="for an agent that samples allocations")
@@ -171,7 +172,7 @@ def print_row(row: Score) -> None:
 
 def score_all(settings: argparse.Namespace, jar: Path) -> list[Score]:
     jdk = Jdk(settings.jdk)
-    workloads = [WORKLOADS[name] for name in settings.workload or WORKLOADS]
+    workloads = [WORKLOADS[name] for name in settings.workload or WORKLOADS if name not in settings.skip]
     if any(workload.seed is None for workload in workloads):
         jdk.build_jar(SOURCES, jar)
     if not settings.json:
@@ -180,6 +181,9 @@ def score_all(settings: argparse.Namespace, jar: Path) -> list[Score]:
     for workload in workloads:
         if jdk.version < workload.first_jdk:
             print(f"{workload.name}: skipped, needs JDK {workload.first_jdk}", file=sys.stderr)
+            continue
+        if workload.hot_call and settings.allocate:
+            print(f"{workload.name}: skipped, judges CPU time", file=sys.stderr)
             continue
         scores.append(score(settings, jar, workload))
         if not settings.json:

@@ -8,7 +8,7 @@ from pathlib import Path
 from call_graph import judge_by_graph
 from generator import MAIN_CLASS, Program, compiler_options, generate
 from jdk import Jdk, Outcome
-from judge import Verdicts, judge, read_answers, read_stacks
+from judge import Verdicts, judge, judge_hot_call, read_answers, read_stacks
 from shares import Shares, measure_shares
 
 SOURCES = sorted(Path(__file__).parent.glob("workloads/*.java"))
@@ -19,6 +19,8 @@ COMMON_OPTIONS = (
 )
 # A heap that is resident from the start does not add to the growth.
 FIXED_HEAP = ("-Xms128m", "-Xmx128m", "-XX:+AlwaysPreTouch")
+STALL = ("workloads/Stall.search", "workloads/Stall.fetch")
+STALL_OPTIONS = ("-Xbatch", "-XX:CompileCommand=dontinline,workloads/Stall.search")
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,7 @@ class Workload:
     options: tuple[str, ...] = ()  # {jar} stands for the workloads' jar
     first_jdk: int = 8
     seed: int | None = None  # set if the program is generated
+    hot_call: tuple[str, str] | None = None  # a method, and the callee that has most of its CPU time
 
 
 WORKLOADS = {
@@ -45,6 +48,8 @@ WORKLOADS = {
         Workload("redefine", 600, "classes changed between calls", ("-javaagent:{jar}",)),
         Workload("obsolete", 400, "classes changed while they run", ("-javaagent:{jar}",)),
         Workload("versions", 200, "one class redefined again and again", ("-javaagent:{jar}",)),
+        Workload("frozen", 400, "classes changed while a virtual thread waits", ("-javaagent:{jar}",), first_jdk=21),
+        Workload("stall", 1500, "an inlined method that has nearly all the time", STALL_OPTIONS, hot_call=STALL),
         Workload("generated", 5000, "a program whose every legal stack is known", seed=1),
         Workload("memory", 8000, "classes of 500 methods, of which 3 run", FIXED_HEAP),
     ]
@@ -89,6 +94,8 @@ def run_workload(
     stacks = list(read_stacks(sorted(directory.glob("*.collapsed"))))
     if program:
         verdicts = judge_by_graph(stacks, program.graph)
+    elif workload.hot_call:
+        verdicts = judge_hot_call(stacks, *workload.hot_call)
     else:
         verdicts = judge(stacks, read_answers(outcome.stdout))
     facts = re.findall(r"^fact (\w+) (-?\d+)$", outcome.stdout, re.MULTILINE)

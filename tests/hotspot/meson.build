@@ -19,7 +19,8 @@ foreach name, parts : {
   'decode': [hotspot_dir / 'x86_64/decode.c'],
   'memo': [hotspot_dir / 'memo.c', hotspot_dir / 'method.c'],
   'owners': [hotspot_dir / 'owners.c'],
-  'site_memo': [hotspot_dir / 'code.c', hotspot_dir / 'site_memo.c', hotspot_dir / 'frames.c', hotspot_dir / 'heap_frames.c', hotspot_dir / 'unwind.c', hotspot_dir / 'x86_64/decode.c', hotspot_dir / 'x86_64/machine.c'],
+  'references': [hotspot_dir / 'references.c', hotspot_dir / 'vm_flags.c'],
+  'site_memo': [hotspot_dir / 'code.c', hotspot_dir / 'frames.c', hotspot_dir / 'site_memo.c'],
   'peek': [hotspot_dir / 'faults.c'],
 }
   program = executable(
@@ -33,14 +34,13 @@ foreach name, parts : {
 endforeach
 
 walker_sources = []
-foreach part : ['code.c', 'site_memo.c', 'frames.c', 'heap_frames.c', 'lookahead.c', 'unwind.c', 'x86_64/decode.c', 'x86_64/machine.c', 'x86_64/top_frame.c']
+foreach part : ['code.c', 'frames.c', 'lookahead.c', 'site_memo.c', 'x86_64/decode.c', 'x86_64/machine.c', 'x86_64/top_frame.c']
   walker_sources += hotspot_dir / part
 endforeach
 program = executable(
   'test_top_frame',
   ['test_top_frame.c', walker_sources],
   dependencies: [support_dep, hotspot_parts_dep],
-  link_args: '-Wl,--wrap=midp_unwind,--wrap=midp_find_blob',
-  override_options: ['optimization=0'],
+  link_args: '-Wl,--wrap=midp_find_blob',
 )
 test('top_frame', program, suite: 'hotspot', kwargs: cmocka_test)

@@ -1,20 +1,8 @@
-/* The decoder, against the lengths that the assembler gives. */
+/* The decoder, against the lengths that the assembler gives, and what the manual says is written.
+ */
+#include "assemble.h"
 #include "jvm/hotspot/x86_64/decode.h"
 #include "support.h"
-
-struct code {
-    uintptr_t start, end;
-};
-
-/* Never run. In a section of data, the assembler would warn that it drops the line numbers. */
-#define ASSEMBLE(text)                                                                             \
-    ({                                                                                             \
-        struct code assembled;                                                                     \
-        __asm__(".pushsection .text.instructions, \"ax\"\n8: " text "\n9: .zero 16\n.popsection\n" \
-                "lea 8b(%%rip), %0\nlea 9b(%%rip), %1"                                             \
-                : "=r"(assembled.start), "=r"(assembled.end));                                     \
-        assembled;                                                                                 \
-    })
 
 /* Each instruction of the text is followed by its length, in a byte. */
 #define EACH(variable, values, text) ".irp " variable ", " values "\n" text "\n.endr\n"
@@ -28,23 +16,36 @@ struct code {
 /* With each way to address memory, as \at. */
 #define assert_lengths(instruction)                                                                \
     check_lengths(ASSEMBLE(EACH("at", ADDRESSES, MEASURED(instruction))), instruction)
-#define assert_step(text, added) check_step(ASSEMBLE(text), added, text)
-#define assert_length(text) assert_step(text, 0)
-#define assert_path_ends(text) assert_int_equal(midp_decode(ASSEMBLE(text).start).next, 0)
+#define assert_length(text) check_length(ASSEMBLE(text), text)
+#define assert_unknown(text) assert_int_equal(decode(ASSEMBLE(text).start).next, 0)
+#define assert_writes(text, registers) check_written(ASSEMBLE(text), registers, text)
+#define R(number) (1U << (number))
 
-static void check_step(struct code code, intptr_t added_to_sp, const char *text)
+static struct instruction decode(uintptr_t pc)
 {
-    const struct instruction decoded = midp_decode(code.start);
-    if (decoded.next != code.end || decoded.added_to_sp != added_to_sp)
-        fail_msg("%s: %ld bytes, and %ld added to rsp", text, (long)(decoded.next - code.start),
-                 (long)decoded.added_to_sp);
+    struct instruction decoded;
+    midp_decode(pc, &decoded);
+    return decoded;
+}
+
+static void check_length(struct code code, const char *text)
+{
+    if (decode(code.start).next != code.end)
+        fail_msg("%s: %ld bytes", text, (long)(decode(code.start).next - code.start));
+}
+
+static void check_written(struct code code, unsigned registers, const char *text)
+{
+    check_length(code, text);
+    if (decode(code.start).written != registers)
+        fail_msg("%s: writes %#x", text, decode(code.start).written);
 }
 
 static void check_lengths(struct code code, const char *text)
 {
     assert_true(code.start < code.end);
     for (uintptr_t at = code.start, next; at < code.end; at = next + 1) {
-        next = midp_decode(at).next;
+        next = decode(at).next;
         if (next <= at || next >= code.end || *(const uint8_t *)next != next - at)
             fail_msg("%s: wrong at byte %ld", text, (long)(at - code.start));
     }
@@ -117,53 +118,72 @@ TEST(operations_on_vectors)
     assert_length("pextrw $3, %%xmm1, %%eax");
 }
 
-TEST(what_moves_the_stack_pointer)
+TEST(jumps_and_calls)
 {
-    assert_step("push %%rbp", -8);
-    assert_step("push %%r15", -8);
-    assert_step("pushq $1", -8);
-    assert_step("pushq $999", -8);
-    assert_step("pushq 8(%%rsp)", -8);
-    assert_step("pushfq", -8);
-    assert_step("pop %%r12", 8);
-    assert_step("popq 8(%%rbp)", 8);
-    assert_step("popfq", 8);
-    assert_step("add $16, %%rsp", 16);
-    assert_step("add $-128, %%rsp", -128);
-    assert_step("sub $999, %%rsp", -999);
-    assert_step("lea -16(%%rsp), %%rsp", -16);
-    assert_step("lea 999(%%rsp), %%rsp", 999);
-    assert_step("add $16, %%r12", 0);
-    assert_step("lea 16(%%rsp), %%r12", 0);
-    assert_step("addq $16, (%%rsp)", 0);
-}
-
-TEST(only_a_jump_forward_leads_elsewhere)
-{
-    assert_length("jmp 9f\nnop");
-    assert_length("jmp 9f\n.zero 999");
-    assert_length("jmp 8b");
     assert_family(CONDITIONS, "j\\op . + 20");
     assert_family(CONDITIONS, "j\\op . + 999");
-    assert_length("call . + 999");
-    assert_lengths("call *\\at");
+    assert_family("call, jmp", "\\op . + 999");
+    assert_family("call, jmp", "\\op *\\at");
+    assert_family("ret, leave, pushfq, popfq, syscall, endbr64", "\\op");
 }
 
-TEST(where_the_path_ends)
+TEST(the_registers_that_are_written)
 {
-    assert_path_ends("ret");
-    assert_path_ends("leave");
-    assert_path_ends("jmp *%%rax");
-    assert_path_ends("jmp *8(%%rbx)");
-    assert_path_ends("hlt");
-    assert_path_ends("int3");
-    assert_path_ends("ud2");
-    assert_path_ends(".fill 20, 1, 0x66");
-    assert_path_ends(".byte 0x62, 0xF4, 0x64, 0x18, 0xFF, 0xF0"); /* APX's push2 */
+    assert_writes("add %%ecx, %%r13d", R(R13));
+    assert_writes("sub (%%rsp), %%ebp", R(RBP));
+    assert_writes("cmp %%rbp, %%r13", 0);
+    assert_writes("cmp $999, %%rbx", 0);
+    assert_writes("test $15, %%spl", 0);
+    assert_writes("xchg %%rbp, %%r9", R(RBP) | R(R9));
+    assert_writes("xchg %%rax, %%r8", R(RAX) | R(R8));
+    assert_writes("nop", 0);
+    assert_writes("neg %%r13", R(R13));
+    assert_writes("mul %%rbp", R(RAX) | R(RDX));
+    assert_writes("dec %%ebx", R(RBX));
+    assert_writes("shl $3, %%rbp", R(RBP));
+    assert_writes("cmove %%rax, %%rbp", R(RBP));
+    assert_writes("movzwl (%%rbx), %%r13d", R(R13));
+    assert_writes("bswap %%r13", R(R13));
+    assert_writes("crc32q %%rax, %%rbp", R(RBP));
+    assert_writes("mulx %%rax, %%r13, %%rbp", R(R13) | R(RBP));
+    assert_writes("blsr %%rax, %%r13", R(R13));
+    assert_writes("rorx $3, %%rax, %%rbp", R(RBP));
+    assert_writes("cpuid", R(RAX) | R(RBX) | R(RCX) | R(RDX));
+}
+
+/* ah and xmm4 have the number of rsp, and ch and xmm5 that of rbp. */
+TEST(other_registers_are_not_taken_for_general_ones)
+{
+    assert_writes("mov $1, %%ah", R(RAX));
+    assert_writes("sete %%ch", R(RCX));
+    assert_writes("sete %%bpl", R(RBP));
+    assert_writes("movq %%xmm1, %%rbp", R(RBP));
+    assert_writes("movq %%xmm5, %%xmm4", 0);
+    assert_writes("vmovq %%xmm5, %%xmm4", 0);
+    assert_writes("vmovq %%xmm4, %%r13", R(R13));
+    assert_writes("vpmovmskb %%ymm4, %%r13d", R(R13));
+    assert_writes("vpextrq $1, %%xmm4, %%rbp", R(RBP));
+    assert_writes("cvttsd2si %%xmm4, %%rbp", R(RBP));
+    assert_writes("vpxor %%ymm4, %%ymm5, %%ymm4", 0);
+    assert_writes("kmovq %%k4, %%r13", R(R13));
+    assert_writes("kmovq %%rbp, %%k4", 0);
+    assert_writes("korq %%k5, %%k5, %%k4", 0);
+    assert_writes("vcvttps2udq %%zmm5, %%zmm4", 0);
+}
+
+TEST(what_is_unknown_or_fatal)
+{
+    assert_unknown("hlt");
+    assert_unknown("int3");
+    assert_unknown("ud2");
+    assert_unknown(".zero 2");
+    assert_unknown(".fill 20, 1, 0x66");
+    assert_unknown(".byte 0x62, 0xF4, 0x64, 0x18, 0xFF, 0xF0"); /* APX's push2 */
 }
 
 RUN_TESTS(cmocka_unit_test(operations_on_integers), cmocka_unit_test(immediates_of_each_width),
           cmocka_unit_test(a_wide_prefix_overrules_a_short_one),
-          cmocka_unit_test(operations_on_vectors), cmocka_unit_test(what_moves_the_stack_pointer),
-          cmocka_unit_test(only_a_jump_forward_leads_elsewhere),
-          cmocka_unit_test(where_the_path_ends))
+          cmocka_unit_test(operations_on_vectors), cmocka_unit_test(jumps_and_calls),
+          cmocka_unit_test(the_registers_that_are_written),
+          cmocka_unit_test(other_registers_are_not_taken_for_general_ones),
+          cmocka_unit_test(what_is_unknown_or_fatal))

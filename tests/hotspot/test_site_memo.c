@@ -1,5 +1,5 @@
 /* The memos of return addresses, in a walk over a made-up nmethod. */
-#include "jvm/hotspot/unwind.h"
+#include "jvm/hotspot/frames.h"
 #include "support.h"
 
 #define FRAME_BYTES 32
@@ -24,6 +24,12 @@ static struct fake fake;
 static uint64_t ids[MOST_SITE_FRAMES];
 static int32_t locations[MOST_SITE_FRAMES];
 
+/* The largest that a method can have, and a caller's that is unknown. */
+static int32_t location_at(size_t index)
+{
+    return index == 1 ? -1 : UINT16_MAX - 1 - (int32_t)index;
+}
+
 static void note(uintptr_t pc, size_t count)
 {
     fake = (struct fake){5, true, {300, 77, 8}};
@@ -32,7 +38,7 @@ static void note(uintptr_t pc, size_t count)
                                  .count = count};
     for (size_t i = 0; i < count; i++) {
         frames.ids[i] = pc + i;
-        frames.locations[i] = UINT16_MAX - (int32_t)i;
+        frames.locations[i] = location_at(i);
     }
     midp_site_note(&memos, pc, &frames);
 }
@@ -51,7 +57,7 @@ static size_t recall(uintptr_t pc, bool erases)
     assert_int_equal(size, count ? FRAME_BYTES : 0);
     assert_int_equal(walk.are_ids[0], (UINT64_C(1) << count) - 1);
     for (size_t i = 0; i < count; i++)
-        assert_true(ids[i] == pc + i && locations[i] == UINT16_MAX - (int32_t)i);
+        assert_true(ids[i] == pc + i && locations[i] == location_at(i));
     forget_frames_from(&walk, 0);
     assert_int_equal(walk.are_ids[0], 0);
     return count;
@@ -68,7 +74,7 @@ TEST(a_site_of_any_depth_comes_back_until_it_is_erased)
     }
 }
 
-/* The top frame's guesses give 0 for a return address that they do not have. */
+/* A return address that cannot be read is 0. */
 TEST(an_erased_memo_is_not_that_of_address_0)
 {
     uintptr_t pc = 1;
@@ -79,15 +85,16 @@ TEST(an_erased_memo_is_not_that_of_address_0)
     assert_int_equal(recall(0, false), 0);
 }
 
-TEST(a_scope_with_a_special_bytecode_index_is_at_the_methods_start)
+TEST(a_scope_with_a_special_bytecode_index_is_at_its_start_unless_it_calls)
 {
     /* No caller, the first method, and the index plus 1 in one byte or in five. */
     static const unsigned char known[] = {0, 1, 8}, special[] = {0, 1, 253, 252, 252, 252, 252};
     static const uintptr_t methods[] = {8};
     const struct scopes of_known = {(uintptr_t)known, (uintptr_t)methods};
-    assert_int_equal(read_scope(&layout, of_known, 0).location, 7);
+    assert_int_equal(read_scope(&layout, of_known, 0, true).location, 7);
     const struct scopes of_special = {(uintptr_t)special, (uintptr_t)methods};
-    assert_int_equal(read_scope(&layout, of_special, 0).location, 0);
+    assert_int_equal(read_scope(&layout, of_special, 0, true).location, 0);
+    assert_int_equal(read_scope(&layout, of_special, 0, false).location, -1);
 }
 
 TEST(any_change_of_the_nmethod_ends_its_memos)
@@ -128,7 +135,7 @@ TEST(a_memo_that_is_being_written_is_neither_read_nor_written)
 
 RUN_TESTS(cmocka_unit_test(a_site_of_any_depth_comes_back_until_it_is_erased),
           cmocka_unit_test(an_erased_memo_is_not_that_of_address_0),
-          cmocka_unit_test(a_scope_with_a_special_bytecode_index_is_at_the_methods_start),
+          cmocka_unit_test(a_scope_with_a_special_bytecode_index_is_at_its_start_unless_it_calls),
           cmocka_unit_test(any_change_of_the_nmethod_ends_its_memos),
           cmocka_unit_test(a_deep_site_is_not_given_in_part),
           cmocka_unit_test(a_memo_that_is_being_written_is_neither_read_nor_written))

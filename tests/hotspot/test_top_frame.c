@@ -1,129 +1,156 @@
-/* Which caller the walk starts from when the stack has old return addresses. The JVM is made up. */
+/* Running ahead through a library's code that the census may never meet. The JVM is made up. */
+#include "assemble.h"
 #include "jvm/hotspot/top_frame.h"
 #include "jvm/hotspot/unwind.h"
 #include "support.h"
 
-enum {
-    IN_LINKER = 0x1000,
-    TRUE_RETURN = 0x2000,
-    OLD_RETURN = 0x3000,
-    INTERPRETER = 0x4000,
-    IN_INTRINSIC = 0x4110,
-    BUILDING_FRAME = 0x4210,
-    AN_ARGUMENT = 7,
-};
+#include <sys/syscall.h>
 
-/* Both return addresses lead to the bottom, and so does an interpreted frame. */
-WRAP(bool, midp_unwind, struct walk *walk, struct frame frame, bool called_java)
+#define STACK_WORDS 256
+#define SP_AT 64
+#define LOST 0
+#define TEXT_OF(number) #number
+#define TEXT(number) TEXT_OF(number)
+
+/* Each word of the stack is a return address, to a stub that jumps to a method. */
+static _Alignas(FRAME_ALIGNMENT) uintptr_t stack[STACK_WORDS];
+static struct code stub;
+static ucontext_t context;
+static uintptr_t callers_sp;
+
+bool midp_unwind(struct walk *walk, struct frame frame, bool called_java)
 {
-    add_frame(walk, frame.pc, 0, MID_FRAME_UNKNOWN);
-    return called_java &&
-           (frame.pc == TRUE_RETURN || frame.pc == OLD_RETURN || frame.pc == INTERPRETER);
+    (void)walk, (void)called_java;
+    callers_sp = frame.sp;
+    return true;
+}
+
+bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
+{
+    (void)walk, (void)anchor;
+    return false;
+}
+
+bool midp_unwind_thawing(struct walk *walk, uintptr_t sp)
+{
+    (void)walk, (void)sp;
+    return false;
 }
 
 WRAP(struct blob, midp_find_blob, const struct layout *layout, uintptr_t pc)
 {
     (void)layout;
-    return (struct blob){pc, pc == IN_LINKER ? BLOB_LINKER : BLOB_NONE};
+    return pc == stub.start ? (struct blob){pc, BLOB_DISPATCHER} : (struct blob){0, BLOB_NONE};
 }
 
-static struct walk walk_over(const struct jvm *jvm, struct range stack)
+static greg_t *prepare(void)
 {
-    static uint64_t methods[4];
-    return (struct walk){.jvm = jvm,
-                         .layout = &jvm->layout,
-                         .stack = stack,
-                         .methods = methods,
-                         .capacity = COUNT_OF(methods)};
+    stub = ASSEMBLE("jmp *8(%%rbx)");
+    for (size_t i = 0; i < STACK_WORDS; i++)
+        stack[i] = stub.start;
+    context = (ucontext_t){0};
+    context.uc_mcontext.gregs[REG_RSP] = (greg_t)&stack[SP_AT];
+    return context.uc_mcontext.gregs;
 }
 
-struct moment {
-    uintptr_t pc, on_top, rax;
-    size_t words_below_r13; /* which is the caller's sp */
-    bool caller_is_interpreted;
-};
-
-/* The return address that the walk goes on from, or 0. */
-static uintptr_t caller_found_at(struct moment moment)
+/* How many words the code takes off the stack, with its return address; or LOST. */
+static intptr_t words_popped(struct code code)
 {
-    static const struct jvm jvm = {.layout.interpreter = {INTERPRETER, 0x1000},
-                                   .entries = {{.code = {IN_INTRINSIC - 16, 64}}},
-                                   .entry_count = 1};
-    uintptr_t stack[32] = {moment.on_top}, *fp = &stack[30], *r13 = &stack[moment.words_below_r13];
-    fp[SLOT_LAST_SP] = moment.caller_is_interpreted ? (uintptr_t)r13 : 0;
-    struct walk walk = walk_over(&jvm, (struct range){(uintptr_t)stack, sizeof stack});
-    ucontext_t context = {0};
-    greg_t *registers = context.uc_mcontext.gregs;
-    registers[REG_RIP] = (greg_t)moment.pc;
-    registers[REG_RSP] = (greg_t)stack;
-    registers[REG_RBP] = (greg_t)fp;
-    registers[REG_R13] = (greg_t)r13;
-    registers[REG_RAX] = (greg_t)moment.rax;
-    if (!midp_walk_from_registers(&walk, &context))
-        return 0;
-    assert_int_equal(walk.count, 1);
-    return walk.methods[0];
+    static const struct jvm jvm;
+    struct walk walk = {
+        .jvm = &jvm, .layout = &jvm.layout, .thread = 1, .stack = {(uintptr_t)stack, sizeof stack}};
+    context.uc_mcontext.gregs[REG_RIP] = (greg_t)code.start;
+    __asm__ volatile("" : : : "memory"); /* the compiler does not know what a peek reads */
+    /* The stub's jump is a call, whose return address is the next word. */
+    return midp_walk_from_registers(&walk, &context) ? (uintptr_t *)callers_sp - &stack[SP_AT] - 1
+                                                     : LOST;
 }
 
-static uintptr_t caller_found(uintptr_t on_top, size_t words_below_r13, uintptr_t rax)
+#define assert_pops(text, words) assert_int_equal(words_popped(ASSEMBLE(text)), words)
+
+TEST(the_stack_pointer_is_followed_to_the_return)
 {
-    return caller_found_at((struct moment){IN_LINKER, on_top, rax, words_below_r13, false});
+    prepare()[REG_RBP] = (greg_t)&stack[SP_AT + 10];
+    assert_pops("add $16, %%rsp; pop %%rbx; ret", 4);
+    assert_pops("lea 40(%%rsp), %%rsp; ret", 6);
+    assert_pops("push %%rax; pushfq; sub $999, %%rsp; add $999, %%rsp; popfq; pop %%rax; ret", 1);
+    assert_pops("leave; ret", 12);
+    assert_pops(
+        "mov %%rsp, %%r9; and $-64, %%rsp; push %%r9; xor %%r9d, %%r9d; mov (%%rsp), %%rsp; ret",
+        1);
 }
 
-TEST(the_return_address_is_found_in_either_place)
+TEST(room_of_an_unknown_size_keeps_what_is_pushed_into_it)
 {
-    assert_int_equal(caller_found(TRUE_RETURN, 1, AN_ARGUMENT), TRUE_RETURN);
-    assert_int_equal(caller_found(AN_ARGUMENT, 1, TRUE_RETURN), TRUE_RETURN);
-    assert_int_equal(caller_found(TRUE_RETURN, 2, TRUE_RETURN), TRUE_RETURN);
+    prepare()[REG_RBP] = (greg_t)&stack[SP_AT + 10];
+    assert_pops(
+        "mov (%%rdi), %%rax; sub %%rax, %%rsp; push %%rbp; xor %%ebp, %%ebp; pop %%rbp; leave; ret",
+        12);
+    assert_pops("mov (%%rdi), %%rax; sub %%rax, %%rsp; ret", LOST);
 }
 
-TEST(a_word_of_the_callers_own_frame_is_not_taken_for_it)
+TEST(a_register_that_is_overwritten_is_not_trusted)
 {
-    assert_int_equal(caller_found(OLD_RETURN, 0, TRUE_RETURN), TRUE_RETURN);
+    prepare()[REG_RBP] = (greg_t)&stack[SP_AT + 10];
+    assert_pops("movq %%xmm0, %%rbp; leave; ret", LOST);
+    assert_pops("lea 8(%%rsp), %%rcx; call 9f; mov %%rcx, %%rsp; ret", LOST);
+    assert_pops("lea 8(%%rsp), %%r12; call 9f; mov %%r12, %%rsp; ret", 2);
 }
 
-TEST(of_two_that_fit_neither_is_taken)
+TEST(loops_are_left_and_dead_ends_given_up)
 {
-    assert_int_equal(caller_found(OLD_RETURN, 2, TRUE_RETURN), 0);
-    assert_int_equal(caller_found(TRUE_RETURN, 1, OLD_RETURN), 0);
+    prepare();
+    assert_pops("1: dec %%ecx; jz 2f\n.rept 20\njc 3f; 3:\n.endr\n jmp 1b; 2: pop %%rax; ret", 2);
+    assert_pops("jc 1f; pop %%rax; ud2; 1: ret", 1);
+    assert_pops("ja 1f; jmp *(%%rdx,%%rax,8); 1: pop %%rax; ret", 2);
+    assert_pops("1: jmp 1b", LOST);
 }
 
-TEST(nor_is_one_in_the_room_that_an_intrinsic_has_made)
+TEST(a_comparison_of_known_words_picks_the_way)
 {
-    struct moment moment = {IN_INTRINSIC, OLD_RETURN, AN_ARGUMENT, 17, true};
-    assert_int_equal(caller_found_at(moment), INTERPRETER);
-    moment.caller_is_interpreted = false;
-    assert_int_equal(caller_found_at(moment), 0);
+    greg_t *registers = prepare();
+    assert_pops("test %%rbx, %%rbx; jz 1f; pop %%rax; 1: ret", 1);
+    registers[REG_RBX] = 1;
+    assert_pops("test %%rbx, %%rbx; jz 1f; pop %%rax; 1: ret", 2);
+    assert_pops("jnz 1f; pop %%rax; 1: ret", 1);
 }
 
-/* Whether the top frame is that of the method being entered, with so much of its frame pushed. */
-static bool finds_entered_method(int words_pushed, bool rbx_is_borrowed)
+TEST(the_function_after_a_call_that_never_returns_is_not_taken_for_its_rest)
 {
-    static const struct jvm jvm = {.layout = {.interpreter = {INTERPRETER, 0x1000}, .bcp_slot = -8},
-                                   .entries = {{{BUILDING_FRAME - 16, 64}, BUILDING_FRAME}},
-                                   .entry_count = 1};
-    const uintptr_t no_code = 0, method = (uintptr_t)&no_code, other = (uintptr_t)&method;
-    uintptr_t stack[32] = {0}, *fp = &stack[16];
-    fp[SLOT_RETURN] = TRUE_RETURN;
-    fp[SLOT_METHOD] = words_pushed >= -SLOT_METHOD ? (uintptr_t)&method : (uintptr_t)&other;
-    struct walk walk = walk_over(&jvm, (struct range){(uintptr_t)stack, sizeof stack});
-    ucontext_t context = {0};
-    greg_t *registers = context.uc_mcontext.gregs;
-    registers[REG_RIP] = BUILDING_FRAME;
-    registers[REG_RSP] = (greg_t)(fp - words_pushed);
-    registers[REG_RBP] = (greg_t)fp;
-    registers[REG_RBX] = (greg_t)(rbx_is_borrowed ? &other : &method);
-    return midp_walk_from_registers(&walk, &context) && walk.methods[0] == (uintptr_t)&method;
+    prepare();
+    assert_pops("jc 1f; call 9f; push %%rbp; pop %%rbp; ret; 1: add $24, %%rsp; ret", 4);
+    assert_pops("jc 1f; call 9f; nop; pop %%rbp; ret; 1: add $24, %%rsp; ret", 4);
 }
 
-TEST(a_method_being_entered_is_in_rbx_until_it_is_in_its_frame)
+TEST(a_jump_through_a_pointer_is_a_tail_call_only_without_a_frame)
 {
-    for (int words_pushed = 0; words_pushed <= 8; words_pushed++)
-        assert_true(finds_entered_method(words_pushed, words_pushed >= -SLOT_METHOD));
+    prepare();
+    assert_pops("pop %%rbp; jmp *16(%%rax)", 2);
+    assert_pops("jmp *16(%%rax)", LOST);
 }
 
-RUN_TESTS(cmocka_unit_test(a_method_being_entered_is_in_rbx_until_it_is_in_its_frame),
-          cmocka_unit_test(nor_is_one_in_the_room_that_an_intrinsic_has_made),
-          cmocka_unit_test(the_return_address_is_found_in_either_place),
-          cmocka_unit_test(a_word_of_the_callers_own_frame_is_not_taken_for_it),
-          cmocka_unit_test(of_two_that_fit_neither_is_taken))
+TEST(a_store_that_finds_no_room_hides_the_old_word)
+{
+    prepare();
+    assert_pops(".rept 70\nmov %%rax, -8(%%rsp)\n.endr\n ret", 1);
+    assert_pops(".rept 70\nmov %%rax, -8(%%rsp)\n.endr\n mov %%rax, (%%rsp); ret", LOST);
+}
+
+TEST(another_signals_handler_leads_back_to_what_it_interrupted)
+{
+    prepare();
+    greg_t *saved = ((ucontext_t *)&stack[SP_AT])->uc_mcontext.gregs;
+    saved[REG_RIP] = (greg_t)ASSEMBLE("ret").start;
+    saved[REG_RSP] = (greg_t)&stack[SP_AT + 150];
+    assert_pops("mov $" TEXT(SYS_rt_sigreturn) ", %%rax; syscall", 151);
+}
+
+RUN_TESTS(cmocka_unit_test(the_stack_pointer_is_followed_to_the_return),
+          cmocka_unit_test(room_of_an_unknown_size_keeps_what_is_pushed_into_it),
+          cmocka_unit_test(a_register_that_is_overwritten_is_not_trusted),
+          cmocka_unit_test(loops_are_left_and_dead_ends_given_up),
+          cmocka_unit_test(a_comparison_of_known_words_picks_the_way),
+          cmocka_unit_test(the_function_after_a_call_that_never_returns_is_not_taken_for_its_rest),
+          cmocka_unit_test(a_jump_through_a_pointer_is_a_tail_call_only_without_a_frame),
+          cmocka_unit_test(a_store_that_finds_no_room_hides_the_old_word),
+          cmocka_unit_test(another_signals_handler_leads_back_to_what_it_interrupted))

@@ -164,8 +164,8 @@ struct visit {
  * kind as in =C1, and a | before the carrier's frames. */
 static bool give_to_java(void *context, const mid_jvm_stack *stack)
 {
-    static const char *const kinds[] = {"",         "=interpreted", "=C1",  "=C2",
-                                        "=inlined", "=native",      "=stub"};
+    static const char *const kinds[] = {"",         "=interpreted", "=C1",   "=C2",
+                                        "=inlined", "=native",      "=stub", "=maybe"};
     const struct visit *visit = context;
     JNIEnv *jni = visit->jni;
     char *text;

@@ -32,7 +32,7 @@ endif
 python = find_program('python3')
 workloads = meson.project_source_root() / 'stress/jvm'
 java_sources = []
-foreach name : ['Answer', 'ClassFile', 'Loader', 'Main', 'Redefinition', 'Threads', 'Unloading']
+foreach name : ['Answer', 'ClassFile', 'Loader', 'Main', 'Redefinition', 'Stall', 'Threads', 'Unloading']
   java_sources += workloads / 'workloads' / name + '.java'
 endforeach
 foreach name : [
@@ -41,6 +41,7 @@ foreach name : [
   'BindingChecks',
   'BindingCost',
   'ConnectCost',
+  'Endpoints',
   'FrontDoor',
   'FrontDoorChecks',
   'Hazards',
@@ -90,7 +91,7 @@ endforeach
 
 suites = ['workloads', 'control', 'binding', 'front_door', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
 if walks_hotspot
-  suites += ['hotspot', 'walker', 'kinds']
+  suites += ['hotspot', 'walker', 'kinds', 'virtual_threads']
   fixtures += [
     shared_library(
       'hotspot-probe',
@@ -114,6 +115,11 @@ if walks_hotspot
       dependencies: [jni_dep, threads_dep, dependency('dl'), urcu_headers_dep],
     ),
   ]
+endif
+
+if is_variable('census_agent')
+  suites += 'census'
+  fixtures += census_agent
 endif
 
 foreach name : suites

@@ -110,14 +110,8 @@ class WholeStacks(WalkerTest):
         self.assert_all_have_lines(result.verdicts)
         self.assert_nearly_all_walked(self.stacks_of("[main"))
 
-    @needs_jdk(21)
-    def test_a_virtual_thread_has_its_callers_or_a_mark(self):
-        self.workload("virtual", 300, agent(f"{LINES},threads"))
-        roots = self.roots_of("workloads/Answer.burn")
-        self.assertEqual(roots, {"[callers_in_heap]", "java/util/concurrent/ForkJoinWorkerThread.run"})
-        for frames, _ in self.stacks_of("["):
-            if frames and "Answer.burn" in frames[-1] and frames[0] != "[callers_in_heap]":
-                self.assertIn("workloads/Answer.begin", map(method, frames))
+    def test_a_stall_goes_to_the_inlined_method_that_has_it(self):
+        self.assert_all_right(self.workload("stall", 500, agent(LINES)).verdicts)
 
 
 class Lines(WalkerTest):

@@ -62,11 +62,6 @@ static uint64_t serial_of(struct flush *flush, mid_loader loader)
     return flush->last_serial;
 }
 
-static mid_jvm_frame mark_named(const char *name)
-{
-    return (mid_jvm_frame){.name = name, .source_file = "", .loader = "", .location = -1};
-}
-
 /* Freed at the end of the flush. */
 static struct printed_frame *allocate_frame(struct flush *flush, size_t text_bytes)
 {
@@ -126,7 +121,13 @@ static mid_jvm_frame *inexact_mark_of(struct flush *flush, struct printed_frame 
     if (!mark)
         return NULL;
     stpcpy(stpcpy(stpcpy(mark->texts, INEXACT_MARK_START), method->frame.name), "]");
-    mark->frame = mark_named(mark->texts);
+    /* It keeps the method, since a visitor may take only the root to be without one. */
+    mark->frame = method->frame;
+    mark->frame.name = mark->texts;
+    mark->frame.line = 0;
+    mark->frame.location = -1;
+    mark->frame.note = 0;
+    mark->frame.kind = MID_FRAME_MAYBE_INLINED;
     return method->inexact_mark = &mark->frame;
 }
 
@@ -199,7 +200,8 @@ static mid_status offer_all(struct flush *flush)
 {
     mid_jvm *jvm = flush->jvm;
     for (size_t i = 0; i < OUTCOMES; i++)
-        flush->marks[i] = mark_named(mark_names[i]);
+        flush->marks[i] =
+            (mid_jvm_frame){.name = mark_names[i], .source_file = "", .loader = "", .location = -1};
     const mid_status state = state_of(jvm);
     mid_status status = offer_unlabelled(flush);
     if (status != MID_OK || state == MID_E_PENDING)

@@ -2,7 +2,6 @@
 
 #include "base/hot.h"
 
-#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -36,10 +35,7 @@ static const ucontext_t *context_of_unbegun_handler(const ucontext_t *context)
 IN_SAMPLING const void *midp_interrupted_context(const void *ucontext)
 {
     const ucontext_t *context = ucontext, *inner;
-    /* While a fault is blocked no walk is safe, and the walker must be able to see that. */
-    while (!sigismember(&context->uc_sigmask, SIGSEGV) &&
-           !sigismember(&context->uc_sigmask, SIGBUS) &&
-           (inner = context_of_unbegun_handler(context)))
+    while ((inner = context_of_unbegun_handler(context)))
         context = inner;
     return context;
 }

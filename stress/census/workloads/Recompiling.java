@@ -17,7 +17,7 @@ final class Recompiling {
     private Recompiling() {}
 
     static void addAll() {
-        add("recompiling.osr", () -> Census.sink += calledOnlyOnStack(2_500));
+        add("recompiling.osr", () -> calledOften(++changes % 3_000 == 0 ? 10_000_000 : Census.isStepping ? 100 : 0));
         add("recompiling.return", () -> calledDependent(Census.isStepping, false));
         add("recompiling.throw", () -> calledDependent(Census.isStepping, true));
         add("recompiling.trap", () -> Census.sink += calledSurprised(Census.isStepping ? ++changes : 0));
@@ -25,8 +25,12 @@ final class Recompiling {
         add("recompiling.often", () -> calledDependent(++changes % 20_000 == 0, false));
     }
 
-    /** census.py lets only its loop be compiled, as happens to a method that is rarely called. */
-    private static long calledOnlyOnStack(int rounds) {
+    private static void calledOften(int rounds) {
+        if (rounds > 0) Census.sink += calledRarely(rounds);
+    }
+
+    /** Too rarely to be compiled, but for its loop. So its compiled caller calls the interpreter. */
+    private static long calledRarely(int rounds) {
         long hash = 1;
         for (int i = 0; i < rounds; i++) hash = hash * 31 + i;
         return hash;

@@ -33,6 +33,8 @@ public final class Main {
             case "redefine": Redefinition.betweenCalls(count); break;
             case "obsolete": Redefinition.underRunningFrames(count); break;
             case "versions": Redefinition.againAndAgain(count); break;
+            case "frozen": Redefinition.whileFrozen(count); break;
+            case "stall": Stall.run(count); break;
             default: throw new IllegalArgumentException("no workload " + workload);
         }
     }

@@ -4,6 +4,8 @@ import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
 import java.security.ProtectionDomain;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.ThreadFactory;
 
 /** Workloads whose classes change. Each version has its own line numbers. Needs -javaagent. */
 public final class Redefinition implements ClassFileTransformer {
@@ -40,6 +42,30 @@ public final class Redefinition implements ClassFileTransformer {
             Runnable instance = new Loader().instantiate(file);
             Answer.beforeWork = () -> change(number, file, instance);
             Answer.check(n, file, instance);
+        }
+    }
+
+    /** Each class changes twice while its frames wait in the heap, and is dropped after its turn. */
+    static void whileFrozen(int count) throws Exception {
+        ThreadFactory factory = Threads.ofVirtual();
+        Semaphore arrived = new Semaphore(0), changed = new Semaphore(0);
+        Answer.beforeWork = () -> {
+            arrived.release();
+            changed.acquireUninterruptibly();
+        };
+        for (int n = 0; n < count; n++) {
+            int number = n;
+            ClassFile file = ClassFile.numbered(n);
+            Runnable instance = new Loader().instantiate(file);
+            Thread thread = factory.newThread(() -> Answer.check(number, file, instance));
+            thread.start();
+            arrived.acquire();
+            while (thread.getState() != Thread.State.WAITING) Thread.yield();
+            change(number, file, instance);
+            change(number + 1, file, instance);
+            if (n % 4 == 0) System.gc();
+            changed.release();
+            thread.join();
         }
     }
 

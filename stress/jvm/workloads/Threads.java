@@ -14,10 +14,13 @@ final class Threads {
         for (int n = 0; n < count; n += BATCH) runBatch(Thread::new, n, Unloading::throwAway);
     }
 
-    static void virtual(int count) throws Exception {
+    static ThreadFactory ofVirtual() throws ReflectiveOperationException {
         Object builder = Thread.class.getMethod("ofVirtual").invoke(null);
-        ThreadFactory factory = (ThreadFactory)
-                Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+        return (ThreadFactory) Class.forName("java.lang.Thread$Builder").getMethod("factory").invoke(builder);
+    }
+
+    static void virtual(int count) throws Exception {
+        ThreadFactory factory = ofVirtual();
         for (int n = 0; n < count; n += BATCH) {
             // After a yield the callers wait in the heap, where not every stack walker finds them.
             Answer.beforeWork = n / BATCH % 2 == 0 ? null : Thread::yield;

@@ -268,15 +268,15 @@ public final class FrontDoorChecks {
 
     static void marksAndStubs() throws Exception {
         scriptWalks(false, true, 0);
-        expect("[somewhere_in record] record kindsInner kindsOuter run", scripted(0, 4));
-        expect("[somewhere_in record] record kindsInner [truncated]", scripted(0, 3));
+        expect("[somewhere_in record]=maybe record kindsInner kindsOuter run", scripted(0, 4));
+        expect("[somewhere_in record]=maybe record kindsInner [truncated]", scripted(0, 3));
         expect("record [truncated]", scripted(0, 1));
         scriptWalks(true, false, 0);
         expect("record=stub kindsInner kindsOuter run", scripted(KINDS, 3));
         expect("record=stub kindsInner kindsOuter [truncated]", scripted(KINDS, 2));
         scriptWalks(true, true, 0);
-        expect("record=stub [somewhere_in kindsInner] kindsInner kindsOuter run", scripted(KINDS, 3));
-        expect("record=stub [somewhere_in kindsInner] kindsInner [truncated]", scripted(KINDS, 2));
+        expect("record=stub [somewhere_in kindsInner]=maybe kindsInner kindsOuter run", scripted(KINDS, 3));
+        expect("record=stub [somewhere_in kindsInner]=maybe kindsInner [truncated]", scripted(KINDS, 2));
     }
 
     static void carrierOfCutStacks() throws Exception {
