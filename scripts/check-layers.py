@@ -25,7 +25,8 @@ PICKS_THE_CPU = "jvm/hotspot/cpu.h"
 SIGNAL_SAFE = """read/* sampler/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
     diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.*
-    hotspot/walk.* samples/chunks.* samples/slots.* samples/stack.* samples/trie.*""".split()
+    hotspot/walk.* hotspot/frames.* hotspot/heap_frames.* hotspot/lookahead.* hotspot/references.*
+    hotspot/stubs.* samples/chunks.* samples/slots.* samples/stack.* samples/trie.*""".split()
 # Every struct that the mutex guards is in one of these, or in a header that includes one.
 GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}
 

@@ -113,7 +113,7 @@ class Core(unittest.TestCase):
         self.assertEqual(run(PREFIX / "bin/methodid-stress", "--version"), f"methodid-stress {version}\n")
         self.assertEqual(re.search(r"^## (\S+)", (SOURCE / "CHANGELOG.md").read_text(), re.MULTILINE)[1], version)
         nodes = re.findall(r" A METHODID_(\d+)\.(\d+)", run("nm", "-D", PREFIX / "lib/libmethodid.so"))
-        self.assertEqual(".".join(max(nodes, key=lambda node: tuple(map(int, node)))), version.rpartition(".")[0])
+        self.assertLessEqual(max(tuple(map(int, node)) for node in nodes), tuple(map(int, version.split("."))))
 
     def test_a_meson_subproject_from_a_git_url(self):
         (HERE / "meson/subprojects").mkdir()

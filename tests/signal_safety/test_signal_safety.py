@@ -25,8 +25,8 @@ HARDENING = {"__stack_chk_fail", "__memcpy_chk", "__memmove_chk", "__memset_chk"
 
 # It saves and restores errno, which is in libc's static TLS.
 ALLOWED_FOR = {"mid_describe_registers": {"syscall", "__errno_location"}}
-# POSIX lists only the second. The first is a few loads, and the JVM's own handlers call it.
-ALLOWED_FOR["mid_hotspot_sample"] = {"pthread_getspecific", "sigismember", "syscall"}
+# POSIX does not list the first. It is a few loads, and the JVM's own handlers call it.
+ALLOWED_FOR["mid_hotspot_sample"] = {"pthread_getspecific", "syscall"}
 # That system call is rt_sigprocmask, which cannot fail.
 ALLOWED_FOR["mid_hotspot_capture"] = ALLOWED_FOR["mid_hotspot_id_of"] = {"syscall"}
 ALLOWED_FOR["mid_sampler_run"] = {"syscall", "pthread_getcpuclockid", "clock_gettime"}

@@ -97,7 +97,7 @@ const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni);
 jclass midp_define_class(JNIEnv *jni, const char *name, const char *bytes, jsize size,
                          const JNINativeMethod *native);
 
-/* continuations.c. NULL, or why this JVM cannot be served. It needs the mirrors. */
+/* heap_survey.c. NULL, or why this JVM cannot be served. It needs the mirrors. */
 const char *midp_hotspot_learn_continuations(struct connection *connection, JNIEnv *jni);
 
 /* continuation_check.c. Completes jvm->continuations. It may leave an exception pending. */

@@ -50,7 +50,7 @@ enum move {
     MOVE_RETURN,
     MOVE_LEAVE,     /* has dropped the frame that was at fp */
     MOVE_SIGRETURN, /* has gone back to where another signal came */
-    /* These have not changed the pc, since the target is unknown. */
+    /* After these the machine is stuck, since it does not know where to go. */
     MOVE_TO_TABLE,   /* a jump through a table: a switch, or the interpreter's next bytecode */
     MOVE_TO_RESULT,  /* a jump to what a call has returned: an exception's handler */
     MOVE_TO_POINTER, /* any other jump: a tail call */
@@ -62,6 +62,11 @@ void midp_machine_start(struct machine *machine, const void *ucontext);
 
 /* The CPU's. `*operand` gets a branch's target, or the fp that MOVE_LEAVE has dropped. */
 enum move midp_machine_step(struct machine *machine, uintptr_t *operand);
+
+static inline bool is_stuck(enum move move)
+{
+    return move >= MOVE_TO_TABLE;
+}
 
 static inline bool is_known(uintptr_t value)
 {
