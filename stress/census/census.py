@@ -23,6 +23,8 @@ from rules import fault_of_stack, fault_of_step
 from setups import SETUPS, Setup, common_options, language_options
 
 HANG_SECONDS = 1800
+# The JVM reports its tables of constants as stubs too.
+CONSTANTS = re.compile(r"mask|_flip|_lut|_table(32|64|s?_base64)|indices|all_bits|_addr$|shuffle")
 
 
 @dataclass
@@ -54,7 +56,8 @@ class Findings:
 
 def stub_family(name: str) -> str:
     """Without what tells one copy from another, such as an adapter's signature."""
-    return re.sub(r"\(.*\)|0x[0-9a-f]+|(?<=upcall_stub).*|^[BCDFIJLSVZ]*$", "", name).strip() or "I2C/C2I adapters"
+    family = re.sub(r"\(.*\)|0x[0-9a-f]+|(?<=upcall_stub).*", "", name).strip()
+    return "I2C/C2I adapters" if re.fullmatch("[DFIJL]*", family) else family
 
 
 def fault_of(record: Record, sample: Sample, faults_of_stacks: dict[int, str | None]) -> str | None:
@@ -68,7 +71,7 @@ def fault_of(record: Record, sample: Sample, faults_of_stacks: dict[int, str | N
     # A stack that is cut has lost its root, and cannot be compared with a whole one.
     if before.frames[0].method != stack.frames[0].method:
         return None
-    return fault_of_step(before, stack, record.code_at(sample.pc).name)
+    return fault_of_step(before, stack, (record.code_at(sample.previous_pc).name, record.code_at(sample.pc).name))
 
 
 def describe(record: Record, sample: Sample, fault: str) -> str:
@@ -96,7 +99,7 @@ def judge(record: Record, names: list[str], findings: Findings) -> None:
             place.first = place.first or (code, sample.pc - code.start)
             place.workloads.add(names[sample.workload])
             place.example = place.example or (describe(record, sample, fault) if fault else "")
-    findings.stubs |= {stub_family(stub.name) for stub in record.stubs}
+    findings.stubs |= {stub_family(stub.name) for stub in record.stubs if not CONSTANTS.search(stub.name)}
     reached = map(record.stub_at, {sample.pc for sample in record.samples} - record.libraries.keys())
     findings.reached |= {stub_family(stub.name) for stub in reached if stub}
 

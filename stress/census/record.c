@@ -119,9 +119,9 @@ static void write_sample(const struct writer *writer, const mid_sampled_stack *s
         library = (Dl_info){.dli_fname = ""};
     fprintf(writer->file,
             "sample\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64
-            "\t%" PRIu64 "\t%s\t%" PRIuPTR "\n",
+            "\t%" PRIu64 "\t%" PRIu64 "\t%s\t%" PRIuPTR "\n",
             label->workload, label->is_step, label->pc, label->outcome, label->hash,
-            label->previous_hash, stack->count, basename(library.dli_fname),
+            label->previous_pc, label->previous_hash, stack->count, basename(library.dli_fname),
             (uintptr_t)library.dli_fbase);
 }
 

@@ -8,7 +8,7 @@
 #include <jvmti.h>
 #include <stdio.h>
 
-#define DEEPEST 512
+#define DEEPEST 4000
 
 /* The table has two sorts of entries, each with its own label. */
 enum entry {
@@ -23,8 +23,9 @@ struct stack_label {
 
 struct sample_label {
     uint64_t workload, is_step, pc, outcome;
-    uint64_t hash;          /* of the stack; 0 for none */
-    uint64_t previous_hash; /* at the instruction before; 0 if that was not sampled, or had none */
+    uint64_t hash; /* of the stack; 0 for none */
+    uint64_t previous_pc,
+        previous_hash; /* at the instruction before; the hash is 0 if that had none */
 };
 
 /* Ends the process unless `condition` holds. */

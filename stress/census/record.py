@@ -49,7 +49,6 @@ class Frame(NamedTuple):
 class Stack(NamedTuple):
     frames: tuple[Frame, ...]  # root first, without a stub
     carrier_count: int
-    stub: str  # or ""
 
 
 class Sample(NamedTuple):
@@ -58,7 +57,8 @@ class Sample(NamedTuple):
     pc: int
     ending: Ending
     stack: int  # a key of Record.stacks, or 0
-    previous: int  # likewise, at the instruction before
+    previous_pc: int
+    previous: int  # the stack at the instruction before, or 0
     times: int
 
 
@@ -133,13 +133,12 @@ def read_record(path: Path) -> Record:
         elif sort == "stack" and int(cells[0]) not in record.stacks:
             parts = (cell.split() for cell in reversed(cells[2:]))
             found = [Frame(*frames[number], Kind(int(kind))) for number, kind in parts]
-            stub = found.pop().name if found[-1].kind == Kind.STUB else ""
-            record.stacks[int(cells[0])] = Stack(tuple(found), int(cells[1]), stub)
+            record.stacks[int(cells[0])] = Stack(tuple(each for each in found if each.kind != Kind.STUB), int(cells[1]))
         elif sort == "sample":
-            workload, is_step, pc, ending, stack, previous, times = map(int, cells[:7])
-            record.samples.append(Sample(workload, bool(is_step), pc, Ending(ending), stack, previous, times))
-            if cells[7]:
-                record.libraries[pc] = Code(int(cells[8]), cells[7])
+            workload, is_step, pc, ending, *rest = map(int, cells[:8])
+            record.samples.append(Sample(workload, bool(is_step), pc, Ending(ending), *rest))
+            if cells[8]:
+                record.libraries[pc] = Code(int(cells[9]), cells[8])
     for codes in record.stubs, record.compiled:
         codes.sort(key=lambda code: (code.start, -len(code.instructions)))
     return record

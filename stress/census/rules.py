@@ -9,12 +9,12 @@ Frames = tuple[Frame, ...]
 
 CALLS = range(0xB6, 0xBA)  # invokevirtual to invokeinterface
 INVOKEDYNAMIC = 0xBA
-ROOTS = {"census/Census.main", "java/util/concurrent/ForkJoinWorkerThread.run"}
+ROOTS = {"census/Census.main", "java/lang/Thread.run", "java/util/concurrent/ForkJoinWorkerThread.run"}
 INVOKE = "java/lang/invoke/"
 # What the JVM itself may call at any bytecode, to link it or to throw.
 UPCALLS = re.compile(
     r".*\.<clinit>|.*(Exception|Error)\.<init>|java/lang/invoke/MethodHandleNatives\..*"
-    r"|java/lang/ClassLoader\.(loadClass|checkPackageAccess|addClass|findNative)"
+    r"|java/lang/ClassLoader\.(loadClass|checkPackageAccess|addClass|findNative)|java/lang/ref/Finalizer\.register"
 )
 ENTER = "jdk/internal/vm/Continuation.enterSpecial"
 SWITCHING = re.compile(r"libjvm|doYield|(?i:^cont[ _])")
@@ -68,22 +68,23 @@ def is_start_of(shorter: Frames, longer: Frames) -> bool:
     return longer[: len(callers)] == callers and [each.method for each in longer[len(callers) :][:1]] == [top[0].method]
 
 
-def is_switch(before: Stack, after: Stack, code: str) -> bool:
+def is_switch(before: Stack, after: Stack, codes: tuple[str, str]) -> bool:
     """Where a continuation is frozen or thawed, many of its frames come or go at once."""
     shorter, longer = sorted((before.frames, after.frames), key=len)
-    is_there = shorter[-1].method == ENTER or any(SWITCHING.search(name) for name in (code, before.stub))
+    is_there = shorter[-1].method == ENTER or any(map(SWITCHING.search, codes))
     return is_there and before.carrier_count + after.carrier_count > 0 and is_start_of(shorter, longer)
 
 
-def fault_of_step(before: Stack, after: Stack, code: str) -> str | None:
+def fault_of_step(before: Stack, after: Stack, codes: tuple[str, str]) -> str | None:
     """One instruction makes or ends at most one frame, and a new frame starts at its method's start.
 
-    `code` is the name of the blob or the library that the instruction has led to.
+    `codes` names the blob or the library before the instruction, and after it.
     """
     old, new = before.frames, after.frames
-    if is_same_activation(old, new) or is_same_activation(split_top(old)[0], new) or is_switch(before, after, code):
+    if is_same_activation(old, new) or is_same_activation(split_top(old)[0], new) or is_switch(before, after, codes):
         return None
     callers, top = split_top(new)
     if not is_same_activation(old, callers):
         return "one instruction has changed the callers"
-    return None if len(top) == 1 and top[0].location <= 0 else f"{top[0]} has come from nowhere"
+    enters_loop = codes[0] == "Interpreter" and codes[1].startswith("compiled")  # by OSR
+    return None if len(top) == 1 and (top[0].location <= 0 or enters_loop) else f"{top[0]} has come from nowhere"

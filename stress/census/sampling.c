@@ -19,7 +19,7 @@ static mid_hotspot *the_binding;
 static mid_samples *the_samples;
 
 /* One thread is sampled at a time. */
-static volatile uint64_t workload, previous_hash;
+static volatile uint64_t workload, previous_pc, previous_hash;
 static volatile int64_t steps_left;
 static timer_t timer;
 
@@ -56,12 +56,13 @@ static void sample(void *ucontext, bool is_step)
                                       offsetof(struct stack_label, kinds) + stack.count,
                                       .kind = ENTRY_STACK});
     mid_read_end(&section);
-    const struct sample_label label = {workload,      is_step,       pc_of(ucontext),
-                                       stack.outcome, of_stack.hash, previous_hash};
+    const struct sample_label label = {workload,      is_step,     pc_of(ucontext), stack.outcome,
+                                       of_stack.hash, previous_pc, previous_hash};
     mid_samples_add(the_samples, &(mid_sample){.size = sizeof(mid_sample),
                                                .label = &label,
                                                .label_size = sizeof label,
                                                .kind = ENTRY_SAMPLE});
+    previous_pc = is_step ? label.pc : 0;
     previous_hash = is_step ? of_stack.hash : 0;
 }
 

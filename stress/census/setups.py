@@ -44,10 +44,10 @@ SETUPS = [
     Setup("c1", ["-XX:TieredStopAtLevel=1"], NOT_OF_LIBRARY),
     # Compiled before they have run, methods link each call, field and class in a stub.
     Setup("unlinked", ["-Xcomp", "-XX:CompileCommand=compileonly,census/*.*"], NOT_OF_LIBRARY),
-    Setup("frame-pointers", ["-XX:-TieredCompilation", "-XX:+PreserveFramePointer", "-XX:UseAVX=0"]),
+    Setup("frame-pointers", ["-XX:-TieredCompilation", "-XX:+PreserveFramePointer", "-XX:UseAVX=0", "-XX:+OptimizeFill"]),
     # The interpreter looks for a loop's compiled code at every 16th round, not every 1,024th.
     Setup("osr", ["-XX:+TieredCompilation", "-XX:Tier0BackedgeNotifyFreqLog=4"], r"recompiling\.osr"),
-    Setup("serial", ["-XX:+UseSerialGC"], OF_COLLECTOR),
+    Setup("serial", ["-XX:+UseSerialGC", "-XX:-UseTLAB"], OF_COLLECTOR),
     Setup("parallel", ["-XX:+UseParallelGC", "-XX:-UseCompressedOops"], OF_COLLECTOR),
     Setup("z", ["-XX:+UseZGC"], OF_COLLECTOR),
     Setup("generational-z", ["-XX:+UseZGC", "-XX:+ZGenerational"], OF_COLLECTOR),

@@ -58,6 +58,7 @@ foreach name : [
   'OddNames',
   'Probe',
   'Service',
+  'SlowPaths',
   'Splits',
   'Stubs',
 ]

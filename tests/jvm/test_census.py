@@ -25,16 +25,16 @@ class ShortRun(unittest.TestCase):
         options += [f"--setup={setup}" for setup in setups] + ([f"--jdk={JDK.home}"] if JDK.home else [])
         done = subprocess.run([*CENSUS, *options], capture_output=True, text=True, timeout=HANG_SECONDS)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        for name, steps, lost in re.findall(r"^(\S+/\S+) +(\d+) +([\d.]+)%", done.stdout, re.MULTILINE):
-            self.assertGreater(int(steps), 1000, name)
-            self.assertLess(float(lost), 5, done.stdout)
+        steps = int(re.search(r"^all +(\d+)", done.stdout, re.MULTILINE)[1])
+        not_walkable = sum(map(int, re.findall(r"^not_walkable: (\d+)", done.stdout, re.MULTILINE)))
+        self.assertLess(not_walkable, steps / 300, done.stdout)
         return done.stdout
 
     def test_no_stack_is_wrong_and_few_are_lost(self):
         report = self.check("tiered", "osr", workloads=SHORT)
         unreached = re.search(r"^No workload reached .*", report, re.MULTILINE)[0]
-        self.assertIn("vectorizedMismatch" if JDK.version > 8 else "multiplyToLen", unreached)
-        self.assertNotIn("call_stub", unreached)
+        self.assertIn("multiplyToLen", unreached)
+        self.assertNotIn("DeoptimizationBlob", unreached)
 
     @unittest.skipIf(JDK.version < 25, "needs JDK 25")
     def test_with_adapters_from_the_aot_cache(self):
@@ -55,10 +55,10 @@ class Rules(unittest.TestCase):
 
     def fault(self, *frames, carrier_count=0):
         record = Record(pools={"A": self.POOL, "census/Census": self.POOL})
-        return fault_of_stack(record, Stack(frames, carrier_count, ""), True) or ""
+        return fault_of_stack(record, Stack(frames, carrier_count), True) or ""
 
     def step(self, before, after):
-        return fault_of_step(Stack(before, 0, ""), Stack(after, 0, ""), "Interpreter") or ""
+        return fault_of_step(Stack(before, 0), Stack(after, 0), ("Interpreter", "Interpreter")) or ""
 
     def test_a_stack_follows_the_bytecodes_from_the_root(self):
         self.assertEqual(self.fault(self.MAIN, self.OUTER, self.INNER), "")

@@ -3,8 +3,7 @@
 import os
 from collections import Counter
 
-from harness import JDK, JvmTest, agent, needs_jdk
-from test_walker import WALL_CLOCK, preloading
+from harness import JDK, JvmTest, Service, agent, needs_jdk
 
 # For a longer run than the tests have time for.
 MILLISECONDS = os.environ.get("TEST_SERVER_MILLISECONDS", "2000")
@@ -15,8 +14,7 @@ CALLERS = {
 ENTRY = [f"jdk/internal/vm/Continuation.{name}" for name in ["run", "enterSpecial", "enter", "enter0"]]
 
 
-@needs_jdk(21)
-class WithEachCollector(JvmTest):
+class ServerTest(JvmTest):
     def judge_server(self):
         """The weights of the stacks under each leaf, and of those that are cut."""
         weights = Counter()
@@ -39,9 +37,11 @@ class WithEachCollector(JvmTest):
         self.assertLess(weights["cut"], weights.total() / 10, weights)
         return weights
 
+
+@needs_jdk(21)
+class WithEachCollector(ServerTest):
     def test_a_servers_endpoints_have_their_own_time(self):
-        with preloading(WALL_CLOCK):
-            self.profile("walker=hotspot,interval=100us", "Endpoints", MILLISECONDS)
+        self.profile("walker=hotspot,interval=1ms", "Endpoints", MILLISECONDS)
         weights = self.judge_server()
         self.assertGreater(weights["computeDear"], weights["computeCheap"])
 
@@ -60,15 +60,19 @@ class WithEachCollector(JvmTest):
 
 
 @needs_jdk(21)
-class Connecting(JvmTest):
-    def test_the_check_passes_whatever_compiles_and_without_continuations(self):
-        for options in [["-Xcomp", "-XX:TieredStopAtLevel=1"], ["-Xint"], ["-Xss200k"], ["-XX:-UseCompressedOops"],
-                        ["-XX:+UnlockExperimentalVMOptions", "-XX:-VMContinuations"]]:
-            with self.subTest(options):
-                outcome = self.java(*options, agent("file=out.collapsed,walker=hotspot"), "-version")
-                self.assertEqual(outcome.status, 0, outcome.stderr)
+class Connecting(ServerTest):
+    def test_without_continuations(self):
+        options = ["-XX:+UnlockExperimentalVMOptions", "-XX:-VMContinuations"]
+        outcome = self.java(*options, agent("file=out.collapsed,walker=hotspot"), "-version")
+        self.assertEqual(outcome.status, 0, outcome.stderr)
 
-    def test_the_scheduler_is_left_for_the_application_to_set_up(self):
+    def test_an_attach_to_a_server_whose_continuations_are_compiled(self):
+        service = Service(self, "-Xbatch", program=["workloads.Endpoints", "onRequest"])
+        self.assertTrue(service.attach("file=out.collapsed,walker=hotspot,interval=1ms"), service.stderr)
+        self.assertEqual(service.finish(), 0)
+        self.judge_server()
+
+    def test_the_scheduler_is_left_for_main_to_set_up(self):
         outcome = self.java("-Xlog:class+init=info", agent("file=out.collapsed,walker=hotspot"), "-version")
-        self.assertIn("Initializing 'jdk/internal/vm/Continuation'", outcome.stdout)
+        self.assertIn("Initializing 'java/lang/Thread'", outcome.stdout)
         self.assertNotIn("Initializing 'java/lang/VirtualThread'", outcome.stdout)

@@ -110,6 +110,13 @@ class WholeStacks(WalkerTest):
         self.assert_all_have_lines(result.verdicts)
         self.assert_nearly_all_walked(self.stacks_of("[main"))
 
+    def test_a_barriers_slow_path_goes_to_the_method_that_stores(self):
+        for compiler in ["-XX:-TieredCompilation", "-XX:TieredStopAtLevel=1"]:
+            self.assertEqual(self.java("-XX:+UseG1GC", "-Xbatch", compiler, agent(LINES), "workloads.SlowPaths").status, 0)
+            self.assertLess(self.weight_under("last"), self.weight_under("loop") / 10, compiler)
+        # JDK 25's C2 has no site for that store.
+        self.assertGreater(self.weight_under("store"), self.weight_under("loop") / 2)
+
     def test_a_stall_goes_to_the_inlined_method_that_has_it(self):
         self.assert_all_right(self.workload("stall", 500, agent(LINES)).verdicts)
 

@@ -92,16 +92,9 @@ const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm);
 /* self_check.c. Likewise. */
 const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni);
 
-/* self_check.c. Defines a class that has one native method, in a loader of its own; or gives NULL.
+/* heap_survey.c. NULL, or why this JVM cannot be served. It needs the mirrors and the stubs' names.
  */
-jclass midp_define_class(JNIEnv *jni, const char *name, const char *bytes, jsize size,
-                         const JNINativeMethod *native);
-
-/* heap_survey.c. NULL, or why this JVM cannot be served. It needs the mirrors. */
-const char *midp_hotspot_learn_continuations(struct connection *connection, JNIEnv *jni);
-
-/* continuation_check.c. Completes jvm->continuations. It may leave an exception pending. */
-bool midp_check_continuations(struct jvm *jvm, JNIEnv *jni);
+const char *midp_hotspot_survey_heap(struct connection *connection, JNIEnv *jni);
 
 /* mirrors.c. Opening also completes the layout of a mirror. */
 bool midp_mirrors_open(JNIEnv *jni, struct layout *layout, struct mirror_reader *mirrors);

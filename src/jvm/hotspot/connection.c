@@ -9,6 +9,7 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define KNOWN_FLAGS                                                                                \
@@ -51,9 +52,7 @@ static const char *examine(mid_hotspot *binding, JNIEnv *jni)
         complaint = handle_faults(&connection->jvm.layout);
     if (!complaint && !midp_mirrors_open(jni, &connection->jvm.layout, &connection->mirrors))
         complaint = "the JVM's classes cannot be read through Unsafe.getLong";
-    if (!complaint)
-        complaint = midp_hotspot_check_self(binding, jni);
-    return complaint ? complaint : midp_hotspot_learn_continuations(connection, jni);
+    return complaint ? complaint : midp_hotspot_check_self(binding, jni);
 }
 
 /* In one huge page if the kernel agrees, or each memo that a sample reads would miss the TLB. */
@@ -72,12 +71,27 @@ static void map_memos(struct connection *connection)
     connection->memos = (void *)page;
 }
 
-/* Only a signal finds a thread between safepoints, or in a stub. */
-static mid_status prepare_for_signals(mid_hotspot *binding)
+/* The thread of VMInit, before the application has threads of its own. */
+static bool is_starting(jvmtiEnv *jvmti)
+{
+    jvmtiThreadInfo thread = {.name = NULL};
+    jint depth = 0;
+    const bool is_main =
+        !(*jvmti)->GetThreadInfo(jvmti, NULL, &thread) && strcmp(thread.name, "main") == 0;
+    (*jvmti)->Deallocate(jvmti, (unsigned char *)thread.name);
+    return is_main && !(*jvmti)->GetFrameCount(jvmti, NULL, &depth) && depth == 0;
+}
+
+/* Only a signal finds a thread in a stub. But the stubs also show the way to the heap's frames. */
+static mid_status follow_stubs(mid_hotspot *binding)
 {
     jvmtiEnv *jvmti = binding->jvmti;
     const jvmtiEvent event = JVMTI_EVENT_DYNAMIC_CODE_GENERATED;
-    midp_vm_flag_raise(&binding->connection->jvm.layout, "DebugNonSafepoints");
+    const struct layout *layout = &binding->connection->jvm.layout;
+    const bool is_needed =
+        layout->has_virtual_threads || !(binding->flags & MID_HOTSPOT_NO_SIGNALS);
+    if (!is_needed || !(layout->stub_events_can_start_late || is_starting(jvmti)))
+        return MID_OK;
     const jvmtiError error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
     return status_of(error ? error : (*jvmti)->GenerateEvents(jvmti, event));
 }
@@ -96,9 +110,7 @@ static mid_status start(mid_hotspot *binding, JNIEnv *jni)
             mid_class_register(binding->registry, &def, NULL, 0, 0, NULL, &connection->unowned);
     if (status == MID_OK)
         status = midp_hotspot_follow_classes(binding, jni);
-    return status == MID_OK && !(binding->flags & MID_HOTSPOT_NO_SIGNALS)
-               ? prepare_for_signals(binding)
-               : status;
+    return status == MID_OK ? follow_stubs(binding) : status;
 }
 
 static mid_status examine_and_start(mid_hotspot *binding, const char **complaint)
@@ -109,10 +121,14 @@ static mid_status examine_and_start(mid_hotspot *binding, const char **complaint
         return MID_E_RUNTIME;
     }
     if (!open_environment(binding->vm, &binding->jvmti) ||
-        (*jni)->PushLocalFrame(jni, 64) != JNI_OK)
+        (*jni)->PushLocalFrame(jni, 48) != JNI_OK)
         return MID_E_RUNTIME;
     *complaint = examine(binding, jni);
     mid_status status = *complaint ? MID_E_UNSUPPORTED : start(binding, jni);
+    if (status == MID_OK && (*complaint = midp_hotspot_survey_heap(binding->connection, jni)))
+        status = MID_E_UNSUPPORTED;
+    if (status == MID_OK && !(binding->flags & MID_HOTSPOT_NO_SIGNALS))
+        midp_vm_flag_raise(&binding->connection->jvm.layout, "DebugNonSafepoints");
     (*jni)->PopLocalFrame(jni, NULL);
     return status;
 }

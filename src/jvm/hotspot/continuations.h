@@ -5,12 +5,10 @@
 
 #include "jvm/hotspot/references.h"
 
-#define CONTINUATION "jdk/internal/vm/Continuation"
-
 struct continuations {
     uintptr_t enter_special, do_yield, enter; /* those Methods of Continuation */
     struct range stubs;                       /* the return barrier, and all else that thaws */
-    uintptr_t entry_field; /* JavaThread::_cont_entry; 0 while no heap frames are walked */
+    uintptr_t entry_field;                    /* the offset of JavaThread::_cont_entry */
 
     /* Offsets in Java objects. */
     struct {
@@ -21,7 +19,7 @@ struct continuations {
     } continuation;
     struct {
         uintptr_t parent, size, sp, frames;
-        uintptr_t bottom, argument_size; /* one is NO_FIELD */
+        uintptr_t bottom, argument_size; /* the second only where the first is NO_FIELD */
     } chunk;
 
     struct references references;

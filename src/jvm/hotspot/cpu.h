@@ -4,7 +4,7 @@
  *   guarded_reads.h  peek8(), peek16(), peek32(), peek() and peek_bytes(), as peek.h describes
  *   registers.h      the registers' numbers and uses, a frame's slots, and a signal's pc and sp
  *   machine.c        the functions of machine.h, and the one below
- *   top_frame.c      the function of top_frame.h
+ *   top_frame.c      the functions of top_frame.h
  */
 #ifndef MIDP_HOTSPOT_CPU_H
 #define MIDP_HOTSPOT_CPU_H

@@ -43,8 +43,7 @@ struct walk {
     size_t capacity;
     size_t count; /* may pass the capacity */
     mid_hotspot_outcome outcome;
-    size_t carrier_from;      /* the index of the carrier's newest frame, or NO_CARRIER */
-    uintptr_t return_barrier; /* after MID_HOTSPOT_CUT_AT_CONTINUATION */
+    size_t carrier_from; /* the index of the carrier's newest frame, or NO_CARRIER */
     bool is_leaf_inexact;
 
     struct site_memos *memos; /* NULL to use none */

@@ -1,6 +1,6 @@
 #include "jvm/hotspot/heap_frames.h"
 
-/* Of a ContinuationEntry, which is the frame of enterSpecial. The self-check tries both. */
+/* Of a ContinuationEntry, which is the frame of enterSpecial. They are in no table. */
 #define ENTRY_PARENT 8
 #define ENTRY_CONTINUATION 16
 
@@ -106,20 +106,40 @@ static bool ends_at_first_frame(const struct walk *walk, const struct place *at)
 
 /* ---- Chunks ---- */
 
-/* A digest of the chunks' addresses, or 0 after a failure. It adds their frames if there is `at`.
- */
-static uint64_t visit_chunks(struct walk *walk, uintptr_t continuation, struct place *at)
+/* The chunks that a walk has been through. */
+struct trail {
+    size_t count;
+    uint64_t digest; /* of their addresses */
+};
+
+static uintptr_t next_chunk(const struct walk *walk, uintptr_t from, struct trail *trail)
 {
     const struct continuations *known = &walk->jvm->continuations;
-    uint64_t digest = continuation;
-    uintptr_t chunk = follow_field(known, continuation, known->continuation.tail);
-    for (size_t count = 0; chunk; chunk = follow_field(known, chunk, known->chunk.parent)) {
-        if (!could_be_pointer(chunk) || ++count > MOST_CHUNKS ||
-            (at && !add_chunk(walk, chunk, at)))
-            return 0;
-        digest = digest * 31 + chunk;
+    const uintptr_t chunk =
+        follow_field(known, from, trail->count++ ? known->chunk.parent : known->continuation.tail);
+    trail->digest = trail->digest * 31 + chunk;
+    return chunk;
+}
+
+static bool add_chunks(struct walk *walk, uintptr_t continuation, bool is_thawing,
+                       struct trail *trail)
+{
+    struct place at = {.last_pc = 0};
+    for (uintptr_t chunk = continuation; walk->count <= walk->capacity;) {
+        if (!(chunk = next_chunk(walk, chunk, trail)))
+            return at.last_pc ? ends_at_first_frame(walk, &at) : is_thawing;
+        if (!could_be_pointer(chunk) || trail->count > MOST_CHUNKS || !add_chunk(walk, chunk, &at))
+            return false;
     }
-    return digest | 1;
+    return true;
+}
+
+static bool leads_the_same_way(const struct walk *walk, uintptr_t continuation, struct trail first)
+{
+    struct trail again = {0, 0};
+    for (uintptr_t chunk = continuation; again.count < first.count;)
+        chunk = next_chunk(walk, chunk, &again);
+    return again.digest == first.digest;
 }
 
 bool midp_add_continuation_entry(struct walk *walk, uintptr_t entry, struct frame *caller)
@@ -146,13 +166,14 @@ bool midp_add_heap_frames(struct walk *walk, struct frame *frame, bool is_thawin
     if (mark % 2 != 0)
         return false;
 
-    struct place at = {.last_pc = 0};
-    const uint64_t chunks = visit_chunks(walk, continuation_of(walk, entry, entries_inside), &at);
-    const bool is_complete =
-        at.last_pc ? walk->count > walk->capacity || ends_at_first_frame(walk, &at) : is_thawing;
-    const bool has_stayed =
-        chunks &&
-        visit_chunks(walk, continuation_of(walk, entry, entries_inside), NULL) == chunks &&
-        pause_mark(references) == mark;
-    return is_complete && has_stayed && midp_add_continuation_entry(walk, entry, frame);
+    struct trail trail = {0, 0};
+    return add_chunks(walk, continuation_of(walk, entry, entries_inside), is_thawing, &trail) &&
+           leads_the_same_way(walk, continuation_of(walk, entry, entries_inside), trail) &&
+           pause_mark(references) == mark && midp_add_continuation_entry(walk, entry, frame);
+}
+
+bool midp_is_in_nested_continuation(const struct walk *walk)
+{
+    const uintptr_t entry = innermost_entry(walk);
+    return entry && peek(entry + ENTRY_PARENT);
 }

@@ -7,6 +7,11 @@
  * Only the thread itself changes its chunks' frames. The JVM sets the thread's anchor past them
  * before it freezes any, and takes them out of the chunk in one store as it thaws. So a walk that
  * reaches the barrier finds each frame once. references.h says how the garbage collector is met.
+ *
+ * Some offsets are in no table, and the connect cannot try them, since to run a continuation is to
+ * set up the scheduler of virtual threads before main() can. So each walk checks them: the frames
+ * must fit their chunks, have debug information at exactly each return address, and end at
+ * Continuation.enter().
  */
 #ifndef MIDP_HOTSPOT_HEAP_FRAMES_H
 #define MIDP_HOTSPOT_HEAP_FRAMES_H
@@ -23,11 +28,18 @@ bool midp_add_heap_frames(struct walk *walk, struct frame *frame, bool is_thawin
 /* Adds the frame of enterSpecial, which is a continuation's entry, and gives its caller. */
 bool midp_add_continuation_entry(struct walk *walk, uintptr_t entry, struct frame *caller);
 
-/* The address of that frame, or 0. */
+bool midp_is_in_nested_continuation(const struct walk *walk);
+
+/* The address of the newest such frame, or 0. */
 static inline uintptr_t innermost_entry(const struct walk *walk)
 {
     const uintptr_t field = walk->jvm->continuations.entry_field;
     return field ? peek(walk->thread + field) : 0;
+}
+
+static inline bool is_return_barrier(uintptr_t pc)
+{
+    return midp_entry_field_loaded_at(pc) != 0;
 }
 
 #endif

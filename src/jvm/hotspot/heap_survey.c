@@ -1,9 +1,25 @@
 /* Learning how to read a virtual thread's frames in the heap. */
 #include "jvm/hotspot/binding.h"
+#include "jvm/hotspot/heap_frames.h"
 #include "jvm/hotspot/method.h"
 #include "jvm/hotspot/vm_flags.h"
 
+#define CONTINUATION "Ljdk/internal/vm/Continuation;"
 #define SIZE_BITS_OF_LAYOUT_HELPER (~UINT32_C(7))
+
+/* FindClass would initialize it, and so read system properties that main() may yet set. */
+static jclass find_uninitialized(JNIEnv *jni, const char *name)
+{
+    jclass type = (*jni)->FindClass(jni, "java/lang/Class");
+    jmethodID for_name = type ? (*jni)->GetStaticMethodID(
+                                    jni, type, "forName",
+                                    "(Ljava/lang/String;ZLjava/lang/ClassLoader;)Ljava/lang/Class;")
+                              : NULL;
+    jstring text = for_name ? (*jni)->NewStringUTF(jni, name) : NULL;
+    jclass found =
+        text ? (*jni)->CallStaticObjectMethod(jni, type, for_name, text, JNI_FALSE, NULL) : NULL;
+    return (*jni)->ExceptionCheck(jni) ? NULL : found;
+}
 
 static uintptr_t offset_of(const struct connection *connection, JNIEnv *jni, jclass type,
                            const char *name)
@@ -21,15 +37,13 @@ static uintptr_t offset_of(const struct connection *connection, JNIEnv *jni, jcl
     return has_failed ? NO_FIELD : (uintptr_t)offset;
 }
 
-/* Not VirtualThread, whose initializer would read the scheduler's properties before main() sets
- * them. */
 static bool read_classes(struct connection *connection, JNIEnv *jni)
 {
     const struct layout *layout = &connection->jvm.layout;
     struct continuations *known = &connection->jvm.continuations;
     jclass thread = (*jni)->FindClass(jni, "java/lang/Thread");
-    jclass continuation = thread ? (*jni)->FindClass(jni, CONTINUATION) : NULL;
-    jclass chunk = continuation ? (*jni)->FindClass(jni, "jdk/internal/vm/StackChunk") : NULL;
+    jclass continuation = thread ? find_uninitialized(jni, "jdk.internal.vm.Continuation") : NULL;
+    jclass chunk = continuation ? find_uninitialized(jni, "jdk.internal.vm.StackChunk") : NULL;
     if (!chunk)
         return false;
     const struct {
@@ -49,7 +63,7 @@ static bool read_classes(struct connection *connection, JNIEnv *jni)
             NO_FIELD)
             return false;
     }
-    /* The first releases of JDK 21 and 22 have the second. */
+    /* The first releases of JDK 21 and 22 have `argsize` in place of `bottom`. */
     known->chunk.bottom = offset_of(connection, jni, chunk, "bottom");
     if (known->chunk.bottom == NO_FIELD)
         known->chunk.argument_size = offset_of(connection, jni, chunk, "argsize");
@@ -58,25 +72,36 @@ static bool read_classes(struct connection *connection, JNIEnv *jni)
         SIZE_BITS_OF_LAYOUT_HELPER;
 
     const uintptr_t klass = midp_klass_of(connection, jni, continuation);
-    known->enter_special =
-        midp_find_method(layout, klass, "enterSpecial", "(L" CONTINUATION ";ZZ)V");
-    known->enter = midp_find_method(layout, klass, "enter", "(L" CONTINUATION ";Z)V");
+    known->enter_special = midp_find_method(layout, klass, "enterSpecial", "(" CONTINUATION "ZZ)V");
+    known->enter = midp_find_method(layout, klass, "enter", "(" CONTINUATION "Z)V");
     known->do_yield = midp_find_method(layout, klass, "doYield", "()I");
     return known->chunk.argument_size != NO_FIELD && known->enter_special && known->enter &&
            known->do_yield;
 }
 
-const char *midp_hotspot_learn_continuations(struct connection *connection, JNIEnv *jni)
+/* The stubs that thaw have a blob to themselves. The return barrier is known by its first
+ * instruction. */
+static bool find_return_barrier(struct connection *connection)
+{
+    const struct layout *layout = &connection->jvm.layout;
+    struct continuations *known = &connection->jvm.continuations;
+    const uintptr_t barrier = midp_find_stub_by_start(&connection->stubs, is_return_barrier);
+    if (!barrier)
+        return false;
+    const struct blob blob = midp_find_blob(layout, barrier);
+    known->stubs = (struct range){blob.address, end_of(layout, blob) - blob.address};
+    known->entry_field = midp_entry_field_loaded_at(barrier);
+    return true;
+}
+
+const char *midp_hotspot_survey_heap(struct connection *connection, JNIEnv *jni)
 {
     struct jvm *jvm = &connection->jvm;
     if (!jvm->layout.has_virtual_threads || !midp_vm_flag_is_on(&jvm->layout, "VMContinuations"))
         return NULL;
     if (!midp_references_open(&jvm->layout, &jvm->continuations.references))
         return "the garbage collector's tables are of an unknown kind";
-    const char *complaint =
-        !read_classes(connection, jni)        ? "the JVM's continuations are of an unknown kind"
-        : !midp_check_continuations(jvm, jni) ? "a known stack cannot be walked through the heap"
-                                              : NULL;
+    const bool is_known = read_classes(connection, jni) && find_return_barrier(connection);
     (*jni)->ExceptionClear(jni);
-    return complaint;
+    return is_known ? NULL : "the JVM's continuations are of an unknown kind";
 }

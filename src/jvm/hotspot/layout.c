@@ -152,9 +152,9 @@ static const struct row {
     ROW(OPTIONAL_FIELD, layout.heap.narrow_shift_address,
         "CompressedOops::_shift CompressedOops::_narrow_oop._shift"),
     ZGC_ROWS(z, "Z"),
-    ROW(OPTIONAL_FIELD, layout.z.colours, "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"),
+    ROW(OPTIONAL_FIELD, layout.z.good_colours, "ZGlobalsForVMStructs::_ZPointerLoadGoodMask"),
     ZGC_ROWS(x, "X"),
-    ROW(OPTIONAL_FIELD, layout.x.colours, "XGlobalsForVMStructs::_XAddressWeakBadMask"),
+    ROW(OPTIONAL_FIELD, layout.x.bad_colours, "XGlobalsForVMStructs::_XAddressWeakBadMask"),
 
     ROW(SIZE, layout.flag.size, "JVMFlag Flag"),
     ROW(FIELD, layout.flag.name, "JVMFlag::_name Flag::_name"),
@@ -207,6 +207,9 @@ static void set_constants(int jdk, struct layout *layout)
     layout->mirror_is_in_handle = jdk >= 10;
     layout->hidden_classes_are_unmodifiable = jdk >= 15;
     layout->hidden_names_have_address = jdk >= 15;
+    /* Before, the JVM aborts if they start while another thread makes a vtable stub: JDK-8212155.
+     */
+    layout->stub_events_can_start_late = jdk >= 17;
     layout->has_virtual_threads = jdk >= 21;
 }
 

@@ -30,7 +30,8 @@ struct code_heap {
 
 struct zgc_layout {
     uintptr_t globals_address, offset_mask;
-    uintptr_t colours; /* with generations the good ones, and without those of moved objects */
+    uintptr_t good_colours,
+        bad_colours; /* the first is read with generations, the second without */
     struct {
         uintptr_t start, size, page_allocator, page_table, forwardings;
     } heap;
@@ -111,6 +112,7 @@ struct layout {
     bool mirror_is_in_handle;
     bool hidden_classes_are_unmodifiable;
     bool hidden_names_have_address; /* in the symbol; before, only JVMTI gave them a suffix */
+    bool stub_events_can_start_late;
     bool has_virtual_threads;
     /* For virtual threads' frames. Each may be NO_FIELD before JDK 21, or without its collector. */
     struct {

@@ -30,7 +30,7 @@ static enum move choose_way(struct lookahead *ahead, uintptr_t target, bool is_d
     const size_t place = (now->pc ^ now->pc / BRANCH_PLACES) % BRANCH_PLACES;
     const bool is_new = !(ahead->met[place / 64] >> place % 64 & 1);
     const uint32_t square = (uint32_t)ahead->steps_left * (uint32_t)ahead->steps_left;
-    const bool jumps = is_new ? is_due : square * COIN_MULTIPLIER >> 31;
+    const bool jumps = is_new ? is_due && target > now->pc : square * COIN_MULTIPLIER >> 31;
     if (is_new) {
         struct registers *untaken = &ahead->untaken[ahead->untaken_end++ % MOST_UNTAKEN];
         *untaken = *now;
@@ -50,8 +50,9 @@ IN_SAMPLING enum move midp_advance(struct lookahead *ahead, uintptr_t stop)
             return MOVE_NOWHERE;
         uintptr_t operand = 0;
         move = midp_machine_step(&ahead->machine, &operand);
-        ahead->left_fp = operand;
-        if (move == MOVE_BRANCH || move == MOVE_DUE_BRANCH)
+        const bool is_branch = move == MOVE_BRANCH || move == MOVE_DUE_BRANCH;
+        ahead->operand = is_branch ? 0 : operand;
+        if (is_branch)
             move = choose_way(ahead, operand, move == MOVE_DUE_BRANCH);
     } while (move == MOVE_ON && ahead->machine.now.pc < stop);
     return move;
@@ -70,9 +71,10 @@ void midp_settle(struct lookahead *ahead)
 {
     struct machine *machine = &ahead->machine;
     const uintptr_t sp = machine->now.of[SP];
+    const struct range rest_of_stack = {sp, machine->stack.start + machine->stack.size - sp};
     uint32_t kept = 0;
     for (uint32_t i = 0; i < machine->now.store_count; i++) {
-        if (machine->stores[i].address >= sp)
+        if (range_has(rest_of_stack, machine->stores[i].address))
             machine->stores[kept++] = machine->stores[i];
     }
     machine->now.store_count = kept;

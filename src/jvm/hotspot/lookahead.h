@@ -2,9 +2,9 @@
  * Steers the machine along some path through the code. Signal-safe.
  *
  * Whichever way a branch goes, sound code returns to the same caller, so any path will do. At a new
- * branch it falls through, unless the machine knows that the branch is due. Each later time it
- * tosses a coin, which soon finds the way out of a loop. From a dead end it goes back to a way that
- * it has left out.
+ * branch it falls through, unless the machine knows that it leads forward and is due. Each later
+ * time it tosses a coin, which soon finds the way out of a loop. From a dead end it goes back to a
+ * way that it has left out.
  */
 #ifndef MIDP_HOTSPOT_LOOKAHEAD_H
 #define MIDP_HOTSPOT_LOOKAHEAD_H
@@ -16,7 +16,7 @@
 
 struct lookahead {
     struct machine machine;
-    uintptr_t left_fp; /* after MOVE_LEAVE */
+    uintptr_t operand; /* of the last step; 0 for a branch */
     int steps_left;
     unsigned untaken_count, untaken_end;
     struct registers untaken[MOST_UNTAKEN]; /* a ring of the newest */
@@ -35,7 +35,8 @@ enum move midp_advance(struct lookahead *ahead, uintptr_t stop);
 /* After a dead end. False if no other path is left. */
 bool midp_backtrack(struct lookahead *ahead);
 
-/* Once a function has been left: gives up the other paths through it, and its stores. */
+/* Once a function has been left: gives up the other paths through it, and all stores but those to
+ * its callers' frames. */
 void midp_settle(struct lookahead *ahead);
 
 #endif

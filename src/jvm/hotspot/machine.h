@@ -57,10 +57,11 @@ enum move {
     MOVE_NOWHERE,
 };
 
-/* The CPU's. `stack` and `thread` are the caller's to set. */
+/* These two are in the CPU's folder. The caller of the first sets `stack` and `thread`. */
 void midp_machine_start(struct machine *machine, const void *ucontext);
 
-/* The CPU's. `*operand` gets a branch's target, or the fp that MOVE_LEAVE has dropped. */
+/* `*operand` gets the target of a branch or a call, the address after a direct jump, or the fp that
+ * MOVE_LEAVE has dropped. */
 enum move midp_machine_step(struct machine *machine, uintptr_t *operand);
 
 static inline bool is_stuck(enum move move)

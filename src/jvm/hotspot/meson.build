@@ -6,7 +6,6 @@ if walks_hotspot
     'classes.c',
     'code.c',
     'connection.c',
-    'continuation_check.c',
     'faults.c',
     'frames.c',
     'heap_frames.c',

@@ -41,8 +41,7 @@ static uintptr_t forwarding_of(const struct references *references, uintptr_t ta
     return peek_slot(table, (intptr_t)((object & references->offset_mask) >> GRANULE_SHIFT));
 }
 
-/* An object that is yet to be copied is not read, so a table of another form could only cut a walk.
- */
+/* An object that has no entry yet is given up. So if a JDK changes the hash, walks are only cut. */
 static uintptr_t forward(const struct references *references, uintptr_t table, uintptr_t object)
 {
     const struct zgc_layout *zgc = references->zgc;
@@ -114,7 +113,7 @@ static bool open_zgc(const struct layout *layout, uintptr_t collected_heap,
     const struct zgc_layout *zgc = references->zgc = is_x ? &layout->x : &layout->z;
     const uintptr_t globals = peek(zgc->globals_address), heap = collected_heap + zgc->heap.start;
     references->form = is_x ? REFERENCES_OF_X : REFERENCES_OF_Z;
-    references->colours_address = peek(globals + zgc->colours);
+    references->colours_address = peek(globals + (is_x ? zgc->bad_colours : zgc->good_colours));
     references->offset_mask = peek(peek(globals + zgc->offset_mask));
     if (!is_x)
         return find_generations(heap, references);

@@ -33,7 +33,8 @@ struct references {
 
     /* ZGC's. Without generations both tables are the same. */
     const struct zgc_layout *zgc;
-    uintptr_t colours_address, offset_mask;
+    uintptr_t colours_address; /* of the good ones with generations, and of the bad ones without */
+    uintptr_t offset_mask;
     uintptr_t young_forwardings, old_forwardings;
 };
 

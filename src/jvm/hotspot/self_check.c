@@ -110,9 +110,8 @@ static void JNICALL inner(JNIEnv *jni, jclass mirror, jlong address)
     check->complaint = check_stack(check->binding, jni, mirror);
 }
 
-/* The loader lets it unload, and be defined again. */
-jclass midp_define_class(JNIEnv *jni, const char *name, const char *bytes, jsize size,
-                         const JNINativeMethod *native)
+/* In a loader of its own, so that it can unload, and be defined again. */
+static jclass define_class(JNIEnv *jni)
 {
     jclass loader_class = (*jni)->FindClass(jni, "java/security/SecureClassLoader");
     jmethodID constructor = loader_class ? (*jni)->GetMethodID(jni, loader_class, "<init>",
@@ -121,16 +120,18 @@ jclass midp_define_class(JNIEnv *jni, const char *name, const char *bytes, jsize
     jobject loader = constructor ? (*jni)->NewObject(jni, loader_class, constructor, NULL) : NULL;
     if ((*jni)->ExceptionCheck(jni))
         return NULL;
-    jclass mirror = (*jni)->DefineClass(jni, name, loader, (const jbyte *)bytes, size);
-    return mirror && (*jni)->RegisterNatives(jni, mirror, native, 1) == JNI_OK ? mirror : NULL;
+    return (*jni)->DefineClass(jni, CLASS_NAME, loader, (const jbyte *)class_file,
+                               sizeof class_file - 1);
 }
 
 const char *midp_hotspot_check_self(mid_hotspot *binding, JNIEnv *jni)
 {
     static const JNINativeMethod native = {"inner", "(J)V", (void *)inner};
     struct check check = {binding, "the JVM does not run the class that checks it"};
-    jclass mirror = midp_define_class(jni, CLASS_NAME, class_file, sizeof class_file - 1, &native);
-    jmethodID outer = mirror ? (*jni)->GetStaticMethodID(jni, mirror, "outer", "(J)V") : NULL;
+    jclass mirror = define_class(jni);
+    jmethodID outer = mirror && (*jni)->RegisterNatives(jni, mirror, &native, 1) == JNI_OK
+                          ? (*jni)->GetStaticMethodID(jni, mirror, "outer", "(J)V")
+                          : NULL;
     if (outer)
         (*jni)->CallStaticVoidMethod(jni, mirror, outer, (jlong)(uintptr_t)&check);
     (*jni)->ExceptionClear(jni);

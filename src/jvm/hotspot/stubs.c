@@ -40,17 +40,39 @@ void midp_note_stub(struct stub_names *stubs, const struct layout *layout, const
         return;
     strncpy(stubs->names[index], name, STUB_NAME_BYTES - 1);
     stubs->code[index].start = code.start;
-    /* Pairs with find_named(), which could otherwise copy half a name. */
+    /* Pairs with code_of(), whose caller could otherwise copy half a name. */
     atomic_store_explicit(&stubs->code[index].size, code.size, memory_order_release);
+}
+
+static unsigned count_of(const struct stub_names *stubs)
+{
+    const unsigned count = atomic_load_explicit(&stubs->count, memory_order_relaxed);
+    return count < MOST_NAMED_STUBS ? count : MOST_NAMED_STUBS;
+}
+
+/* Empty while the entry is being written. */
+static struct range code_of(const struct stub_names *stubs, unsigned index)
+{
+    const uintptr_t size = atomic_load_explicit(&stubs->code[index].size, memory_order_acquire);
+    return (struct range){size ? stubs->code[index].start : 0, size};
+}
+
+uintptr_t midp_find_stub_by_start(const struct stub_names *stubs, bool (*matches)(uintptr_t start))
+{
+    for (unsigned i = 0, count = count_of(stubs); i < count; i++) {
+        const struct range code = code_of(stubs, i);
+        if (code.size && matches(code.start))
+            return code.start;
+    }
+    return 0;
 }
 
 static bool find_named(const struct stub_names *stubs, uintptr_t pc, struct stub *stub)
 {
-    const unsigned count = atomic_load_explicit(&stubs->count, memory_order_relaxed);
-    for (unsigned i = 0; i < count && i < MOST_NAMED_STUBS; i++) {
-        const uintptr_t size = atomic_load_explicit(&stubs->code[i].size, memory_order_acquire);
-        if (size && pc - stubs->code[i].start < size) {
-            stub->start = stubs->code[i].start;
+    for (unsigned i = 0, count = count_of(stubs); i < count; i++) {
+        const struct range code = code_of(stubs, i);
+        if (range_has(code, pc)) {
+            stub->start = code.start;
             memcpy(stub->name, stubs->names[i], STUB_NAME_BYTES);
             return true;
         }

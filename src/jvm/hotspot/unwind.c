@@ -98,7 +98,6 @@ static enum step step_through_heap(struct walk *walk, struct frame *frame, bool 
         return STEP_TO_CALLER;
     forget_frames_from(walk, count);
     walk->outcome = MID_HOTSPOT_CUT_AT_CONTINUATION;
-    walk->return_barrier = frame->pc;
     return STEP_DONE;
 }
 
@@ -118,7 +117,7 @@ static enum step step_over_blob(struct walk *walk, struct frame *frame, bool cal
         return step_over_upcall(walk, blob, frame);
     if (blob.kind != BLOB_STUB)
         return STEP_FAILED;
-    if (midp_entry_field_loaded_at(frame->pc))
+    if (is_return_barrier(frame->pc))
         return step_through_heap(walk, frame, false);
     /* No other stub calls Java. */
     return called_java ? STEP_FAILED : step_by_size(walk, frame, size, STEP_OVER_STUB);

@@ -2,6 +2,7 @@
 #include "jvm/hotspot/walk.h"
 
 #include "base/hot.h"
+#include "jvm/hotspot/heap_frames.h"
 #include "jvm/hotspot/top_frame.h"
 #include "jvm/hotspot/unwind.h"
 
@@ -69,5 +70,9 @@ IN_SAMPLING void midp_walk(struct walk *walk, const void *ucontext)
         forget_frames_from(walk, walk->capacity);
     else if (walk->outcome == MID_HOTSPOT_NOT_WALKABLE)
         forget_frames_from(walk, 0);
+    /* A cut stack may end before the outermost continuation does. */
+    if (walk->carrier_from != NO_CARRIER && walk->outcome != MID_HOTSPOT_WHOLE &&
+        midp_is_in_nested_continuation(walk))
+        walk->carrier_from = NO_CARRIER;
     walk->is_leaf_inexact &= walk->count > 0;
 }

@@ -57,12 +57,15 @@ final class Arrays {
         });
         Object[] checked = new Object[20], any = {BYTES, SHORTS, INTS, LONGS, OBJECTS};
         java.util.Arrays.fill(checked, "");
-        add("arrays.checked", () -> System.arraycopy(checked, 0, STRINGS, 0, checked.length));
+        add("arrays.checked", () -> {
+            System.arraycopy(checked, 0, STRINGS, 0, checked.length);
+            Census.kept = java.util.Arrays.copyOf(checked, checked.length, String[].class);
+        });
         add("arrays.generic", () -> {
             for (Object array : any) System.arraycopy(array, 0, array, one, Array.getLength(array) - 1);
         });
         ByteBuffer direct = ByteBuffer.allocateDirect(LENGTH);
-        add("arrays.direct", () -> direct.duplicate().put(BYTES));
+        add("arrays.direct", () -> Census.sink += direct.duplicate().put(BYTES).position() + direct.compareTo(ByteBuffer.wrap(BYTES)));
     }
 
     private static void addStrings() {

@@ -2,6 +2,7 @@ package census;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.ThreadFactory;
 
 /** Census STEPS MILLISECONDS PATTERN: steps, then times, each workload whose name matches. */
 public final class Census {
@@ -28,6 +29,7 @@ public final class Census {
     private static final List<Body> measurements = new ArrayList<>();
     private static long steps, milliseconds;
     private static String pattern;
+    private static int stepped;
 
     private Census() {}
 
@@ -45,6 +47,7 @@ public final class Census {
         steps = Long.parseLong(arguments[0]);
         milliseconds = Long.parseLong(arguments[1]);
         pattern = arguments[2];
+        Linking.addAll();
         Calls.addAll();
         Services.addAll();
         Recompiling.addAll();
@@ -66,6 +69,23 @@ public final class Census {
         int number = measurements.size();
         System.out.println("workload " + number + " " + name);
         measurements.add(() -> setting.surround(() -> measure(number, body)));
+    }
+
+    /** Runs the measurement on a thread of that factory. */
+    static Setting on(ThreadFactory factory) {
+        return measurement -> {
+            Throwable[] failure = {null};
+            Thread thread = factory.newThread(() -> {
+                try {
+                    measurement.run();
+                } catch (Throwable thrown) {
+                    failure[0] = thrown;
+                }
+            });
+            thread.start();
+            thread.join();
+            if (failure[0] != null) throw failure[0];
+        };
     }
 
     /** While another thread runs `disturbance` again and again. */
@@ -103,9 +123,15 @@ public final class Census {
         for (int i = 0; i < calls && (i % 16 != 0 || System.nanoTime() < end); i++) body.run();
     }
 
+    /** Just before what is worth seeing, or before a long stay in the JVM: allows so many times the steps. */
+    static void stepOn(int times) {
+        if (isStepping) startStepping(stepped, times * steps);
+    }
+
     private static void step(int number, Body body, int calls) throws Throwable {
+        stepped = number;
         isStepping = true;
-        startStepping(number, steps);
+        stepOn(1);
         for (int i = 0; i < calls; i++) body.run();
         stopStepping();
         isStepping = false;

@@ -12,17 +12,30 @@ final class Recompiling {
     private static final MutableCallSite SITE = new MutableCallSite(MethodHandles.constant(int.class, 0));
     private static final MethodHandle HANDLE = SITE.dynamicInvoker();
     private static final MethodHandle[] TARGETS = {SITE.getTarget(), MethodHandles.constant(int.class, 1)};
-    private static int changes;
+    private static final int DEOPTIMIZING_STEPS = 5;
+    private static int changes, surpriseCount;
+    private static boolean wasStepping;
 
     private Recompiling() {}
 
     static void addAll() {
         add("recompiling.osr", () -> calledOften(++changes % 3_000 == 0 ? 10_000_000 : Census.isStepping ? 100 : 0));
-        add("recompiling.return", () -> calledDependent(Census.isStepping, false));
-        add("recompiling.throw", () -> calledDependent(Census.isStepping, true));
-        add("recompiling.trap", () -> Census.sink += calledSurprised(Census.isStepping ? ++changes : 0));
+        add("recompiling.return", () -> calledDependent(isFirstStepped(), false));
+        add("recompiling.throw", () -> calledDependent(isFirstStepped(), true));
+        add("recompiling.trap", () -> {
+            boolean surprises = isFirstStepped();
+            if (surprises) Census.stepOn(DEOPTIMIZING_STEPS);
+            Census.sink += calledSurprised(surprises ? ++surpriseCount : 0);
+        });
         /* For the timer: as often as the compiler can keep up with. */
         add("recompiling.often", () -> calledDependent(++changes % 20_000 == 0, false));
+    }
+
+    /** Once in each stage, since the code that is thrown away is not compiled again at once. */
+    private static boolean isFirstStepped() {
+        boolean isFirst = Census.isStepping && !wasStepping;
+        wasStepping = Census.isStepping;
+        return isFirst;
     }
 
     private static void calledOften(int rounds) {
@@ -58,6 +71,7 @@ final class Recompiling {
 
     private static void interpretedChange() {
         SITE.setTarget(TARGETS[SITE.getTarget() == TARGETS[0] ? 1 : 0]);
+        Census.stepOn(DEOPTIMIZING_STEPS);
     }
 
     private static void calledThrowing() {
@@ -71,8 +85,8 @@ final class Recompiling {
     /** Each value takes a branch that has never been taken. */
     private static int inlinedSurprised(int value) {
         if (value == 0) return 0;
-        if (value < 8) return 1;
-        if (value < 11) return 2;
-        return value < 13 ? 3 : 4;
+        if (value < 3) return 1;
+        if (value < 4) return 2;
+        return value < 5 ? 3 : 4;
     }
 }

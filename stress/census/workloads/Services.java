@@ -16,6 +16,14 @@ final class Services {
     private static volatile int zero;
     private static volatile Object nothing;
 
+    private static final class Finalizable {
+        @Override
+        @SuppressWarnings({"deprecation", "removal"})
+        protected void finalize() {
+            Census.sink++;
+        }
+    }
+
     private Services() {}
 
     static void addAll() throws InterruptedException {
@@ -27,6 +35,10 @@ final class Services {
             new int[zero + 2][2], new int[zero + 1][1][1], new int[zero + 1][1][1][1],
             new int[zero + 1][1][1][1][1], new int[zero + 1][1][1][1][1][1], Array.newInstance(String.class, 2)});
         add("memory.clone", () -> Census.kept = new Object[] {MIXED.clone(), new ArrayList<>().clone()});
+        add("memory.objects", () -> Census.kept = new Object[zero + (70 << 10)]);
+        add("memory.finalizer", () -> {
+            if (Census.isStepping || ++Census.sink % 256 == 0) Census.kept = new Finalizable();
+        });
         add("memory.hash", () -> Census.sink += new Object().hashCode() + System.identityHashCode(LOCK));
         add("types.checks", () -> {
             for (Object each : MIXED) {
@@ -54,6 +66,13 @@ final class Services {
         add("exceptions.division", () -> attempt(() -> Census.sink /= zero));
         add("exceptions.index", () -> attempt(() -> Census.kept = MIXED[zero - 1]));
         add("exceptions.cast", () -> attempt(() -> Census.kept = (Runnable) MIXED[zero]));
+        add("exceptions.receiver", () -> attempt(() -> {
+            for (Object each : MIXED) Census.sink += calledVirtually(each);
+            Census.sink += calledVirtually(nothing);
+        }));
+        add("exceptions.character", () -> attempt(() -> Census.sink += "".charAt(zero)));
+        add("exceptions.copy", () -> attempt(() -> System.arraycopy(MIXED, zero - 1, MIXED, 0, 1)));
+        add("exceptions.overflow", Census.on(body -> new Thread(null, body, "small", 200 << 10)), () -> calledToTheEnd(1, 2, 3, 4, 5, 6, 7, 8));
         Object[] strings = new String[1];
         add("exceptions.store", () -> attempt(() -> strings[zero] = MIXED[1]));
     }
@@ -87,6 +106,28 @@ final class Services {
         } catch (RuntimeException expected) {
             Census.sink++;
         }
+    }
+
+    private static int calledVirtually(Object receiver) {
+        return receiver.equals(LOCK) ? 1 : 0;
+    }
+
+    /** The deepest frame that can tries once more, so that the overflow is stepped through. */
+    private static long calledToTheEnd(long a, long b, long c, long d, long e, long f, long g, long h) {
+        try {
+            return calledToTheEnd(b, c, d, e, f, g, h, a) + a + b + c + d + e + f + g + h;
+        } catch (StackOverflowError first) {
+            Census.stepOn(1);
+            try {
+                return calledForEver(a);
+            } catch (StackOverflowError second) {
+                return 0;
+            }
+        }
+    }
+
+    private static long calledForEver(long value) {
+        return calledForEver(value) + value;
     }
 
     private static int calledFailing(int depth) {

@@ -1,5 +1,6 @@
 package workloads;
 
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.locks.LockSupport;
 
 /**
@@ -14,10 +15,26 @@ public final class Endpoints {
     private Endpoints() {}
 
     public static void main(String[] arguments) throws Exception {
+        ThreadFactory factory = Threads.ofVirtual();
+        if (arguments[0].equals("onRequest")) runWhenWarm(factory);
+        else runServer(factory, Long.parseLong(arguments[0]));
+    }
+
+    private static void runWhenWarm(ThreadFactory factory) throws Exception {
+        for (int i = 0; i < 20_000; i++) {
+            Thread thread = factory.newThread(Thread::yield);
+            thread.start();
+            thread.join();
+        }
+        System.out.println("ready");
+        System.in.read();
+        runServer(factory, 1000);
+    }
+
+    private static void runServer(ThreadFactory factory, long milliseconds) throws InterruptedException {
         Thread[] connections = new Thread[CONNECTIONS];
-        for (int i = 0; i < CONNECTIONS; i++)
-            connections[i] = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class).invoke(null, (Runnable) Endpoints::serve);
-        for (long end = System.nanoTime() + 1_000_000 * Long.parseLong(arguments[0]); System.nanoTime() < end; ) {
+        for (int i = 0; i < CONNECTIONS; i++) (connections[i] = factory.newThread(Endpoints::serve)).start();
+        for (long end = System.nanoTime() + 1_000_000 * milliseconds; System.nanoTime() < end; ) {
             System.gc();
             Thread.sleep(20);
         }

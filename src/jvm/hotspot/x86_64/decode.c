@@ -159,8 +159,8 @@ static unsigned written_by_rare(const struct decoder *decoder, const struct inst
         return decoder->repeat_prefix ? reg : 0;
     case IN_MAP(1, 0x7E): /* movd and movq */
         return decoder->repeat_prefix ? 0 : rm;
-    case IN_MAP(2, 0xF0)... IN_MAP(2,
-                                   0xFF): /* crc32, adcx, and BMI. blsr and mulx write the third. */
+    case IN_MAP(2, 0xF0)... IN_MAP(2, 0xFF):
+        /* crc32, adcx, and BMI. blsr and mulx write the third register. */
         if (opcode == IN_MAP(2, 0xF3))
             return BIT(decoder->third);
         return reg | (opcode == IN_MAP(2, 0xF6) && decoder->is_vector ? BIT(decoder->third) : 0);

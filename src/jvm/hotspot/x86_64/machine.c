@@ -228,10 +228,11 @@ IN_SAMPLING enum move midp_machine_step(struct machine *machine, uintptr_t *oper
                    : MOVE_BRANCH;
     case 0xE9:
     case 0xEB:
+        *operand = now->pc;
         now->pc += immediate;
         return MOVE_JUMP;
     case 0xE8:
-        return call(machine, now->pc + immediate);
+        return call(machine, *operand = now->pc + immediate);
     case 0xC3:
         now->pc = pop(machine);
         return is_known(now->pc) ? MOVE_RETURN : MOVE_NOWHERE;

@@ -6,10 +6,9 @@
  *
  *   in compiled code    a site of the debug information: the frame is whole
  *                       a return, or a jump elsewhere: the frame has gone
- *   in the interpreter  the jump to the next bytecode, or `leave`: fp is the frame
- *   in a stub           a call of the JVM: the anchor has the stub's frame
- *                       a jump to a method: the return address is on top
- *                       a jump to an exception's handler: the throwing pc is in a register
+ *   in the interpreter  the jump to the next bytecode, a call of the JVM, or `leave`: fp is the
+ * frame in a stub           a call of the JVM: the anchor has the stub's frame a jump to a method:
+ * the return address is on top a jump to an exception's handler: the throwing pc is in a register
  *                       the return from Java to the JVM, or the thawing of a continuation
  *
  * rbp alone is never trusted. Compiled code does not keep it, and a walk from an older frame's
@@ -98,8 +97,12 @@ static enum progress in_interpreter(struct search *search)
     switch (search->move = midp_advance(&search->ahead, UINTPTR_MAX)) {
     case MOVE_TO_TABLE:
         return walked_if(walk_from_interpreted(search, now->of[FP]));
+    case MOVE_CALL: /* of its own code, on the way to the JVM, which may never return */
+        if (!range_has(search->walk->layout->interpreter, search->ahead.operand))
+            return GOING_ON;
+        return walked_if(walk_from_interpreted(search, now->of[FP]));
     case MOVE_LEAVE: /* which may also end the frame of a collector's barrier */
-        return walk_from_interpreted(search, search->ahead.left_fp) ? WALKED : GOING_ON;
+        return walk_from_interpreted(search, search->ahead.operand) ? WALKED : GOING_ON;
     case MOVE_TO_POINTER:
         /* The frame is still the top one if it is about to call, with a return address from a
          * table, or if it goes where the JVM has told it to. */
@@ -137,7 +140,7 @@ static enum progress in_stub(struct search *search, struct blob blob)
     search->move = midp_advance(&search->ahead, UINTPTR_MAX);
     machine->enters_calls = false;
 
-    /* A stub that calls the JVM says how large its frame is, and has a whole frame for a caller. */
+    /* A stub that calls the JVM says how large its frame is. */
     const intptr_t size = blob.kind == BLOB_STUB ? (intptr_t)frame_size(walk->layout, blob) : 0;
     switch (search->move) {
     case MOVE_CALL:
@@ -147,12 +150,18 @@ static enum progress in_stub(struct search *search, struct blob blob)
             midp_unwind(walk, caller_beyond(machine, anchors_sp(search) + (uintptr_t)size), false));
     case MOVE_RETURN:
         midp_settle(&search->ahead);
-        return size > 0 ? walked_if(midp_unwind(walk, frame_now(machine), false)) : GOING_ON;
+        /* One that can stop at a safepoint has a whole frame for a caller, but may move its pc. */
+        if (size <= 0 || !peek(blob.address + walk->layout->blob.oop_maps))
+            return GOING_ON;
+        return walked_if(midp_unwind(walk, frame_now(machine), false));
     case MOVE_TO_POINTER:
+    case MOVE_TO_RESULT:
+        if (size > 0 && !is_aligned(machine)) /* it has had the JVM resolve a call */
+            return at_jump_to_method(search, false);
+        if (search->move == MOVE_TO_RESULT)
+            return at_jump_to_handler(search);
         return blob.kind == BLOB_STUB ? DEAD_END
                                       : at_jump_to_method(search, blob.kind == BLOB_ADAPTER);
-    case MOVE_TO_RESULT:
-        return at_jump_to_handler(search);
     default:
         return is_stuck(search->move) ? DEAD_END : GOING_ON;
     }

@@ -15,11 +15,11 @@ final class Continuations {
     private Continuations() {}
 
     static void addAll() {
-        Census.Setting virtual = Continuations::onVirtualThread;
+        Census.Setting virtual = Census.on(Thread.ofVirtual().factory());
         Census.Setting collecting = measurement -> Census.beside(() -> {
             System.gc();
             Thread.sleep(5);
-        }).surround(() -> onVirtualThread(measurement));
+        }).surround(() -> virtual.surround(measurement));
 
         add("virtual.yield", virtual, Thread::yield);
         add("virtual.deep", virtual, () -> Census.sink += calledDeeply(12, 0, Thread::yield));
@@ -45,13 +45,13 @@ final class Continuations {
                 for (int i = 0; i < 20; i++) Census.sink++;
             }
         };
-        add("virtual.monitor", measurement -> Census.beside(contend).surround(() -> onVirtualThread(measurement)), contend);
+        add("virtual.monitor", measurement -> Census.beside(contend).surround(() -> virtual.surround(measurement)), contend);
         Census.Body wake = () -> {
             synchronized (LOCK) {
                 LOCK.notify();
             }
         };
-        add("virtual.wait", measurement -> Census.beside(wake).surround(() -> onVirtualThread(measurement)), () -> {
+        add("virtual.wait", measurement -> Census.beside(wake).surround(() -> virtual.surround(measurement)), () -> {
             synchronized (LOCK) {
                 LOCK.wait();
             }
@@ -63,18 +63,6 @@ final class Continuations {
                 Continuation.yield(OUTER);
             }));
         })));
-    }
-
-    private static void onVirtualThread(Census.Body measurement) throws Throwable {
-        Throwable[] failure = {null};
-        Thread.startVirtualThread(() -> {
-            try {
-                measurement.run();
-            } catch (Throwable thrown) {
-                failure[0] = thrown;
-            }
-        }).join();
-        if (failure[0] != null) throw failure[0];
     }
 
     private static void finish(ContinuationScope scope, Runnable body) {
