@@ -26,7 +26,7 @@ SIGNAL_SAFE = """read/* sampler/* runtime/unloads.* base/doorbell.* base/process
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
     diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.*
     hotspot/walk.* hotspot/frames.* hotspot/heap_frames.* hotspot/lookahead.* hotspot/references.*
-    hotspot/stubs.* samples/chunks.* samples/slots.* samples/stack.* samples/trie.*""".split()
+    hotspot/stubs.* hotspot/eh_frame.* samples/chunks.* samples/slots.* samples/stack.* samples/trie.*""".split()
 # Every struct that the mutex guards is in one of these, or in a header that includes one.
 GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}
 

@@ -47,6 +47,8 @@ SETUPS = [
     Setup("frame-pointers", ["-XX:-TieredCompilation", "-XX:+PreserveFramePointer", "-XX:UseAVX=0", "-XX:+OptimizeFill"]),
     # The interpreter looks for a loop's compiled code at every 16th round, not every 1,024th.
     Setup("osr", ["-XX:+TieredCompilation", "-XX:Tier0BackedgeNotifyFreqLog=4"], r"recompiling\.osr"),
+    # Without that shortcut, compiled code deoptimizes for each exception that the JVM makes.
+    Setup("slow-throws", ["-XX:-OmitStackTraceInFastThrow"], "exceptions.*"),
     Setup("serial", ["-XX:+UseSerialGC", "-XX:-UseTLAB"], OF_COLLECTOR),
     Setup("parallel", ["-XX:+UseParallelGC", "-XX:-UseCompressedOops"], OF_COLLECTOR),
     Setup("z", ["-XX:+UseZGC"], OF_COLLECTOR),

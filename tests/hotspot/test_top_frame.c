@@ -4,10 +4,12 @@
 #include "jvm/hotspot/unwind.h"
 #include "support.h"
 
+#include <link.h>
 #include <sys/syscall.h>
 
 #define STACK_WORDS 256
 #define SP_AT 64
+#define THREAD_AT 4096
 #define LOST 0
 #define TEXT_OF(number) #number
 #define TEXT(number) TEXT_OF(number)
@@ -56,9 +58,11 @@ static greg_t *prepare(void)
 /* How many words the code takes off the stack, with its return address; or LOST. */
 static intptr_t words_popped(struct code code)
 {
-    static const struct jvm jvm;
-    struct walk walk = {
-        .jvm = &jvm, .layout = &jvm.layout, .thread = 1, .stack = {(uintptr_t)stack, sizeof stack}};
+    const struct jvm jvm = {.libraries = (uintptr_t)_r_debug.r_map};
+    struct walk walk = {.jvm = &jvm,
+                        .layout = &jvm.layout,
+                        .thread = THREAD_AT,
+                        .stack = {(uintptr_t)stack, sizeof stack}};
     context.uc_mcontext.gregs[REG_RIP] = (greg_t)code.start;
     __asm__ volatile("" : : : "memory"); /* the compiler does not know what a peek reads */
     /* The stub's jump is a call, whose return address is the next word. */
@@ -122,11 +126,32 @@ TEST(the_function_after_a_call_that_never_returns_is_not_taken_for_its_rest)
     assert_pops("jc 1f; call 9f; nop; pop %%rbp; ret; 1: add $24, %%rsp; ret", 4);
 }
 
-TEST(a_jump_through_a_pointer_is_a_tail_call_only_without_a_frame)
+/* A function with an entry in .eh_frame, in which the thread is at the label 7. */
+#define assert_pops_by_table(text, words)                                                          \
+    do {                                                                                           \
+        uintptr_t pc;                                                                              \
+        __asm__(".pushsection .text.instructions, \"ax\"\n.cfi_startproc\n" text                   \
+                "\n.cfi_endproc\n"                                                                 \
+                ".popsection\nlea 7b(%%rip), %0"                                                   \
+                : "=r"(pc));                                                                       \
+        assert_int_equal(words_popped((struct code){pc, 0}), words);                               \
+    } while (0)
+
+TEST(a_function_that_no_path_leaves_is_left_by_its_table)
 {
-    prepare();
-    assert_pops("pop %%rbp; jmp *16(%%rax)", 2);
+    prepare()[REG_RBP] = (greg_t)&stack[SP_AT + 10];
     assert_pops("jmp *16(%%rax)", LOST);
+    assert_pops_by_table("7: jmp *16(%%rax)", 1);
+    assert_pops_by_table(
+        "push %%rbx; .cfi_def_cfa_offset 16; 7: pop %%rbx; .cfi_def_cfa_offset 8; jmp *16(%%rax)",
+        2);
+    assert_pops_by_table(
+        ".cfi_def_cfa %%rbp, 16; .cfi_offset %%rbp, -16; .skip 70000, 0x90; .cfi_remember_state;"
+        ".cfi_def_cfa %%rsp, 8; .cfi_restore %%rbp; .skip 300, 0xC3; .cfi_restore_state;"
+        "7: jmp *(%%rdx,%%rax,8)",
+        12);
+    /* An expression for the caller's sp. */
+    assert_pops_by_table(".cfi_escape 0x0F, 2, 0x77, 8; 7: jmp *16(%%rax)", LOST);
 }
 
 TEST(a_store_that_finds_no_room_hides_the_old_word)
@@ -134,6 +159,8 @@ TEST(a_store_that_finds_no_room_hides_the_old_word)
     prepare();
     assert_pops(".rept 70\nmov %%rax, -8(%%rsp)\n.endr\n ret", 1);
     assert_pops(".rept 70\nmov %%rax, -8(%%rsp)\n.endr\n mov %%rax, (%%rsp); ret", LOST);
+    context.uc_mcontext.gregs[REG_R15] = THREAD_AT;
+    assert_pops(".rept 70\nmov %%rax, 8(%%rsp)\n.endr\nmov %%rax, 8(%%r15); ret", 1);
 }
 
 TEST(another_signals_handler_leads_back_to_what_it_interrupted)
@@ -151,6 +178,6 @@ RUN_TESTS(cmocka_unit_test(the_stack_pointer_is_followed_to_the_return),
           cmocka_unit_test(loops_are_left_and_dead_ends_given_up),
           cmocka_unit_test(a_comparison_of_known_words_picks_the_way),
           cmocka_unit_test(the_function_after_a_call_that_never_returns_is_not_taken_for_its_rest),
-          cmocka_unit_test(a_jump_through_a_pointer_is_a_tail_call_only_without_a_frame),
+          cmocka_unit_test(a_function_that_no_path_leaves_is_left_by_its_table),
           cmocka_unit_test(a_store_that_finds_no_room_hides_the_old_word),
           cmocka_unit_test(another_signals_handler_leads_back_to_what_it_interrupted))

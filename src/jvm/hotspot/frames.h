@@ -17,6 +17,7 @@
 struct jvm {
     struct layout layout;
     struct thread_key threads;
+    uintptr_t libraries; /* the loader's first link_map */
     struct continuations continuations;
 };
 

@@ -69,6 +69,11 @@ static const struct row {
     ROW(FIELD, layout.anchor.pc, "JavaFrameAnchor::_last_Java_pc"),
     ROW(FIELD, layout.anchor.fp, "JavaFrameAnchor::_last_Java_fp"),
     ROW(FIELD, layout.call_wrapper.anchor, "JavaCallWrapper::_anchor"),
+    ROW(SIZE, layout.deoptimized.size, "vframeArray"),
+    ROW(FIELD, layout.deoptimized.count, "vframeArray::_frames"),
+    ROW(SIZE, layout.deoptimized.frame_size, "vframeArrayElement"),
+    ROW(FIELD, layout.deoptimized.method, "vframeArrayElement::_method"),
+    ROW(FIELD, layout.deoptimized.location, "vframeArrayElement::_bci"),
 
     ROW(SIZE, layout.method.size, "Method"),
     ROW(FIELD, layout.method.const_method, "Method::_constMethod"),

@@ -52,6 +52,10 @@ struct layout {
     struct {
         uintptr_t anchor;
     } call_wrapper;
+    struct {
+        uintptr_t size, count; /* it ends with the first of its frames */
+        uintptr_t frame_size, method, location;
+    } deoptimized;
 
     struct {
         uintptr_t size, const_method, access_flags, code;

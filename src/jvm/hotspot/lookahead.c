@@ -8,8 +8,9 @@
 #define MOST_STEPS 8192
 #define COIN_MULTIPLIER UINT32_C(0x9E3779B9)
 
-static void forget_branches(struct lookahead *ahead)
+static void start_afresh(struct lookahead *ahead)
 {
+    ahead->settled = ahead->machine.now;
     ahead->untaken_count = ahead->untaken_end = 0;
     memset(ahead->met, 0, sizeof ahead->met);
 }
@@ -21,7 +22,7 @@ IN_SAMPLING void midp_lookahead_start(struct lookahead *ahead, const void *ucont
     ahead->machine.stack = (struct range){stack.start - RED_ZONE, stack.size + RED_ZONE};
     ahead->machine.thread = thread;
     ahead->steps_left = MOST_STEPS;
-    forget_branches(ahead);
+    start_afresh(ahead);
 }
 
 static enum move choose_way(struct lookahead *ahead, uintptr_t target, bool is_due)
@@ -80,5 +81,5 @@ void midp_settle(struct lookahead *ahead)
     machine->now.store_count = kept;
     machine->lowest_dropped = machine->lowest_dropped < sp ? sp : machine->lowest_dropped;
     machine->now.has_called = false;
-    forget_branches(ahead);
+    start_afresh(ahead);
 }

@@ -16,7 +16,8 @@
 
 struct lookahead {
     struct machine machine;
-    uintptr_t operand; /* of the last step; 0 for a branch */
+    struct registers settled; /* at the start, or when the last function was left */
+    uintptr_t operand;        /* of the last step; 0 for a branch */
     int steps_left;
     unsigned untaken_count, untaken_end;
     struct registers untaken[MOST_UNTAKEN]; /* a ring of the newest */

@@ -13,6 +13,8 @@
 #define RESULT_OF_CALL (UNKNOWN - 1) /* unknown too */
 
 #define MOST_STORES 64
+#define STORES_KEPT_FOR_THREAD                                                                     \
+    8 /* since dropping one would hide all between the thread and the stack */
 
 /* What the last instruction has found of two words. */
 enum equality {
@@ -74,6 +76,13 @@ static inline bool is_known(uintptr_t value)
     return value != UNKNOWN && value != RESULT_OF_CALL;
 }
 
+/* Those that a C function need not keep. */
+static inline void forget_scratch_registers(struct registers *registers)
+{
+    for (unsigned left = SCRATCH_REGISTERS; left; left &= left - 1)
+        registers->of[__builtin_ctz(left)] = UNKNOWN;
+}
+
 /* The newest store to that address, or NULL. */
 static inline const struct store *find_store(const struct machine *machine, uintptr_t address)
 {
@@ -101,9 +110,10 @@ static inline uintptr_t load_from_stack(const struct machine *machine, uintptr_t
                : UNKNOWN;
 }
 
-static inline void store_word(struct machine *machine, uintptr_t address, uintptr_t value)
+static inline void store_word(struct machine *machine, uintptr_t address, uintptr_t value,
+                              bool is_in_thread)
 {
-    if (machine->now.store_count < MOST_STORES) {
+    if (machine->now.store_count < MOST_STORES - (is_in_thread ? 0 : STORES_KEPT_FOR_THREAD)) {
         machine->stores[machine->now.store_count++] = (struct store){address, value};
         return;
     }

@@ -6,6 +6,7 @@ if walks_hotspot
     'classes.c',
     'code.c',
     'connection.c',
+    'eh_frame.c',
     'faults.c',
     'frames.c',
     'heap_frames.c',

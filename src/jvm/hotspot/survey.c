@@ -26,11 +26,22 @@ static bool find_threads(JNIEnv *jni, struct jvm *jvm)
            peek(thread + layout->thread.stack_size);
 }
 
+static uintptr_t first_library(void)
+{
+    void *program = dlopen(NULL, RTLD_LAZY), *map = NULL;
+    if (program) {
+        dlinfo(program, RTLD_DI_LINKMAP, (void *)&map);
+        dlclose(program);
+    }
+    return (uintptr_t)map;
+}
+
 const char *midp_hotspot_survey(jvmtiEnv *jvmti, JNIEnv *jni, struct jvm *jvm)
 {
     const char *complaint = read_layout(jvmti, &jvm->layout);
     if (complaint)
         return complaint;
+    jvm->libraries = first_library();
     return find_threads(jni, jvm) ? NULL
                                   : "the JVM's threads cannot be found from a signal handler";
 }

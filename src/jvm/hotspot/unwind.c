@@ -161,6 +161,40 @@ bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
     return midp_unwind(walk, frame, false);
 }
 
+/* While it fills the new frames, JDK 17 and later clear the anchor's sp, but leave its fp. */
+static bool step_over_deoptimizing_stub(struct walk *walk, uintptr_t anchor, struct frame *frame)
+{
+    if (step_to_anchor(walk, anchor, frame) != STEP_DONE)
+        return !range_has(walk->layout->interpreter, frame->pc) &&
+               step_over_blob(walk, frame, false) == STEP_OVER_STUB;
+    if (!frame->pc || !range_has(walk->stack, frame->fp))
+        return false;
+    *frame = caller_at(frame->fp + 2 * WORD);
+    return range_has(walk->layout->interpreter, frame->pc);
+}
+
+bool midp_unwind_deoptimizing(struct walk *walk, uintptr_t anchor, uintptr_t list)
+{
+    const struct layout *layout = walk->layout;
+    struct frame frame;
+    if (!step_over_deoptimizing_stub(walk, anchor, &frame))
+        return false;
+    if (!range_has(layout->interpreter, frame.pc)) /* the compiled frame is still there */
+        return midp_unwind(walk, frame, false);
+    uintptr_t listed = list + layout->deoptimized.size - layout->deoptimized.frame_size;
+    for (int32_t left = peek32(list + layout->deoptimized.count); left > 0; left--) {
+        const int32_t location = peek32(listed + layout->deoptimized.location);
+        if (!range_has(layout->interpreter, frame.pc) || frame.fp < frame.sp ||
+            !range_has(walk->stack, frame.fp) ||
+            !midp_add_interpreted(walk, peek(listed + layout->deoptimized.method), 0,
+                                  location > 0 ? (uintptr_t)location : 0))
+            return false;
+        frame = caller_of_interpreted(frame.fp);
+        listed += layout->deoptimized.frame_size;
+    }
+    return midp_unwind(walk, frame, true);
+}
+
 bool midp_unwind_thawing(struct walk *walk, uintptr_t sp)
 {
     struct frame frame = {.sp = sp};

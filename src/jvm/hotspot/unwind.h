@@ -14,6 +14,12 @@ bool midp_unwind(struct walk *walk, struct frame frame, bool called_java);
 /* Walks to the bottom from a JavaFrameAnchor, which the JVM sets when it leaves Java. */
 bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor);
 
+/*
+ * From the anchor of a thread whose compiled frame is being replaced by interpreted ones. Those are
+ * empty at first, so their methods are taken from the JVM's `list` of them.
+ */
+bool midp_unwind_deoptimizing(struct walk *walk, uintptr_t anchor, uintptr_t list);
+
 /* From where a continuation's frames are between the stack and the heap. `sp` is the thread's. */
 bool midp_unwind_thawing(struct walk *walk, uintptr_t sp);
 

@@ -27,10 +27,9 @@ static bool anchor_is_usable(const struct layout *layout, uintptr_t anchor, cons
     return sp && (peek(anchor + layout->anchor.pc) || interrupted_sp(ucontext) < sp);
 }
 
-static bool walk_frames(struct walk *walk, const void *ucontext)
+static bool walk_frames(struct walk *walk, uintptr_t anchor, const void *ucontext)
 {
     const struct layout *layout = walk->layout;
-    const uintptr_t anchor = walk->thread + layout->thread.anchor;
     const int32_t state = peek32(walk->thread + layout->thread.state);
     if (state == THREAD_IN_JAVA && !(ucontext && anchor_is_usable(layout, anchor, ucontext)))
         return ucontext && midp_walk_from_registers(walk, ucontext);
@@ -47,11 +46,16 @@ static mid_hotspot_outcome walk_thread(struct walk *walk, const void *ucontext)
     const struct layout *layout = walk->layout;
     if (!find_thread(walk))
         return MID_HOTSPOT_NOT_JAVA_THREAD;
-    if (peek(walk->thread + layout->thread.deoptimized_frames))
-        return MID_HOTSPOT_DEOPTIMIZING;
-
-    if (!walk_frames(walk, ucontext))
+    const uintptr_t anchor = walk->thread + layout->thread.anchor;
+    const uintptr_t deoptimized = peek(walk->thread + layout->thread.deoptimized_frames);
+    if (deoptimized) {
+        /* The stub that replaces the frames runs without an anchor. */
+        if ((ucontext && code_heap_of(layout, *interrupted_pc((void *)ucontext))) ||
+            !midp_unwind_deoptimizing(walk, anchor, deoptimized))
+            return MID_HOTSPOT_DEOPTIMIZING;
+    } else if (!walk_frames(walk, anchor, ucontext)) {
         return MID_HOTSPOT_NOT_WALKABLE;
+    }
     if (walk->count > walk->capacity)
         return MID_HOTSPOT_CUT_AT_CAPACITY;
     if (walk->count > 0)
@@ -68,7 +72,7 @@ IN_SAMPLING void midp_walk(struct walk *walk, const void *ucontext)
     walk->outcome = walk_thread(walk, ucontext);
     if (walk->outcome == MID_HOTSPOT_CUT_AT_CAPACITY)
         forget_frames_from(walk, walk->capacity);
-    else if (walk->outcome == MID_HOTSPOT_NOT_WALKABLE)
+    else if (walk->outcome == MID_HOTSPOT_NOT_WALKABLE || walk->outcome == MID_HOTSPOT_DEOPTIMIZING)
         forget_frames_from(walk, 0);
     /* A cut stack may end before the outermost continuation does. */
     if (walk->carrier_from != NO_CARRIER && walk->outcome != MID_HOTSPOT_WHOLE &&

@@ -6,6 +6,7 @@ import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Method;
+import java.util.Collections;
 
 /** Every way from one method to another. census.py never lets `interpreted...` be compiled. */
 final class Calls {
@@ -52,6 +53,9 @@ final class Calls {
             for (Shape shape : SHAPES) Census.sink += shape.sides();
         });
         add("calls.adapters", () -> Census.sink += calledWithMany(1, 2, 3, 4, 5, 6, 7, 8.0, SHAPES, 3));
+        Object[] arguments = new Object[200];
+        MethodHandle wide = MethodHandles.dropArguments(MethodHandles.constant(int.class, 1), 0, Collections.nCopies(arguments.length, Object.class)).asSpreader(Object[].class, arguments.length);
+        add("calls.wide", () -> Census.sink += (int) wide.invokeExact(arguments));
         add("calls.recursion", () -> Census.sink += calledDeeply(12));
         add("calls.switch", () -> {
             for (int i = 0; i < 24; i++) Census.sink += calledSwitch(i);

@@ -5,6 +5,7 @@
  */
 #include "jvm/hotspot/x86_64/library_code.h"
 
+#include "jvm/hotspot/eh_frame.h"
 #include "jvm/hotspot/x86_64/ahead_frames.h"
 #include "jvm/hotspot/x86_64/decode.h"
 
@@ -34,24 +35,43 @@ static enum move check_return(const struct layout *layout, struct lookahead *ahe
     if (!is_known(now->pc) || (now->has_called && !is_aligned(&ahead->machine)) ||
         follows_call_within_java(layout, now->pc))
         return MOVE_NOWHERE;
-    now->of[RAX] = RESULT_OF_CALL; /* that of this path need not be the real one's */
+    now->of[RAX] = RESULT_OF_CALL; /* this path's need not be the real one */
     midp_settle(ahead);
     return MOVE_RETURN;
 }
 
 enum move midp_advance_in_library(const struct layout *layout, struct lookahead *ahead)
 {
-    struct machine *machine = &ahead->machine;
     const enum move move = midp_advance(ahead, UINTPTR_MAX);
-    if ((move == MOVE_TO_POINTER || move == MOVE_TO_RESULT) && !is_aligned(machine)) {
-        machine->now.pc = caller_on_top(machine).pc;
-        machine->now.of[SP] += WORD;
-        return check_return(layout, ahead);
-    }
     if (move == MOVE_RETURN)
         return check_return(layout, ahead);
-    /* Padding mostly follows a call that never returns, so the other paths come first. */
-    if (move == MOVE_CALL && ahead->untaken_count > 0 && is_padding(machine->now.pc))
-        return MOVE_NOWHERE;
-    return is_stuck(move) ? MOVE_NOWHERE : move;
+    /* Padding mostly follows a call that never returns. */
+    return is_stuck(move) || (move == MOVE_CALL && is_padding(ahead->machine.now.pc)) ? MOVE_NOWHERE
+                                                                                      : move;
+}
+
+bool midp_return_by_table(const struct jvm *jvm, struct lookahead *ahead)
+{
+    static const uint8_t by_dwarf_number[REGISTER_COUNT] = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP,
+                                                            R8,  R9,  R10, R11, R12, R13, R14, R15};
+    struct machine *machine = &ahead->machine;
+    struct registers *now = &machine->now;
+    struct unwind_rule rule;
+    *now = ahead->settled;
+    if (code_heap_of(&jvm->layout, now->pc) ||
+        !midp_find_unwind_rule(jvm->libraries, now->pc, &rule) || rule.base >= REGISTER_COUNT ||
+        !rule.saved_at[rule.return_address])
+        return false;
+    const uintptr_t sp = now->of[by_dwarf_number[rule.base]] + (uintptr_t)rule.offset;
+    if (sp <= now->of[SP] || !range_has(machine->stack, sp))
+        return false;
+    forget_scratch_registers(now);
+    for (size_t i = 0; i < REGISTER_COUNT; i++) {
+        if (rule.saved_at[i])
+            now->of[by_dwarf_number[i]] =
+                load_from_stack(machine, sp + (uintptr_t)rule.saved_at[i]);
+    }
+    now->pc = load_from_stack(machine, sp + (uintptr_t)rule.saved_at[rule.return_address]);
+    now->of[SP] = sp;
+    return check_return(&jvm->layout, ahead) == MOVE_RETURN;
 }

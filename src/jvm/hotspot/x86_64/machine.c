@@ -77,12 +77,12 @@ static void write_rm(struct machine *machine, const struct instruction *decoded,
         machine->now.of[decoded->rm] = value;
     else if ((is_in_frame || is_in_thread(machine, decoded)) &&
              is_known(address_of(machine, decoded)))
-        store_word(machine, address_of(machine, decoded), value);
+        store_word(machine, address_of(machine, decoded), value, !is_in_frame);
 }
 
 static void push(struct machine *machine, uintptr_t value)
 {
-    store_word(machine, machine->now.of[SP] -= WORD, value);
+    store_word(machine, machine->now.of[SP] -= WORD, value, false);
 }
 
 static uintptr_t pop(struct machine *machine)
@@ -137,14 +137,12 @@ static bool move_word(struct machine *machine, const struct instruction *decoded
 
 static enum move call(struct machine *machine, uintptr_t target)
 {
-    static const uint8_t lost[] = {RCX, RDX, RSI, RDI, R8, R9, R10, R11};
     if (machine->enters_calls && is_known(target)) {
         push(machine, machine->now.pc);
         machine->now.pc = target;
         return MOVE_JUMP;
     }
-    for (size_t i = 0; i < sizeof lost; i++)
-        machine->now.of[lost[i]] = UNKNOWN;
+    forget_scratch_registers(&machine->now);
     machine->now.of[RAX] = RESULT_OF_CALL;
     machine->now.has_called = true;
     return MOVE_CALL;

@@ -35,6 +35,7 @@ enum slot {
     SLOT_CALL_WRAPPER = -6, /* of an entry frame */
 };
 
+#define SCRATCH_REGISTERS (1U << RAX | 1U << RCX | 1U << RDX | 1U << RSI | 1U << RDI | 0xFU << R8)
 #define FRAME_ALIGNMENT 16
 #define RED_ZONE 128 /* bytes below sp that a signal leaves alone */
 

@@ -237,6 +237,8 @@ IN_SAMPLING bool midp_walk_from_registers(struct walk *walk, const void *ucontex
         const enum progress progress = go_on(&search);
         if (progress == DEAD_END && midp_backtrack(&search.ahead))
             search.move = MOVE_JUMP;
+        else if (progress == DEAD_END && midp_return_by_table(walk->jvm, &search.ahead))
+            search.move = MOVE_RETURN;
         else if (progress != GOING_ON)
             return progress == WALKED;
     }
