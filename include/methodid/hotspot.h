@@ -46,7 +46,8 @@ typedef struct mid_hotspot_options {
  *
  * It changes two things for good. It puts a handler of SIGSEGV and SIGBUS in front of the JVM's.
  * And unless the user has set DebugNonSafepoints, it turns that on: without it, a sample between
- * safepoints often goes to the wrong inlined method. Code that is compiled already stays so.
+ * safepoints often goes to the wrong inlined method. Code that is compiled already stays so, and
+ * its samples have `is_leaf_inexact`.
  *
  * MID_E_UNSUPPORTED for a JVM, version or CPU that it cannot serve: use mid_jvmti_connect() then.
  * So also under -Xcheck:jni without libjsig, where the JVM would report that handler on stdout.
@@ -144,7 +145,7 @@ typedef struct mid_hotspot_stack {
     size_t size;
     size_t capacity;    /* of each array; at least 1 */
     mid_id *ids;        /* leaf first; 0 for a method that could not be registered */
-    int32_t *locations; /* optional: each frame's bytecode index, or -1 in a native method */
+    int32_t *locations; /* optional: each frame's bytecode index; -1 if native or unknown */
     size_t count;       /* set by the call, as is the next */
     mid_hotspot_outcome outcome;
     /* Optional: each frame's mid_frame_kind. Only with this array is a stub given as a frame. */
@@ -152,15 +153,15 @@ typedef struct mid_hotspot_stack {
     /* Set by the call, as is the next. On a virtual thread: how many of the last frames are its
      * carrier's. Otherwise 0. */
     size_t carrier_count;
-    /* The innermost method was compiled without DebugNonSafepoints. The time may be that of a
-     * method inlined into it, and its location is only a nearby one. */
-    bool is_leaf_inexact;
+    /* 1 if the innermost method was compiled without DebugNonSafepoints, or else 0. The time may be
+     * that of a method inlined into it, and its location is only a nearby one. */
+    uint64_t is_leaf_inexact;
 } mid_hotspot_stack;
 
 /*
  * Signal-safe if on_work is, whatever the signal mask. Walks the calling thread's Java stack and
  * captures it for the agent of `section`. `ucontext` is a signal handler's third argument, or NULL
- * in a JVMTI callback or a native method. It may write to all of both arrays. Its time follows the
+ * in a JVMTI callback or a native method. It may write to all of each array. Its time follows the
  * stack's depth; a method's size counts when the method is new, and rarely
  * again, as docs/hotspot.md says.
  *

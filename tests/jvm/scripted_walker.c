@@ -28,8 +28,7 @@ void Java_workloads_FrontDoor_scriptWalks(JNIEnv *jni, jclass door, jboolean lea
 mid_status __wrap_mid_hotspot_sample(mid_hotspot *binding, const mid_section *section,
                                      const void *ucontext, mid_hotspot_stack *stack)
 {
-    /* At its worst: as if the padding of the newer fields were never zero. */
-    if (is_old && stack->size > offsetof(mid_hotspot_stack, kinds))
+    if (is_old && stack->kinds)
         return MID_E_UNSUPPORTED;
     const mid_status status = __real_mid_hotspot_sample(binding, section, ucontext, stack);
     if (status != MID_OK || is_old)

@@ -13,8 +13,8 @@
 #define RESULT_OF_CALL (UNKNOWN - 1) /* unknown too */
 
 #define MOST_STORES 64
-#define STORES_KEPT_FOR_THREAD                                                                     \
-    8 /* since dropping one would hide all between the thread and the stack */
+/* To drop one of these would hide all that lies between the thread and the stack. */
+#define STORES_KEPT_FOR_THREAD 8
 
 /* What the last instruction has found of two words. */
 enum equality {

@@ -6,7 +6,7 @@
 static bool refuses_kinds(mid_hotspot *binding)
 {
     uint8_t kind;
-    mid_hotspot_stack stack = {.size = offsetof(mid_hotspot_stack, carrier_count), .kinds = &kind};
+    mid_hotspot_stack stack = {.size = sizeof stack, .kinds = &kind};
     return mid_hotspot_sample(binding, NULL, NULL, &stack) == MID_E_UNSUPPORTED;
 }
 

@@ -40,9 +40,8 @@ static bool begin_section(const mid_jvm *jvm, struct walked *walked)
 static IN_SAMPLING mid_jvm_outcome walk_with_hotspot(const mid_jvm *jvm, const void *ucontext,
                                                      struct walked *walked)
 {
-    /* An old binding would refuse the newer fields if even their padding were not zero. */
     mid_hotspot_stack stack = {
-        .size = jvm->binding_is_old ? offsetof(mid_hotspot_stack, kinds) : sizeof stack,
+        .size = sizeof stack,
         .capacity = walked->kinds ? capacity_for(jvm->max_depth) : jvm->max_depth,
         .ids = walked->ids,
         .locations = jvm->flags & MID_JVM_NO_LINES ? NULL : walked->locations,
