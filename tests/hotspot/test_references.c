@@ -4,7 +4,7 @@
 
 #define HEAP_BASE (UINT64_C(1) << 42)
 #define PAGE (UINT64_C(1) << 21)
-#define OBJECT (HEAP_BASE + PAGE + 8 * 77)
+#define OBJECT (HEAP_BASE + PAGE + WORD * 77)
 #define YOUNG_COPY (HEAP_BASE + 2 * PAGE + 64)
 #define OLD_COPY (HEAP_BASE + 3 * PAGE + 128)
 #define REMEMBERED_ONCE 0x10

@@ -53,11 +53,11 @@ static uintptr_t find_library(uintptr_t libraries, uintptr_t pc)
 
 static uintptr_t find_index(uintptr_t library)
 {
-    Elf64_Ehdr file;
+    Elf64_Ehdr file = {0};
     if (!library || !peek_bytes(&file, library, sizeof file) ||
         memcmp(file.e_ident, ELFMAG, SELFMAG) != 0)
         return 0;
-    Elf64_Phdr segment;
+    Elf64_Phdr segment = {0};
     for (size_t i = 0;
          i < file.e_phnum &&
          peek_bytes(&segment, library + file.e_phoff + i * sizeof segment, sizeof segment);

@@ -127,7 +127,7 @@ static char read_opcode(struct decoder *decoder, struct instruction *decoded)
         byte = peek8(decoder->at++);
     }
     decoded->opcode = (uint16_t)IN_MAP(map, byte);
-    return map <= 1 ? forms[map][byte] : map == 3 ? 'B' : 'm';
+    return (char)(map <= 1 ? forms[map][byte] : map == 3 ? 'B' : 'm');
 }
 
 static unsigned bit_of(const struct decoder *decoder, unsigned number, bool is_byte)
@@ -182,7 +182,7 @@ static unsigned written_by(const struct decoder *decoder, const struct instructi
     /* With a vector prefix the rows of cmov and set are of masks, and only kmov has a register. */
     if (decoder->is_vector && map == 1 && (byte >> 4 == 4 || byte >> 4 == 9))
         return byte == 0x93 ? BIT(decoded->reg) : 0;
-    const char what = map <= 1 ? writes[map][byte] : '?';
+    const int what = map <= 1 ? (unsigned char)writes[map][byte] : '?';
     const bool is_byte = what >= 'A' && what <= 'Z';
     const unsigned reg = bit_of(decoder, decoded->reg, is_byte),
                    rm = bit_of(decoder, decoded->rm, is_byte);
