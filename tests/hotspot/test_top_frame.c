@@ -4,7 +4,7 @@
 #include "jvm/hotspot/unwind.h"
 #include "support.h"
 
-#include <link.h>
+#include <dlfcn.h>
 #include <sys/syscall.h>
 
 #define STACK_WORDS 256
@@ -58,7 +58,8 @@ static greg_t *prepare(void)
 /* How many words the code takes off the stack, with its return address; or LOST. */
 static intptr_t words_popped(struct code code)
 {
-    const struct jvm jvm = {.libraries = (uintptr_t)_r_debug.r_map};
+    struct jvm jvm = {.libraries = 0};
+    assert_int_equal(dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &jvm.libraries), 0);
     struct walk walk = {.jvm = &jvm,
                         .layout = &jvm.layout,
                         .thread = THREAD_AT,
