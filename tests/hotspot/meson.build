@@ -41,6 +41,6 @@ program = executable(
   'test_top_frame',
   ['test_top_frame.c', walker_sources],
   dependencies: [support_dep, hotspot_parts_dep],
-  link_args: '-Wl,--wrap=midp_find_blob',
+  link_args: '-Wl,--wrap=midp_find_blob,--eh-frame-hdr', # which musl-gcc leaves out
 )
 test('top_frame', program, suite: 'hotspot', kwargs: cmocka_test)
