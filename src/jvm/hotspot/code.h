@@ -106,7 +106,7 @@ static inline uintptr_t end_of(const struct layout *layout, struct blob blob)
     return blob.address + (uint32_t)peek32(blob.address + layout->blob.size);
 }
 
-/* From JDK 23 on the field has 16 bits. It is negative if the code has no such point. */
+/* The prologue's length has 16 bits from JDK 23 on, and is negative if the JVM has none. */
 static inline bool is_in_prologue(const struct layout *layout, struct blob blob, uintptr_t pc)
 {
     return (intptr_t)(pc - blob_part(blob.address, &layout->blob.code)) <=

@@ -30,7 +30,7 @@ bool midp_add_continuation_entry(struct walk *walk, uintptr_t entry, struct fram
 
 bool midp_is_in_nested_continuation(const struct walk *walk);
 
-/* The address of the newest such frame, or 0. */
+/* The address of the newest frame of enterSpecial, or 0. */
 static inline uintptr_t innermost_entry(const struct walk *walk)
 {
     const uintptr_t field = walk->jvm->continuations.entry_field;

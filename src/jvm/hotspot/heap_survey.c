@@ -7,7 +7,7 @@
 #define CONTINUATION "Ljdk/internal/vm/Continuation;"
 #define SIZE_BITS_OF_LAYOUT_HELPER (~UINT32_C(7))
 
-/* FindClass would initialize it, and so read system properties that main() may yet set. */
+/* FindClass would initialize the class, which reads properties that main() may yet set. */
 static jclass find_uninitialized(JNIEnv *jni, const char *name)
 {
     jclass type = (*jni)->FindClass(jni, "java/lang/Class");

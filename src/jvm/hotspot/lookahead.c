@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-/* Enough for the longest stubs, whose rounds are unrolled. It bounds a sample's time. */
+/* Enough for the longest stubs, whose rounds are unrolled. The limit bounds a sample's time. */
 #define MOST_STEPS 8192
 #define COIN_MULTIPLIER UINT32_C(0x9E3779B9)
 

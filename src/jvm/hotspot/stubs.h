@@ -30,7 +30,7 @@ struct stub {
 void midp_note_stub(struct stub_names *stubs, const struct layout *layout, const char *name,
                     struct range code);
 
-/* The start of the first such stub that `matches` takes, or 0. */
+/* The start of the first noted stub that `matches` takes, or 0. */
 uintptr_t midp_find_stub_by_start(const struct stub_names *stubs, bool (*matches)(uintptr_t start));
 
 /* Signal-safe. False if `pc` is in a method's code, in the interpreter or in a library. */

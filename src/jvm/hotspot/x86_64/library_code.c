@@ -35,7 +35,7 @@ static enum move check_return(const struct layout *layout, struct lookahead *ahe
     if (!is_known(now->pc) || (now->has_called && !is_aligned(&ahead->machine)) ||
         follows_call_within_java(layout, now->pc))
         return MOVE_NOWHERE;
-    now->of[RAX] = RESULT_OF_CALL; /* this path's need not be the real one */
+    now->of[RAX] = RESULT_OF_CALL; /* the thread may take another path to another result */
     midp_settle(ahead);
     return MOVE_RETURN;
 }

@@ -6,9 +6,10 @@
  *
  *   in compiled code    a site of the debug information: the frame is whole
  *                       a return, or a jump elsewhere: the frame has gone
- *   in the interpreter  the jump to the next bytecode, a call of the JVM, or `leave`: fp is the
- * frame in a stub           a call of the JVM: the anchor has the stub's frame a jump to a method:
- * the return address is on top a jump to an exception's handler: the throwing pc is in a register
+ *   in the interpreter  a jump to the next bytecode, a call of the JVM, `leave`: fp is the frame
+ *   in a stub           a call of the JVM: the anchor has the stub's frame
+ *                       a jump to a method: the return address is on top
+ *                       a jump to an exception's handler: the throwing pc is in a register
  *                       the return from Java to the JVM, or the thawing of a continuation
  *
  * rbp alone is never trusted. Compiled code does not keep it, and a walk from an older frame's
@@ -75,7 +76,7 @@ static bool walk_from_interpreted(struct search *search, uintptr_t fp)
 {
     struct walk *walk = search->walk;
     const struct machine *machine = &search->ahead.machine;
-    /* Around a call of Java, the register has another use. A new frame's bcp is at its start. */
+    /* Around a call of Java, r13 is not the bcp. A new frame's bcp is at its start. */
     const uintptr_t bcp =
         fp == search->first_fp && peek_slot(fp, SLOT_LAST_SP) == 0 ? search->first_bcp : 0;
     const uintptr_t saved_bcp = slot_in(machine, fp, walk->layout->bcp_slot);
@@ -150,13 +151,13 @@ static enum progress in_stub(struct search *search, struct blob blob)
             midp_unwind(walk, caller_beyond(machine, anchors_sp(search) + (uintptr_t)size), false));
     case MOVE_RETURN:
         midp_settle(&search->ahead);
-        /* One that can stop at a safepoint has a whole frame for a caller, but may move its pc. */
+        /* A stub with oop maps returns to a whole frame, but may have moved that frame's pc. */
         if (size <= 0 || !peek(blob.address + walk->layout->blob.oop_maps))
             return GOING_ON;
         return walked_if(midp_unwind(walk, frame_now(machine), false));
     case MOVE_TO_POINTER:
     case MOVE_TO_RESULT:
-        if (size > 0 && !is_aligned(machine)) /* it has had the JVM resolve a call */
+        if (size > 0 && !is_aligned(machine)) /* the stub has had the JVM resolve a call */
             return at_jump_to_method(search, false);
         if (search->move == MOVE_TO_RESULT)
             return at_jump_to_handler(search);
@@ -209,7 +210,7 @@ static IN_SAMPLING enum progress go_on(struct search *search)
     const struct blob blob = midp_find_blob(layout, pc);
     if (blob.kind == BLOB_NONE)
         return in_library(search);
-    /* This method returns to another's caller, as a stub may. */
+    /* Continuation.doYield() returns to the caller of enterSpecial, so it counts as a stub. */
     if (blob.kind == BLOB_NATIVE && method_of(layout, blob) == continuations->do_yield)
         return in_stub(search, (struct blob){blob.address, BLOB_STUB});
     /* A method handle's linker has no frame. */
