@@ -150,7 +150,7 @@ static mid_status sample(mid_hotspot *binding, const mid_section *section, const
         stack->capacity > MID_MAX_BATCH ? MID_E_LIMIT : check_usable(binding, section);
     if (status != MID_OK)
         return status;
-    for (size_t at = 0; at < offsetof(struct jvm, continuations.stubs); at += CACHE_LINE)
+    for (size_t at = 0; at < offsetof(struct jvm, continuations.entry_field); at += CACHE_LINE)
         __builtin_prefetch((const char *)&binding->connection->jvm + at);
     struct site_memos *memos = &binding->connection->memos->of_sites;
     *walk = (struct walk){.jvm = &binding->connection->jvm,

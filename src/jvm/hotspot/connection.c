@@ -88,12 +88,16 @@ static mid_status follow_stubs(mid_hotspot *binding)
     jvmtiEnv *jvmti = binding->jvmti;
     const jvmtiEvent event = JVMTI_EVENT_DYNAMIC_CODE_GENERATED;
     const struct layout *layout = &binding->connection->jvm.layout;
-    const bool is_needed =
-        layout->has_virtual_threads || !(binding->flags & MID_HOTSPOT_NO_SIGNALS);
-    if (!is_needed || !(layout->stub_events_can_start_late || is_starting(jvmti)))
+    const bool has_signals = !(binding->flags & MID_HOTSPOT_NO_SIGNALS);
+    if (!(has_signals || layout->has_virtual_threads) ||
+        !(layout->stub_events_can_start_late || is_starting(jvmti)))
         return MID_OK;
-    const jvmtiError error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
-    return status_of(error ? error : (*jvmti)->GenerateEvents(jvmti, event));
+    jvmtiError error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, event, NULL);
+    if (!error)
+        error = (*jvmti)->GenerateEvents(jvmti, event);
+    if (!error && !has_signals)
+        error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, event, NULL);
+    return status_of(error);
 }
 
 static mid_status start(mid_hotspot *binding, JNIEnv *jni)

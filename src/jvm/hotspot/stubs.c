@@ -20,13 +20,17 @@ static struct blob blob_of_stub(const struct layout *layout, uintptr_t pc)
     return is_java(blob) ? (struct blob){0, BLOB_NONE} : blob;
 }
 
+static bool may_hold_many(const struct layout *layout, struct blob blob)
+{
+    return (intptr_t)frame_size(layout, blob) <= 0 && blob.kind != BLOB_UPCALL;
+}
+
 /* An adapter's event adds the signature to the blob's name. */
 static bool is_one_of_many(const struct layout *layout, struct blob blob, const char *name)
 {
     char blob_name[STUB_NAME_BYTES];
     copy_blob_name(layout, blob, blob_name);
-    return (intptr_t)frame_size(layout, blob) <= 0 && blob.kind != BLOB_UPCALL &&
-           strncmp(name, blob_name, strlen(blob_name)) != 0;
+    return may_hold_many(layout, blob) && strncmp(name, blob_name, strlen(blob_name)) != 0;
 }
 
 void midp_note_stub(struct stub_names *stubs, const struct layout *layout, const char *name,
@@ -84,7 +88,7 @@ bool midp_find_stub(const struct stub_names *stubs, const struct layout *layout,
                     struct stub *stub)
 {
     const struct blob blob = blob_of_stub(layout, pc);
-    if (!blob.address || find_named(stubs, pc, stub))
+    if (!blob.address || (may_hold_many(layout, blob) && find_named(stubs, pc, stub)))
         return blob.address != 0;
     stub->start = blob.address;
     copy_blob_name(layout, blob, stub->name);
