@@ -26,7 +26,9 @@ add_project_arguments(
   '-Wmissing-prototypes',
   '-Wformat=2',
   '-Wvla',
-  '-fno-plt', # one page of code less to fetch in each sample
+  # Each is a page less to fetch in each sample.
+  '-fno-plt',
+  '-fno-jump-tables',
   language: 'c',
 )
 

@@ -3,44 +3,62 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
-/* Leaves as each label's value the number of frames that have it. */
-static void count_frames_by_label(const struct profile *profile)
-{
-    table_zero_values(&profile->strings);
-    for (uint32_t number = 1; number <= profile->frames.count; number++)
-        table_entry(&profile->strings, profile_frame(profile, number)->annotated)->value += 1;
-}
+/* What a line needs of a frame, in one place: each draft writes every stack again. */
+struct printed {
+    const unsigned char *text;
+    uint32_t length;
+    uint32_t first_alike; /* the number of the first frame with that text; 0 if no other has it */
+};
 
-/*
- * Into the profile's `stack`. False if another stack may read alike: frames can differ in more than
- * their labels, as a live and an unloaded one do.
+/* By the frames' numbers. Two can differ in more than their text, as a live and an unloaded one do.
  */
-static bool take_labels(struct profile *profile, const struct entry *stack)
+static struct printed *print_frames(const struct profile *profile)
 {
-    bool is_unique = true;
-    for (size_t depth = 0; depth < stack_depth(stack); depth++) {
-        profile->stack[depth] = profile_frame(profile, stack_frames(stack)[depth])->annotated;
-        is_unique &= table_entry(&profile->strings, profile->stack[depth])->value == 1;
+    struct printed *printed = calloc((size_t)profile->frames.count + 1, sizeof *printed);
+    table_zero_values(&profile->strings);
+    for (uint32_t number = 1; printed && number <= profile->frames.count; number++) {
+        struct entry *label =
+            table_entry(&profile->strings, profile_frame(profile, number)->annotated);
+        const uint32_t first = (uint32_t)label->value;
+        printed[number] = (struct printed){label->key, (uint32_t)label->key_size - 1, first};
+        if (first)
+            printed[first].first_alike = first;
+        else
+            label->value = number;
     }
-    return is_unique;
+    return printed;
 }
 
-static void write_line(const struct selection *selection, const uint32_t *labels,
-                       const struct entry *stack, FILE *out)
+/* Puts the first frame of each text into `alike`. False if no other stack can read like this one.
+ */
+static bool find_alike(const struct printed *printed, const struct entry *stack, uint32_t *alike)
+{
+    bool has_any = false;
+    for (size_t depth = 0; depth < stack_depth(stack); depth++) {
+        const uint32_t frame = stack_frames(stack)[depth], first = printed[frame].first_alike;
+        alike[depth] = first ? first : frame;
+        has_any |= first;
+    }
+    return has_any;
+}
+
+static void write_line(const struct printed *printed, const struct entry *stack, uint64_t scale,
+                       FILE *out)
 {
     for (size_t depth = 0; depth < stack_depth(stack); depth++) {
         if (depth > 0)
             fputc_unlocked(';', out);
-        const struct entry *label = table_entry(&selection->profile->strings, labels[depth]);
-        fwrite_unlocked(label->key, 1, label->key_size - 1, out);
+        const struct printed *frame = &printed[stack_frames(stack)[depth]];
+        fwrite_unlocked(frame->text, 1, frame->length, out);
     }
-    fprintf(out, " %" PRIu64 "\n", stack->value * selection->scale);
+    fprintf(out, " %" PRIu64 "\n", stack->value * scale);
 }
 
-static bool merge(struct table *merged, const uint32_t *labels, const struct entry *stack)
+static bool merge(struct table *merged, const uint32_t *frames, const struct entry *stack)
 {
-    const uint32_t number = table_intern(merged, labels, stack->key_size);
+    const uint32_t number = table_intern(merged, frames, stack->key_size);
     if (number)
         table_entry(merged, number)->value += stack->value;
     return number != 0;
@@ -50,18 +68,17 @@ bool write_collapsed(const struct selection *selection, FILE *out)
 {
     struct profile *profile = selection->profile;
     struct table merged = {.byte_limit = SIZE_MAX};
-    bool ok = true;
-    count_frames_by_label(profile);
+    struct printed *printed = print_frames(profile);
+    bool ok = printed;
     for (size_t i = 0; ok && i < selection->count; i++) {
-        if (take_labels(profile, selection->stacks[i]))
-            write_line(selection, profile->stack, selection->stacks[i], out);
-        else
+        if (find_alike(printed, selection->stacks[i], profile->stack))
             ok = merge(&merged, profile->stack, selection->stacks[i]);
+        else
+            write_line(printed, selection->stacks[i], selection->scale, out);
     }
-    for (uint32_t number = 1; ok && number <= merged.count; number++) {
-        const struct entry *stack = table_entry(&merged, number);
-        write_line(selection, stack_frames(stack), stack, out);
-    }
+    for (uint32_t number = 1; ok && number <= merged.count; number++)
+        write_line(printed, table_entry(&merged, number), selection->scale, out);
+    free(printed);
     table_clear(&merged);
     if (!ok)
         errno = ENOMEM;

@@ -7,6 +7,7 @@
 #define MIDP_HOT_H
 
 #define IN_SAMPLING __attribute__((section("midp_sampling")))
+#define IN_SAMPLING_TABLES __attribute__((section("midp_sampling_tables"))) /* constants */
 #define IN_SIGHTING __attribute__((section("midp_sighting")))
 #define IN_REGISTERING __attribute__((section("midp_registering")))
 

@@ -54,9 +54,7 @@ IN_SAMPLING struct blob midp_find_blob(const struct layout *layout, uintptr_t pc
     if (pc - blob > (uint32_t)peek32(blob + layout->blob.size))
         return (struct blob){0, BLOB_NONE};
     const uintptr_t name = peek(blob + layout->blob.name);
-    /* An adapter from the AOT cache has its signature for a name. */
-    if (layout->blob.kind != NO_FIELD &&
-        peek8(blob + layout->blob.kind) == layout->kind_of_adapters)
+    if (may_be_named_by_signature(layout, blob))
         return (struct blob){blob, BLOB_ADAPTER};
     const enum blob_kind kind = name && name == known_name ? BLOB_COMPILED : kind_of(peek(name));
     if (kind == BLOB_COMPILED && !known_name)

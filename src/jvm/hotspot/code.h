@@ -86,6 +86,13 @@ static inline bool is_java(struct blob blob)
     return blob.kind == BLOB_COMPILED || blob.kind == BLOB_NATIVE;
 }
 
+/* True of an adapter between the interpreter and compiled code, which may be from the AOT cache. */
+static inline bool may_be_named_by_signature(const struct layout *layout, uintptr_t blob)
+{
+    return layout->blob.kind != NO_FIELD &&
+           peek8(blob + layout->blob.kind) == layout->kind_of_adapters;
+}
+
 static inline uintptr_t method_of(const struct layout *layout, struct blob blob)
 {
     return peek(blob.address + layout->nmethod.method);

@@ -82,7 +82,8 @@ void midp_add_native(struct walk *walk, uintptr_t method)
     add_frame(walk, method, -1, MID_FRAME_NATIVE);
 }
 
-bool midp_add_caller(struct walk *walk, struct blob blob, struct frame frame, bool called_java)
+IN_SAMPLING bool midp_add_caller(struct walk *walk, struct blob blob, struct frame frame,
+                                 bool called_java)
 {
     const struct layout *layout = walk->layout;
     if (blob.kind == BLOB_NATIVE) {

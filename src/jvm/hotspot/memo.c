@@ -105,7 +105,7 @@ IN_SAMPLING __attribute__((noinline)) void midp_memo_recall(const struct memos *
     }
 }
 
-static struct memo *choose(struct memo *set, size_t size, uintptr_t address)
+static IN_SIGHTING struct memo *choose(struct memo *set, size_t size, uintptr_t address)
 {
     const size_t place = place_in(set, size, address);
     if (place < size)

@@ -6,7 +6,7 @@
 
 #define FEWEST_ENTRIES 64
 
-struct owner midp_removed_owner = {.loader_data = (uintptr_t)&midp_removed_owner};
+struct owner midp_removed_owner;
 
 void midp_owners_init(struct owners *owners, mid_registry *registry)
 {

@@ -44,7 +44,7 @@ struct owners {
     mid_grace grace;
 };
 
-/* Stands in the table where an owner was. It matches only its own address, which no JVM has. */
+/* Stands in the table where an owner was. */
 extern struct owner midp_removed_owner;
 
 static inline size_t owner_home(const struct owner_table *table, uintptr_t loader_data)
@@ -58,7 +58,7 @@ static inline struct owner *_Atomic *owner_entry(struct owner_table *table, uint
 {
     for (size_t at = owner_home(table, loader_data);; at = (at + 1) & table->mask) {
         *owner = atomic_load_explicit(&table->entries[at], memory_order_acquire);
-        if (!*owner || (*owner)->loader_data == loader_data)
+        if (!*owner || (*owner != &midp_removed_owner && (*owner)->loader_data == loader_data))
             return &table->entries[at];
     }
 }

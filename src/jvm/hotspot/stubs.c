@@ -5,8 +5,9 @@
 static void copy_blob_name(const struct layout *layout, struct blob blob,
                            char to[static STUB_NAME_BYTES])
 {
-    const uintptr_t name = blob.kind == BLOB_ADAPTER ? (uintptr_t)NAME_OF_ADAPTERS
-                                                     : peek(blob.address + layout->blob.name);
+    const uintptr_t name = may_be_named_by_signature(layout, blob.address)
+                               ? (uintptr_t)NAME_OF_ADAPTERS
+                               : peek(blob.address + layout->blob.name);
     size_t length = 0;
     while (length < STUB_NAME_BYTES - 1 && (to[length] = (char)peek8(name + length)))
         length++;
@@ -22,7 +23,8 @@ static struct blob blob_of_stub(const struct layout *layout, uintptr_t pc)
 
 static bool may_hold_many(const struct layout *layout, struct blob blob)
 {
-    return (intptr_t)frame_size(layout, blob) <= 0 && blob.kind != BLOB_UPCALL;
+    return (intptr_t)frame_size(layout, blob) <= 0 && blob.kind != BLOB_UPCALL &&
+           !may_be_named_by_signature(layout, blob.address);
 }
 
 /* An adapter's event adds the signature to the blob's name. */

@@ -101,7 +101,8 @@ static enum step step_through_heap(struct walk *walk, struct frame *frame, bool 
     return STEP_DONE;
 }
 
-static enum step step_over_blob(struct walk *walk, struct frame *frame, bool called_java)
+static IN_SAMPLING enum step step_over_blob(struct walk *walk, struct frame *frame,
+                                            bool called_java)
 {
     const bool is_aligned = frame->sp % FRAME_ALIGNMENT == 0;
     const uintptr_t recalled_size = is_aligned ? midp_add_from_memo(walk, frame->pc, frame->sp) : 0;
@@ -149,7 +150,7 @@ IN_SAMPLING bool midp_unwind(struct walk *walk, struct frame frame, bool called_
     return true;
 }
 
-bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
+IN_SAMPLING bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
 {
     struct frame frame;
     if (step_to_anchor(walk, anchor, &frame) == STEP_DONE)

@@ -32,6 +32,9 @@ final class Arrays {
             java.util.Arrays.fill(BYTES, (byte) one);
             java.util.Arrays.fill(SHORTS, (short) one);
             java.util.Arrays.fill(INTS, one);
+            java.util.Arrays.fill(BYTES, one, LENGTH, (byte) one);
+            java.util.Arrays.fill(SHORTS, one, LENGTH, (short) one);
+            java.util.Arrays.fill(INTS, one, LENGTH, one);
         });
         add("arrays.compare", () -> Census.sink += java.util.Arrays.hashCode(INTS)
                 + (java.util.Arrays.equals(BYTES, OTHER_BYTES) && java.util.Arrays.equals(LONGS, LONGS.clone()) ? 1 : 0));

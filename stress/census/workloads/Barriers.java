@@ -10,12 +10,13 @@ final class Barriers {
     private static final class Node {
         Node next;
         Object value;
+        WeakReference<Node> weak;
     }
 
+    private static final int WEAK_PERIOD = 64;
     private static final Node[] NODES = new Node[1 << 18];
     private static final Object[] COPIES = new Object[16];
     private static final AtomicReference<Object> SHARED = new AtomicReference<>();
-    private static final WeakReference<Object> WEAK = new WeakReference<>(NODES);
     private static int position;
 
     private Barriers() {}
@@ -24,6 +25,7 @@ final class Barriers {
         Census.Setting collecting = measurement -> {
             for (int i = 0; i < NODES.length; i++) NODES[i] = new Node();
             for (Node node : NODES) node.next = any();
+            for (int i = 0; i < NODES.length; i += WEAK_PERIOD) NODES[i].weak = new WeakReference<>(any());
             Census.beside(() -> {
                 System.gc();
                 Thread.sleep(2);
@@ -31,7 +33,7 @@ final class Barriers {
         };
         add("barriers.loads", collecting, () -> {
             for (int i = 0; i < 20; i++) Census.kept = calledNext(any());
-            Census.kept = WEAK.get();
+            for (int i = 0; i < 4; i++) Census.kept = NODES[(position / WEAK_PERIOD ^ i) * WEAK_PERIOD].weak.get();
         });
         add("barriers.stores", collecting, () -> {
             for (int i = 0; i < 100; i++) any().value = new Node();

@@ -50,6 +50,7 @@ public final class Census {
         Linking.addAll();
         Calls.addAll();
         Services.addAll();
+        Mismatches.addAll();
         Recompiling.addAll();
         Barriers.addAll();
         Arrays.addAll();

@@ -11,6 +11,10 @@ final class Linking {
         int field;
     }
 
+    private static final class Returned {
+        int field;
+    }
+
     private static final class Mirrored {}
 
     private static final class Uninitialized {
@@ -34,11 +38,19 @@ final class Linking {
         });
     }
 
+    private static Returned interpretedMaking() {
+        Returned made = new Returned();
+        stepOn(1);
+        return made;
+    }
+
     private static void calledLinking(Class<?> loaded) {
         stepOn(10);
         Census.sink += new Unloaded().field;
         stepOn(1);
         Census.kept = Mirrored.class;
+        stepOn(10);
+        Census.sink += interpretedMaking().field;
         stepOn(10);
         Census.sink += Uninitialized.field;
         stepOn(2);

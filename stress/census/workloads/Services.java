@@ -5,6 +5,7 @@ import static census.Census.beside;
 
 import java.io.Serializable;
 import java.lang.reflect.Array;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.RandomAccess;
 
@@ -71,6 +72,10 @@ final class Services {
             Census.sink += calledVirtually(nothing);
         }));
         add("exceptions.character", () -> attempt(() -> Census.sink += "".charAt(zero)));
+        ByteBuffer empty = ByteBuffer.allocate(0);
+        add("exceptions.buffer", () -> attempt(() -> Census.sink += empty.get(zero)));
+        int[] numbers = new int[20];
+        add("exceptions.loop", () -> attempt(() -> calledSumming(numbers, numbers.length + (Census.isStepping ? 1 : 0))));
         add("exceptions.copy", () -> attempt(() -> System.arraycopy(MIXED, zero - 1, MIXED, 0, 1)));
         add("exceptions.overflow", Census.on(body -> new Thread(null, body, "small", 200 << 10)), () -> calledToTheEnd(1, 2, 3, 4, 5, 6, 7, 8));
         Object[] strings = new String[1];
@@ -106,6 +111,13 @@ final class Services {
         } catch (RuntimeException expected) {
             Census.sink++;
         }
+    }
+
+    /** The compilers check its indexes once, before the loop. */
+    private static void calledSumming(int[] numbers, int count) {
+        int sum = 0;
+        for (int i = 0; i < count; i++) sum += numbers[i];
+        Census.sink += sum;
     }
 
     private static int calledVirtually(Object receiver) {

@@ -15,7 +15,7 @@
  *   ?  that depends on more than the opcode
  */
 /* clang-format off */
-static const char forms[2][257] = {
+static IN_SAMPLING_TABLES const char forms[2][257] = {
     "mmmmbzxxmmmmbzx2" "mmmmbzxxmmmmbzxx" "mmmmbzpxmmmmbzpx" "mmmmbzpxmmmmbzpx"
     "rrrrrrrrrrrrrrrr" "................" "xxVmppppzZbB...." "bbbbbbbbbbbbbbbb"
     "BZxBmmmmmmmmmmmm" "..........x....." "xxxx....bz......" "bbbbbbbbvvvvvvvv"
@@ -26,7 +26,7 @@ static const char forms[2][257] = {
     "zzzzzzzzzzzzzzzz" "mmmmmmmmmmmmmmmm" "xx.mBmxxxxxmBmmm" "mmmmmmmmmxBmmmmm"
     "mmBmBBBm........" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmm" "mmmmmmmmmmmmmmmx",
 };
-static const char writes[2][257] = {
+static IN_SAMPLING_TABLES const char writes[2][257] = {
     "EeGgaa..EeGgaa.." "EeGgaa..EeGgaa.." "EeGgaa..EeGgaa.." "EeGgaa.........."
     "................" "........gggggggg" "...g.....g.gssss" "................"
     "??.?..XxEeGgeg.e" "????????as.....a" "....ssss..ssssss" "GGGGGGGGgggggggg"

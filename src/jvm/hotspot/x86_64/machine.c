@@ -19,12 +19,13 @@ enum operation {
     COMPARE = 7,
 };
 
-static const uint8_t places_in_context[REGISTER_COUNT] = {
+static IN_SAMPLING_TABLES const uint8_t places_in_context[REGISTER_COUNT] = {
     REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
     REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15};
 
 IN_SAMPLING void midp_machine_start(struct machine *machine, const void *ucontext)
 {
+    PREFETCH_CODE(sampling_tables);
     const greg_t *saved = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
     machine->now = (struct registers){.pc = (uintptr_t)saved[REG_RIP]};
     for (int i = 0; i < REGISTER_COUNT; i++)
@@ -40,7 +41,8 @@ static uintptr_t plus(uintptr_t left, uintptr_t right)
     return is_known(left) && is_known(right) ? left + right : UNKNOWN;
 }
 
-static uintptr_t address_of(const struct machine *machine, const struct instruction *decoded)
+static IN_SAMPLING uintptr_t address_of(const struct machine *machine,
+                                        const struct instruction *decoded)
 {
     const uintptr_t *registers = machine->now.of;
     const uintptr_t base = decoded->base == RIP           ? decoded->next
@@ -58,7 +60,8 @@ static bool is_in_thread(const struct machine *machine, const struct instruction
            machine->now.of[THREAD] == machine->thread;
 }
 
-static uintptr_t read_rm(const struct machine *machine, const struct instruction *decoded)
+static IN_SAMPLING uintptr_t read_rm(const struct machine *machine,
+                                     const struct instruction *decoded)
 {
     if (decoded->rm != NO_REGISTER)
         return machine->now.of[decoded->rm];
@@ -69,7 +72,8 @@ static uintptr_t read_rm(const struct machine *machine, const struct instruction
 }
 
 /* On a path that the thread will not take, another pointer to the stack could be any slot's. */
-static void write_rm(struct machine *machine, const struct instruction *decoded, uintptr_t value)
+static IN_SAMPLING void write_rm(struct machine *machine, const struct instruction *decoded,
+                                 uintptr_t value)
 {
     const bool is_in_frame =
         (decoded->base == SP || decoded->base == FP) && decoded->index == NO_REGISTER;
@@ -107,7 +111,7 @@ static void compare(struct machine *machine, uintptr_t left, uintptr_t right)
 }
 
 /* False if it is not one that the model follows. */
-static bool move_word(struct machine *machine, const struct instruction *decoded)
+static IN_SAMPLING bool move_word(struct machine *machine, const struct instruction *decoded)
 {
     uintptr_t *reg = &machine->now.of[decoded->reg];
     const uintptr_t immediate = (uintptr_t)decoded->immediate;
@@ -135,7 +139,7 @@ static bool move_word(struct machine *machine, const struct instruction *decoded
     return true;
 }
 
-static enum move call(struct machine *machine, uintptr_t target)
+static IN_SAMPLING enum move call(struct machine *machine, uintptr_t target)
 {
     if (machine->enters_calls && is_known(target)) {
         push(machine, machine->now.pc);

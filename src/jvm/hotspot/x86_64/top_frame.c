@@ -72,7 +72,7 @@ static enum progress at_jump_to_handler(struct search *search)
 
 /* ---- In the interpreter ---- */
 
-static bool walk_from_interpreted(struct search *search, uintptr_t fp)
+static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t fp)
 {
     struct walk *walk = search->walk;
     const struct machine *machine = &search->ahead.machine;
