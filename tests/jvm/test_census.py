@@ -19,15 +19,15 @@ SHORT = (r"calls\.(adapters|handles|jni|nanoTime)|exceptions\.(mixed|null)|monit
 
 
 class ShortRun(unittest.TestCase):
-    def check(self, *setups, workloads):
+    def check(self, *setups, workloads, steps=8000):
         # The timer has few ticks here, and a loaded machine spreads those unevenly.
-        options = ["--workloads", workloads, "--steps=8000", "--milliseconds=60", "--allow-lost=10"]
+        options = ["--workloads", workloads, f"--steps={steps}", "--milliseconds=60", "--allow-lost=10"]
         options += [f"--setup={setup}" for setup in setups] + ([f"--jdk={JDK.home}"] if JDK.home else [])
         done = subprocess.run([*CENSUS, *options], capture_output=True, text=True, timeout=HANG_SECONDS)
         self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        steps = int(re.search(r"^all +(\d+)", done.stdout, re.MULTILINE)[1])
+        stepped = int(re.search(r"^all +(\d+)", done.stdout, re.MULTILINE)[1])
         not_walkable = sum(map(int, re.findall(r"^not_walkable: (\d+)", done.stdout, re.MULTILINE)))
-        self.assertLess(not_walkable, steps / 300, done.stdout)
+        self.assertLess(not_walkable, stepped / 300, done.stdout)
         return done.stdout
 
     def test_no_stack_is_wrong_and_few_are_lost(self):
@@ -35,6 +35,9 @@ class ShortRun(unittest.TestCase):
         unreached = re.search(r"^No workload reached .*", report, re.MULTILINE)[0]
         self.assertIn("multiplyToLen", unreached)
         self.assertNotIn("DeoptimizationBlob", unreached)
+
+    def test_in_a_call_of_the_jvm_that_never_returns(self):
+        self.check("interpreter", workloads=r"exceptions\.incompatible", steps=20_000)
 
     @unittest.skipIf(JDK.version < 25, "needs JDK 25")
     def test_with_adapters_from_the_aot_cache(self):

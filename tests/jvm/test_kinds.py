@@ -1,6 +1,8 @@
 """The agent's kinds of frames, stubs and inexact leaves, in collapsed stacks."""
 
-from harness import JvmTest, Service, agent, summary
+import re
+
+from harness import JDK, JvmTest, Service, agent, needs_jdk, summary
 
 OUTER, INNER, COPY = (f"workloads/Kinds.{name}" for name in ["outer", "inner", "copy"])
 COMPILED = ["-Xcomp", "-XX:CompileCommand=quiet", *(f"-XX:CompileCommand=compileonly,{name}" for name in [OUTER, INNER, COPY])]
@@ -39,6 +41,24 @@ class Kinds(JvmTest):
         self.assertRegex(";".join(self.heaviest(COPY)), rf"^\[truncated\];{COPY}\(\)V:\d+_\[j\];\w+_arraycopy$")
         run_kinds(self, "file=out.collapsed", "copyOnly", *C2)
         self.assertEqual(self.heaviest(COPY)[-1], COPY)
+
+    @needs_jdk(25)
+    def test_an_adapter_from_the_aot_cache_has_the_name_of_any_other(self):
+        options = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,*.adapted", "-Xbatch"]
+        self.assertEqual(self.java(*options, "-XX:AOTCacheOutput=aot", "workloads.Kinds", "adaptOnly").status, 0)
+        run_kinds(self, "file=out.collapsed,ann", "adaptOnly", *options, "-XX:AOTCache=aot")
+        leaves = {frames[-1] for frames, _ in self.stacks()}
+        self.assertIn("I2C/C2I adapters", leaves)
+        self.assertEqual([leaf for leaf in leaves if re.fullmatch("[DFIJL]+", leaf)], [])
+
+    def test_a_method_handles_stub_is_no_adapter_after_an_attach(self):
+        service = Service(self, "-Xint", program=["workloads.Kinds", "invokeOnRequest"])
+        self.assertTrue(service.attach("file=out.collapsed,ann,interval=1ms"))
+        for _ in range(10):
+            service.work()
+        self.assertEqual(service.finish(), 0)
+        self.assertIn("_invokeBasic" if JDK.version >= 17 else "MethodHandles adapters", self.frames())
+        self.assertNotIn("I2C/C2I adapters", self.frames())
 
     def test_the_kinds_of_a_flame_graph_do_not_show_in_a_collapsed_dump(self):
         service = Service(self, agent("file=out.html,interval=1ms"), program=["workloads.Kinds", "computeOnRequest"])

@@ -2,6 +2,8 @@ package workloads;
 
 import java.io.BufferedReader;
 import java.io.InputStreamReader;
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
 import java.lang.management.ManagementFactory;
 import java.lang.management.ThreadMXBean;
 
@@ -45,11 +47,30 @@ public final class Kinds {
         copyOnly();
     }
 
-    /** For the harness's Service: once at the start, and then for each line of the input. */
+    static void adaptOnly() {
+        repeat(Kinds::adapt);
+    }
+
     static void computeOnRequest() throws Exception {
+        repeatOnRequest(Kinds::outer);
+    }
+
+    static void invokeOnRequest() throws Exception {
+        MethodHandle handle = MethodHandles.identity(int.class);
+        repeatOnRequest(() -> {
+            try {
+                for (int i = 0; i < 10_000; i++) result = (int) handle.invokeExact(i);
+            } catch (Throwable failure) {
+                throw new AssertionError(failure);
+            }
+        });
+    }
+
+    /** For the harness's Service: once at the start, and then for each line of the input. */
+    private static void repeatOnRequest(Runnable work) throws Exception {
         BufferedReader requests = new BufferedReader(new InputStreamReader(System.in));
         do {
-            compute();
+            repeat(work);
             System.out.println("ready");
         } while (requests.readLine() != null);
     }
@@ -67,6 +88,12 @@ public final class Kinds {
         for (int i = 0; i < 50_000; i++) state = state * 6364136223846793005L + (state >>> 29);
         return state;
     }
+
+    private static void adapt() {
+        for (int i = 0; i < 10_000; i++) adapted(FROM, i, i, TO, i, i);
+    }
+
+    private static void adapted(Object a, int b, long c, Object d, int e, long f) {}
 
     private static void copy() {
         for (int i = 0; i < 100; i++) System.arraycopy(FROM, 0, TO, 0, FROM.length);

@@ -114,7 +114,10 @@ static enum progress in_interpreter(struct search *search)
         if (!is_known(now->of[THROWING_PC]) && walk_from_interpreted(search, now->of[FP]))
             return WALKED;
         return at_jump_to_handler(search);
-    case MOVE_RETURN:
+    case MOVE_RETURN: /* from that code of its own, after which a throwing call has only a `hlt` */
+        if (range_has(search->walk->layout->interpreter, now->pc) &&
+            walk_from_interpreted(search, now->of[FP]))
+            return WALKED;
         midp_settle(&search->ahead);
         return GOING_ON;
     default:
