@@ -57,6 +57,8 @@ SETUPS = [
     # Tiered compilation leaves a barrier in C1's code too briefly for a collection to meet it.
     Setup("c1-z", ["-XX:+UseZGC", "-XX:TieredStopAtLevel=1"], "barriers.*"),
     Setup("c1-shenandoah", ["-XX:+UseShenandoahGC", "-XX:TieredStopAtLevel=1"], "barriers.*"),
+    # From the launch, since JFR changes some of the JDK's classes, and the rules know only their last bytecodes.
+    Setup("flight-recorder", ["-XX:StartFlightRecording"], r"virtual\.(recorded|yield)"),
     Setup("aot-cache", ["-XX:AOTMode=on", "-XX:AOTCache=aot"], "calls.*",
           [["-XX:AOTMode=auto", "-XX:AOTCacheOutput=aot"]]),
 ]

@@ -69,7 +69,9 @@ public final class Splits {
         long steady = 0;
         for (int round = 0; round < 25; round++) {
             for (int i = 0; i < 20; i++) {
-                Thread thread = new Thread(() -> brief.addAndGet(inShortThread()));
+                /* On a loaded machine a thread starts just after a tick, and only a longer one meets the next. */
+                int milliseconds = i % 4 == 3 ? 5 : 1;
+                Thread thread = new Thread(() -> brief.addAndGet(inShortThread(milliseconds)));
                 thread.start();
                 thread.join();
             }
@@ -79,8 +81,8 @@ public final class Splits {
         fact("inMain", steady);
     }
 
-    private static long inShortThread() {
-        return compute(2);
+    private static long inShortThread(int milliseconds) {
+        return compute(milliseconds);
     }
 
     private static long inMain() {

@@ -3,7 +3,6 @@ package census;
 import static census.Census.add;
 
 import jdk.jfr.Event;
-import jdk.jfr.Recording;
 
 /** The other intrinsics that JDK 8 cannot compile. */
 final class Recent {
@@ -15,13 +14,7 @@ final class Recent {
 
     static void addAll() {
         add("numbers.half", () -> number = Float.float16ToFloat(Float.floatToFloat16(number)));
-        add("virtual.recorded", measurement -> {
-            try (Recording recording = new Recording()) {
-                recording.setToDisk(false);
-                recording.start();
-                Census.on(Thread.ofVirtual().factory()).surround(measurement);
-            }
-        }, () -> {
+        add("virtual.recorded", Census.on(Thread.ofVirtual().factory()), () -> {
             new Tick().commit();
             Thread.yield();
         });
