@@ -167,6 +167,6 @@ public final class Hosts {
 
     /** Some 3 MB as collapsed stacks, which is more than a pipe holds. */
     static void largeProfile() {
-        for (int depth = 1900; depth < 1960; depth++) descend(depth, () -> Splits.compute(5));
+        for (int depth = 1780; depth < 1960; depth++) descend(depth, () -> Splits.compute(5));
     }
 }
