@@ -165,7 +165,7 @@ public final class Hosts {
         Answer.garbage = new long[Integer.MAX_VALUE / 2];
     }
 
-    /** Some 3 MB as collapsed stacks, which is more than a pipe holds. */
+    /** Up to 9 MB as collapsed stacks. Under load few are sampled, but still more than a pipe holds. */
     static void largeProfile() {
         for (int depth = 1780; depth < 1960; depth++) descend(depth, () -> Splits.compute(5));
     }
