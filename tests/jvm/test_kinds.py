@@ -38,7 +38,7 @@ class Kinds(JvmTest):
 
     def test_a_stub_is_a_frame_only_with_ann(self):
         run_kinds(self, "file=out.collapsed,ann,sig,lines,jstackdepth=3/1", "copyOnly", *C2)
-        self.assertRegex(";".join(self.heaviest(COPY)), rf"^\[truncated\];{COPY}\(\)V:\d+_\[j\];[\w ]+_arraycopy(_stub)?$")
+        self.assertRegex(";".join(self.heaviest(COPY)), rf"^\[truncated\];{COPY}\(\)V:\d+_\[j\];[^;]*jbyte_disjoint_arraycopy[^;]*$")
         run_kinds(self, "file=out.collapsed", "copyOnly", *C2)
         self.assertEqual(self.heaviest(COPY)[-1], COPY)
 
