@@ -18,6 +18,7 @@
 #include "jvm/hotspot/top_frame.h"
 
 #include "base/hot.h"
+#include "jvm/hotspot/method.h"
 #include "jvm/hotspot/unwind.h"
 #include "jvm/hotspot/x86_64/ahead_frames.h"
 #include "jvm/hotspot/x86_64/compiled_top.h"
@@ -83,8 +84,11 @@ static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t f
     const struct frame caller = {slot_in(machine, fp, SLOT_RETURN),
                                  slot_in(machine, fp, SLOT_CALLERS_SP),
                                  slot_in(machine, fp, SLOT_CALLERS_FP)};
-    if (midp_add_interpreted(walk, slot_in(machine, fp, SLOT_METHOD), bcp,
-                             is_known(saved_bcp) ? saved_bcp : 0) &&
+    const uintptr_t method = slot_in(machine, fp, SLOT_METHOD);
+    /* Only a pointer into its bytecodes proves a method. The frame may be a barrier's. */
+    const bool has_pointer = is_known(saved_bcp) && saved_bcp > UINT16_MAX;
+    if ((has_pointer || midp_is_method(walk->layout, method)) &&
+        midp_add_interpreted(walk, method, bcp, is_known(saved_bcp) ? saved_bcp : 0) &&
         unwind_from_caller(walk, caller))
         return true;
     forget_frames_from(walk, 0);
