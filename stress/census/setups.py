@@ -54,6 +54,8 @@ SETUPS = [
     Setup("z", ["-XX:+UseZGC"], OF_COLLECTOR),
     Setup("generational-z", ["-XX:+UseZGC", "-XX:+ZGenerational"], OF_COLLECTOR),
     Setup("shenandoah", ["-XX:+UseShenandoahGC"], OF_COLLECTOR),
+    # The interpreter's barriers build frames of their own.
+    Setup("interpreter-shenandoah", ["-XX:+UseShenandoahGC", "-Xint"], r"barriers.*|calls\.(handles|reflection)"),
     # Tiered compilation leaves a barrier in C1's code too briefly for a collection to meet it.
     Setup("c1-z", ["-XX:+UseZGC", "-XX:TieredStopAtLevel=1"], "barriers.*"),
     Setup("c1-shenandoah", ["-XX:+UseShenandoahGC", "-XX:TieredStopAtLevel=1"], "barriers.*"),

@@ -39,6 +39,10 @@ class ShortRun(unittest.TestCase):
     def test_in_a_call_of_the_jvm_that_never_returns(self):
         self.check("interpreter", workloads=r"exceptions\.incompatible", steps=20_000)
 
+    @unittest.skipIf(JDK.version < 17, "needs Shenandoah")
+    def test_a_barriers_frame_in_the_interpreter_is_no_methods(self):
+        self.check("interpreter-shenandoah", workloads="calls", steps=20_000)
+
     @unittest.skipIf(JDK.version < 25, "needs JDK 25")
     def test_with_adapters_from_the_aot_cache(self):
         self.check("aot-cache", workloads=r"calls\.(adapters|recursion)")

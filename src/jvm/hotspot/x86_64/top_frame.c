@@ -85,10 +85,11 @@ static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t f
                                  slot_in(machine, fp, SLOT_CALLERS_SP),
                                  slot_in(machine, fp, SLOT_CALLERS_FP)};
     const uintptr_t method = slot_in(machine, fp, SLOT_METHOD);
-    /* Without a pointer into the bytecodes it may be a barrier's frame, full of saved registers. */
+    /* It may be a barrier's frame: that starts with a saved register, above an old frame's remains.
+     */
     const bool has_pointer = is_known(saved_bcp) && saved_bcp > UINT16_MAX;
-    const bool is_of_method = has_pointer || (range_has(machine->stack, caller.sp) &&
-                                              midp_is_method(walk->layout, method));
+    const bool is_of_method = range_has(machine->stack, caller.sp) &&
+                              (has_pointer || midp_is_method(walk->layout, method));
     if (is_of_method &&
         midp_add_interpreted(walk, method, bcp, is_known(saved_bcp) ? saved_bcp : 0) &&
         unwind_from_caller(walk, caller))
