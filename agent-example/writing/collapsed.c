@@ -12,8 +12,7 @@ struct printed {
     uint32_t first_alike; /* the number of the first frame with that text; 0 if no other has it */
 };
 
-/* By the frames' numbers. Two can differ in more than their text, as a live and an unloaded one do.
- */
+/* By the frames' numbers. Two can have one text, as a live and an unloaded one do. */
 static struct printed *print_frames(const struct profile *profile)
 {
     struct printed *printed = calloc((size_t)profile->frames.count + 1, sizeof *printed);
@@ -31,8 +30,7 @@ static struct printed *print_frames(const struct profile *profile)
     return printed;
 }
 
-/* Puts the first frame of each text into `alike`. False if no other stack can read like this one.
- */
+/* Puts the first frame of each text into `alike`. False if no other stack can read the same. */
 static bool find_alike(const struct printed *printed, const struct entry *stack, uint32_t *alike)
 {
     bool has_any = false;
