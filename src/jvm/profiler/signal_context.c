@@ -2,6 +2,7 @@
 
 #include "base/hot.h"
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
