@@ -26,7 +26,7 @@ add_project_arguments(
   '-Wmissing-prototypes',
   '-Wformat=2',
   '-Wvla',
-  # Each is a page less to fetch in each sample.
+  # A PLT or a jump table would be one more page to fetch in each sample.
   '-fno-plt',
   '-fno-jump-tables',
   language: 'c',

@@ -62,17 +62,6 @@ static inline bool read_line(const struct layout *layout, uintptr_t *at, mid_lin
     return byte != 0;
 }
 
-bool midp_is_method(const struct layout *layout, uintptr_t address)
-{
-    struct method_place place;
-    return find_method(layout, address, &place) &&
-           pool_string(layout, place.pool, peek16(place.body + layout->const_method.name_index))
-               .size &&
-           pool_string(layout, place.pool,
-                       peek16(place.body + layout->const_method.signature_index))
-               .size;
-}
-
 size_t midp_method_size(const struct layout *layout, const struct method *method)
 {
     size_t line_count = 0;

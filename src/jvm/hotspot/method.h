@@ -67,9 +67,6 @@ static inline bool find_method(const struct layout *layout, uintptr_t address,
     return could_be_pointer(place->klass);
 }
 
-/* Whether a word that could be anything leads to a class, a name and a signature. */
-bool midp_is_method(const struct layout *layout, uintptr_t address);
-
 static inline uintptr_t mirror_of(const struct layout *layout, uintptr_t klass)
 {
     const uintptr_t field = follow(klass, layout->klass.mirror);

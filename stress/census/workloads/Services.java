@@ -113,7 +113,7 @@ final class Services {
         }
     }
 
-    /** The compilers check its indexes once, before the loop. */
+    /** The compilers check the array's indexes once, before the loop. */
     private static void calledSumming(int[] numbers, int count) {
         int sum = 0;
         for (int i = 0; i < count; i++) sum += numbers[i];

@@ -85,11 +85,14 @@ static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t f
                                  slot_in(machine, fp, SLOT_CALLERS_SP),
                                  slot_in(machine, fp, SLOT_CALLERS_FP)};
     const uintptr_t method = slot_in(machine, fp, SLOT_METHOD);
-    /* It may be a barrier's frame: that starts with a saved register, above an old frame's remains.
+    /*
+     * `fp` may be that of a collector's barrier. Such a frame has a saved register in place of the
+     * caller's sp, and below that perhaps the Method and bcp of an older frame.
      */
-    const bool has_pointer = is_known(saved_bcp) && saved_bcp > UINT16_MAX;
+    const bool has_saved_pointer = is_known(saved_bcp) && saved_bcp > UINT16_MAX;
     const bool is_of_method = range_has(machine->stack, caller.sp) &&
-                              (has_pointer || midp_is_method(walk->layout, method));
+                              (has_saved_pointer || midp_method_read(walk->layout, method, false,
+                                                                     &(struct method){.lines = 0}));
     if (is_of_method &&
         midp_add_interpreted(walk, method, bcp, is_known(saved_bcp) ? saved_bcp : 0) &&
         unwind_from_caller(walk, caller))
@@ -121,7 +124,7 @@ static enum progress in_interpreter(struct search *search)
         if (!is_known(now->of[THROWING_PC]) && walk_from_interpreted(search, now->of[FP]))
             return WALKED;
         return at_jump_to_handler(search);
-    case MOVE_RETURN: /* from that code of its own, after which a throwing call has only a `hlt` */
+    case MOVE_RETURN: /* from a call of the JVM. Only a `hlt` follows one that always throws */
         if (range_has(search->walk->layout->interpreter, now->pc) &&
             walk_from_interpreted(search, now->of[FP]))
             return WALKED;

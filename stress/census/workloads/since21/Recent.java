@@ -4,7 +4,7 @@ import static census.Census.add;
 
 import jdk.jfr.Event;
 
-/** The other intrinsics that JDK 8 cannot compile. */
+/** The intrinsics for half-precision numbers and for JFR, whose classes older JDKs lack. */
 final class Recent {
     private static final class Tick extends Event {}
 
