@@ -20,12 +20,13 @@ MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
     "jvm/hotspot": ["base", "jvm/common", "jvm/hotspot"],
     "jvm/profiler": ["base", "jvm/common", "jvm/profiler"],
 }
-CPU_FOLDERS = {"x86_64"}
+CPU_FOLDERS = {"aarch64", "x86_64"}
 PICKS_THE_CPU = "jvm/hotspot/cpu.h"
 SIGNAL_SAFE = """read/* sampler/* runtime/unloads.* base/doorbell.* base/process.* api/status.c
     diagnostics/describe.c diagnostics/locate.c diagnostics/registers.c diagnostics/tags.c
-    diagnostics/text.c hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.*
+    diagnostics/text.c hotspot/aarch64/* hotspot/x86_64/* hotspot/code.* hotspot/method.* hotspot/unwind.*
     hotspot/walk.* hotspot/frames.* hotspot/heap_frames.* hotspot/lookahead.* hotspot/references.*
+    hotspot/top_frame.* hotspot/compiled_top.* hotspot/library_code.*
     hotspot/stubs.* hotspot/eh_frame.* samples/chunks.* samples/slots.* samples/stack.* samples/trie.*""".split()
 # Every struct that the mutex guards is in one of these, or in a header that includes one.
 GUARDED = {"base/accounts.h", "base/lock.h", "base/list.h"}

@@ -4,7 +4,7 @@ if embed
   subdir_done()
 endif
 subdir('bench')
-if build_agent and walks_hotspot
+if build_agent
   subdir('census')
 endif
 if build_tests and not sanitized

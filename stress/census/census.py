@@ -23,6 +23,8 @@ from rules import fault_of_stack, fault_of_step
 from setups import SETUPS, Setup, common_options, language_options
 
 HANG_SECONDS = 1800
+# By ELF's e_machine.
+DISASSEMBLERS = {62: ["objdump", "-m", "i386:x86-64", "-M", "intel"], 183: ["aarch64-linux-gnu-objdump", "-m", "aarch64"]}
 # The JVM reports its tables of constants as stubs too.
 CONSTANTS = re.compile(r"mask|_flip|_lut|_table(32|64|s?_base64)|indices|all_bits|_addr$|shuffle")
 
@@ -139,11 +141,11 @@ def share(part: int, whole: int) -> float:
     return 100 * part / whole if whole else 0.0
 
 
-def disassemble(code: Code, offset: int, context: int) -> list[str]:
+def disassemble(code: Code, offset: int, context: int, agent: Path) -> list[str]:
     with tempfile.NamedTemporaryFile() as file:
         file.write(code.instructions)
         file.flush()
-        command = ["objdump", "-D", "-b", "binary", "-m", "i386:x86-64", "-M", "intel", "--no-show-raw-insn", file.name]
+        command = [*DISASSEMBLERS[agent.read_bytes()[18]], "-D", "-b", "binary", "--no-show-raw-insn", file.name]
         listing = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     lines = [(int(at, 16), text) for at, text in re.findall(r"^ *([0-9a-f]+):\t(.*)$", listing, re.MULTILINE)]
     here = sum(at < offset for at, _ in lines)
@@ -151,7 +153,7 @@ def disassemble(code: Code, offset: int, context: int) -> list[str]:
     return [f"{'=>' if at == offset else '':>6} +{at:<#6x} {text}" for at, text in nearby]
 
 
-def report(findings: Findings, context: int) -> None:
+def report(findings: Findings, context: int, agent: Path) -> None:
     print(f"{'workload':<44}{'steps':>9}{'lost':>8}{'ticks':>8}{'lost':>8}{'wrong':>7}")
     total = Tally(*map(sum, zip(*(vars(tally).values() for tally in findings.tallies.values()))))
     for name, tally in [*sorted(findings.tallies.items()), ("all", total)]:
@@ -165,7 +167,7 @@ def report(findings: Findings, context: int) -> None:
         print(f"\n{cause}: {place.offsets.total()} at {len(offsets)} offsets of {blob}: {shown}")
         print(f"    in {', '.join(sorted(place.workloads)[:4])}", *place.example.splitlines(), sep="\n    ")
         if context and place.first and place.first[0].instructions:
-            print(*disassemble(*place.first, context), sep="\n")
+            print(*disassemble(*place.first, context, agent), sep="\n")
     unreached = sorted(findings.stubs - findings.reached)
     print(f"\nNo workload reached {len(unreached)} of {len(findings.stubs)} stubs: {'; '.join(unreached)}")
 
@@ -206,7 +208,7 @@ def main() -> int:
             judge(read_record(directory / "record"), names, findings)
     if not findings.tallies:
         sys.exit("no workload matches")
-    report(findings, options.disassemble)
+    report(findings, options.disassemble, options.agent)
     failed = [
         name
         for name, tally in sorted(findings.tallies.items())

@@ -74,32 +74,29 @@ static int64_t cpu_time_ns(void)
 }
 
 /* As in a CPU profile, a thread that has been waiting is not sampled. */
-static void tick(void *ucontext)
+static void on_tick(int signal, siginfo_t *info, void *ucontext)
 {
+    (void)signal, (void)info;
     static int64_t last_ns;
     if (llabs(cpu_time_ns() - last_ns) > TICK_NS / 2)
         sample(ucontext, false);
     last_ns = cpu_time_ns();
 }
 
-static void on_signal(int signal, siginfo_t *info, void *ucontext)
+static bool on_step(ucontext_t *context)
 {
-    (void)info;
-    if (signal == TICK_SIGNAL)
-        tick(ucontext);
-    else if (steps_left-- > 0 && can_step_on(ucontext))
-        sample(ucontext, true);
-    else
-        stop_stepping(ucontext);
+    if (steps_left-- <= 0)
+        return false;
+    sample(context, true);
+    return true;
 }
 
 void start_sampling(mid_registry *registry, mid_hotspot *binding, mid_samples *samples)
 {
     the_registry = registry, the_binding = binding, the_samples = samples;
-    const struct sigaction action = {.sa_sigaction = on_signal,
-                                     .sa_flags = SA_SIGINFO | SA_RESTART};
-    require(!sigaction(SIGTRAP, &action, NULL) && !sigaction(TICK_SIGNAL, &action, NULL),
-            "handle signals");
+    const struct sigaction action = {.sa_sigaction = on_tick, .sa_flags = SA_SIGINFO | SA_RESTART};
+    require(!sigaction(TICK_SIGNAL, &action, NULL), "handle the timer's signal");
+    prepare_stepping(on_step);
 }
 
 NATIVE(startStepping, JNIEnv *jni, jclass type, jint number, jlong most_steps)

@@ -38,13 +38,14 @@ def common_options(jdk: Jdk) -> list[str]:
 
 NOT_OF_LIBRARY = "(?!ciphers|strings).*"
 OF_COLLECTOR = r"(barriers|memory|virtual|calls\.(adapters|native)|arrays\.(copy|checked)).*"
+WITHOUT_AVX = ["-XX:+IgnoreUnrecognizedVMOptions", "-XX:UseAVX=0"]  # aarch64 has no such option
 SETUPS = [
     Setup("tiered", ["-XX:+UseG1GC"]),
     Setup("interpreter", ["-Xint"], NOT_OF_LIBRARY),
     Setup("c1", ["-XX:TieredStopAtLevel=1"], NOT_OF_LIBRARY),
     # Compiled before they have run, methods link each call, field and class in a stub.
     Setup("unlinked", ["-Xcomp", "-XX:CompileCommand=compileonly,census/*.*"], NOT_OF_LIBRARY),
-    Setup("frame-pointers", ["-XX:-TieredCompilation", "-XX:+PreserveFramePointer", "-XX:UseAVX=0", "-XX:+OptimizeFill"]),
+    Setup("frame-pointers", ["-XX:-TieredCompilation", "-XX:+PreserveFramePointer", "-XX:+OptimizeFill", *WITHOUT_AVX]),
     # The interpreter looks for a loop's compiled code at every 16th round, not every 1,024th.
     Setup("osr", ["-XX:+TieredCompilation", "-XX:Tier0BackedgeNotifyFreqLog=4"], r"recompiling\.osr"),
     # Without that shortcut, compiled code deoptimizes for each exception that the JVM makes.

@@ -1,40 +1,23 @@
-/* A SIGTRAP after each instruction of the calling thread, on x86-64. */
+/* Stopping a thread before each of its instructions. Each CPU has a file for it. */
 #ifndef CENSUS_STEPPING_H
 #define CENSUS_STEPPING_H
 
 #include <stdbool.h>
 #include <stdint.h>
-#include <string.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
 
-#define TRAP_FLAG 0x100
-#define SYSCALL "\x0f\x05"
+/* Called in a signal handler. The thread runs on freely once this is false. */
+typedef bool step_function(ucontext_t *context);
 
-static inline uintptr_t pc_of(const ucontext_t *context)
-{
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
-}
+/* Once, when the JVM has its signal handlers. */
+void prepare_stepping(step_function *on_step);
 
-static inline void start_stepping(void)
-{
-    /* Past the red zone, in which the compiler may have locals. */
-    __asm__ volatile("sub $128, %%rsp; pushf; orl %0, (%%rsp); popf; add $128, %%rsp"
-                     :
-                     : "i"(TRAP_FLAG)
-                     : "cc", "memory");
-}
+/*
+ * For the calling thread. Stepping also ends where the thread changes its signal mask, since a trap
+ * is fatal while its signal is blocked. glibc blocks it before it starts a thread.
+ */
+void start_stepping(void);
 
-static inline void stop_stepping(ucontext_t *context)
-{
-    context->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-}
-
-/* A trap is fatal while its signal is blocked. glibc also blocks it before it starts a thread. */
-static inline bool can_step_on(const ucontext_t *context)
-{
-    return context->uc_mcontext.gregs[REG_RAX] != SYS_rt_sigprocmask ||
-           memcmp((const void *)pc_of(context), SYSCALL, strlen(SYSCALL)) != 0;
-}
+uintptr_t pc_of(const ucontext_t *context);
 
 #endif

@@ -34,7 +34,7 @@ foreach name, parts : {
 endforeach
 
 walker_sources = []
-foreach part : ['code.c', 'eh_frame.c', 'frames.c', 'lookahead.c', 'method.c', 'site_memo.c', 'x86_64/compiled_top.c', 'x86_64/decode.c', 'x86_64/library_code.c', 'x86_64/machine.c', 'x86_64/top_frame.c']
+foreach part : ['code.c', 'eh_frame.c', 'frames.c', 'lookahead.c', 'method.c', 'site_memo.c', 'compiled_top.c', 'library_code.c', 'top_frame.c', 'x86_64/calls.c', 'x86_64/decode.c', 'x86_64/machine.c']
   walker_sources += hotspot_dir / part
 endforeach
 program = executable(

@@ -74,6 +74,27 @@ fixtures = [
   shared_library('neighbour', 'neighbour.c', dependencies: [jni_dep, threads_dep]),
   shared_library('hosts', 'hosts.c', dependencies: [jni_dep, threads_dep, dl_dep], link_args: '-Wl,-z,now'),
   shared_library('faulty-agent', 'faulty_agent.c', dependencies: jni_dep),
+  shared_library(
+    'hotspot-probe',
+    ['hotspot_probe.c', 'hotspot_sampling.c', 'hotspot_staging.c', 'hotspot_symbols.c'],
+    gnu_symbol_visibility: 'hidden',
+    dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep],
+  ),
+  shared_library(
+    'front-door-scripted',
+    ['front_door.c', 'scripted_walker.c'],
+    objects: profiler_objects,
+    dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep, dl_dep],
+    link_args: ['-Wl,-z,now', '-Wl,--wrap=mid_hotspot_sample'],
+  ),
+  shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
+  shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
+  shared_library(
+    'spoiler',
+    'spoiler.c',
+    include_directories: core_include,
+    dependencies: [jni_dep, threads_dep, dependency('dl'), urcu_headers_dep],
+  ),
 ]
 leak_example = '../../agent-example/demo/leak'
 foreach name, sources : {
@@ -91,33 +112,7 @@ foreach name, sources : {
 endforeach
 
 suites = ['workloads', 'control', 'binding', 'front_door', 'output', 'flamegraph', 'score', 'weights', 'harmless', 'loaders', 'habits', 'sharing', 'hosts', 'endings']
-if walks_hotspot
-  suites += ['hotspot', 'walker', 'kinds', 'virtual_threads']
-  fixtures += [
-    shared_library(
-      'hotspot-probe',
-      ['hotspot_probe.c', 'hotspot_sampling.c', 'hotspot_staging.c', 'hotspot_symbols.c'],
-      gnu_symbol_visibility: 'hidden',
-      dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep],
-    ),
-    shared_library(
-      'front-door-scripted',
-      ['front_door.c', 'scripted_walker.c'],
-      objects: profiler_objects,
-      dependencies: [methodid_hotspot_dep, methodid_jvmti_dep, threads_dep, dl_dep],
-      link_args: ['-Wl,-z,now', '-Wl,--wrap=mid_hotspot_sample'],
-    ),
-    shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
-    shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
-    shared_library(
-      'spoiler',
-      'spoiler.c',
-      include_directories: core_include,
-      dependencies: [jni_dep, threads_dep, dependency('dl'), urcu_headers_dep],
-    ),
-  ]
-endif
-
+suites += ['hotspot', 'walker', 'kinds', 'virtual_threads']
 if is_variable('census_agent')
   suites += 'census'
   fixtures += census_agent

@@ -81,6 +81,8 @@ IN_SAMPLING bool midp_has_only_safepoints(const struct layout *layout, uintptr_t
 IN_SAMPLING struct site midp_find_site(const struct layout *layout, uintptr_t nmethod, uintptr_t pc)
 {
     const int32_t compile_id = peek32(nmethod + layout->nmethod.compile_id);
+    /* Pairs with a compiler that reuses the blob, or old scopes could get a memo under its ID. */
+    atomic_thread_fence(memory_order_acquire);
     const uintptr_t first = blob_part(nmethod, &layout->nmethod.pc_descs),
                     size = layout->pc_desc.size;
     const uint32_t count = count_sites(layout, nmethod, first);

@@ -2,25 +2,25 @@
  * The one header that picks the CPU. Each CPU's folder has:
  *
  *   guarded_reads.h  peek8(), peek16(), peek32(), peek() and peek_bytes(), as peek.h describes
- *   registers.h      the registers' numbers and uses, a frame's slots, and a signal's pc and sp
- *   machine.c        the functions of machine.h, and the one below
- *   top_frame.c      the functions of top_frame.h
+ *   registers.h      the registers' numbers and uses, a frame's slots, and a signal's registers
+ *   colours.h        how ZGC with generations puts a colour into a reference
+ *   decode.[ch]      what an instruction is, for the next two
+ *   machine.c        the functions of machine.h
+ *   calls.c          the functions of calls.h
  */
 #ifndef MIDP_HOTSPOT_CPU_H
 #define MIDP_HOTSPOT_CPU_H
 
 #if defined(__x86_64__)
+#include "jvm/hotspot/x86_64/colours.h"
 #include "jvm/hotspot/x86_64/guarded_reads.h"
 #include "jvm/hotspot/x86_64/registers.h"
+#elif defined(__aarch64__)
+#include "jvm/hotspot/aarch64/colours.h"
+#include "jvm/hotspot/aarch64/guarded_reads.h"
+#include "jvm/hotspot/aarch64/registers.h"
 #else
-#error "the HotSpot layer does not know this CPU: build other_cpu.c in its place"
+#error "the HotSpot layer does not know this CPU"
 #endif
-
-/*
- * The offset of JavaThread::_cont_entry if the code at `pc` starts by loading sp from there, or
- * else 0. The return barrier does: a frame returns to it when its caller is in the heap.
- * Signal-safe.
- */
-uintptr_t midp_entry_field_loaded_at(uintptr_t pc);
 
 #endif

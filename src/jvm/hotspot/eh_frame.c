@@ -17,11 +17,14 @@ enum operation {
     ADVANCE_1 = 0x02,
     ADVANCE_2 = 0x03,
     ADVANCE_4 = 0x04,
+    SAVED_EXTENDED = 0x05, /* this and the next: for a register whose number needs more bits */
+    RESTORED_EXTENDED = 0x06,
     REMEMBER = 0x0A,
     RECALL = 0x0B,
     SET_BASE_AND_OFFSET = 0x0C,
     SET_BASE = 0x0D,
     SET_OFFSET = 0x0E,
+    SIGNED_OR_CHECKED = 0x2D, /* the return address; the signature is dropped in any case */
     ARGUMENTS_SIZE = 0x2E,
     /* These have an operand in their low six bits. */
     ADVANCE = 0x40,
@@ -139,12 +142,13 @@ static uintptr_t read_advance(uint8_t operation, uintptr_t *at)
 static bool change_rule(uint8_t operation, uintptr_t *at, intptr_t data_unit,
                         struct unwind_rule *rule)
 {
-    const unsigned number = operation & ~RESTORED;
-    if (operation >= SAVED) {
-        const uintptr_t distance =
-            operation < RESTORED ? read_leb128(at, false) * (uintptr_t)data_unit : 0;
+    const bool is_extended = operation == SAVED_EXTENDED || operation == RESTORED_EXTENDED;
+    if (operation >= SAVED || is_extended) {
+        const uintptr_t number = is_extended ? read_leb128(at, false) : operation & ~RESTORED;
+        const bool is_saved = operation < RESTORED && operation != RESTORED_EXTENDED;
+        const uintptr_t distance = is_saved ? read_leb128(at, false) * (uintptr_t)data_unit : 0;
         if (number < DWARF_REGISTERS)
-            rule->saved_at[number] = (int16_t)distance;
+            rule->saved_at[number] = (int32_t)distance;
         return true;
     }
     if (operation == SET_BASE_AND_OFFSET || operation == SET_BASE)
@@ -153,7 +157,7 @@ static bool change_rule(uint8_t operation, uintptr_t *at, intptr_t data_unit,
         rule->offset = (int32_t)read_leb128(at, false);
     if (operation == ARGUMENTS_SIZE)
         read_leb128(at, false);
-    return operation == NOP || operation == ARGUMENTS_SIZE ||
+    return operation == NOP || operation == ARGUMENTS_SIZE || operation == SIGNED_OR_CHECKED ||
            (operation >= SET_BASE_AND_OFFSET && operation <= SET_OFFSET);
 }
 

@@ -15,7 +15,7 @@
 struct unwind_rule {
     uint8_t base, return_address;
     int32_t offset;                    /* from the register `base` to the caller's sp */
-    int16_t saved_at[DWARF_REGISTERS]; /* from the caller's sp; 0 if it is still in the register */
+    int32_t saved_at[DWARF_REGISTERS]; /* from the caller's sp; 0 if it is still in the register */
 };
 
 /* `libraries` is the loader's first link_map. False if there is no rule, or one of another form. */

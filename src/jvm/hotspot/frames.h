@@ -56,14 +56,15 @@ struct walk {
 
 static inline struct frame caller_of_interpreted(uintptr_t fp)
 {
-    return (struct frame){peek_slot(fp, SLOT_RETURN), peek_slot(fp, SLOT_CALLERS_SP),
+    return (struct frame){without_signature(peek_slot(fp, SLOT_RETURN)),
+                          callers_sp_from(fp + 2 * WORD, peek_slot(fp, SLOT_CALLERS_SP)),
                           peek_slot(fp, SLOT_CALLERS_FP)};
 }
 
 /* For any other frame, which ends at `end` with its caller's fp and the return address. */
 static inline struct frame caller_at(uintptr_t end)
 {
-    return (struct frame){peek_slot(end, -1), end, peek_slot(end, -2)};
+    return (struct frame){without_signature(peek_slot(end, -1)), end, peek_slot(end, -2)};
 }
 
 static inline void add_frame(struct walk *walk, uintptr_t method, int32_t location,

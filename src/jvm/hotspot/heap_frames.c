@@ -86,7 +86,7 @@ static bool add_chunk(struct walk *walk, uintptr_t chunk, struct place *at)
     at->end = chunk + known->chunk.frames + bottom * WORD;
     /* The last frame's fp and return address may lie within the chunk. */
     while (at->sp < at->end - 2 * WORD && walk->count <= walk->capacity) {
-        at->last_pc = peek_slot(at->sp, -1);
+        at->last_pc = caller_at(at->sp).pc;
         if (range_has(walk->layout->interpreter, at->last_pc) ? !add_interpreted(walk, at)
                                                               : !add_compiled(walk, at))
             return false;
@@ -167,8 +167,11 @@ bool midp_add_heap_frames(struct walk *walk, struct frame *frame, bool is_thawin
         return false;
 
     struct trail trail = {0, 0};
-    return add_chunks(walk, continuation_of(walk, entry, entries_inside), is_thawing, &trail) &&
-           leads_the_same_way(walk, continuation_of(walk, entry, entries_inside), trail) &&
+    if (!add_chunks(walk, continuation_of(walk, entry, entries_inside), is_thawing, &trail))
+        return false;
+    /* Pairs with the garbage collector's moves, or the checks could be older than the frames. */
+    atomic_thread_fence(memory_order_acquire);
+    return leads_the_same_way(walk, continuation_of(walk, entry, entries_inside), trail) &&
            pause_mark(references) == mark && midp_add_continuation_entry(walk, entry, frame);
 }
 

@@ -16,7 +16,7 @@
 #ifndef MIDP_HOTSPOT_HEAP_FRAMES_H
 #define MIDP_HOTSPOT_HEAP_FRAMES_H
 
-#include "jvm/hotspot/frames.h"
+#include "jvm/hotspot/calls.h"
 
 /*
  * Adds the heap's frames of the innermost continuation that is at or above frame->sp, and the frame

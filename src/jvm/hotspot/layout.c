@@ -205,7 +205,8 @@ static const struct part_row {
 /* What no table gives. */
 static void set_constants(int jdk, struct layout *layout)
 {
-    layout->bcp_slot = jdk >= 9 ? -8 : -7;
+    layout->bcp_slot = jdk >= 9 ? SLOT_BCP : SLOT_BCP_OF_JDK_8;
+    layout->callers_sp_register = jdk >= 20 ? CALLERS_SP : CALLERS_SP_BEFORE_JDK_20;
     layout->byte_bias = jdk >= 20 ? 1 : 0;
     /* ConstantPool::_version follows _length. Up to JDK 20, some redefinitions set it back to 0. */
     layout->pool.version = jdk >= 21 ? layout->pool.length + sizeof(int32_t) : NO_FIELD;

@@ -110,9 +110,10 @@ struct layout {
     struct range interpreter;
     struct range archive; /* of CDS; everywhere if the tables do not say */
     uintptr_t call_stub_return_address;
-    uintptr_t kind_of_adapters; /* a value of blob.kind */
-    intptr_t bcp_slot;          /* in an interpreted frame, in words from its fp */
-    unsigned byte_bias;         /* added to each byte of a compressed number */
+    uintptr_t kind_of_adapters;   /* a value of blob.kind */
+    intptr_t bcp_slot;            /* in an interpreted frame, in words from its fp */
+    unsigned callers_sp_register; /* on the way into the interpreter */
+    unsigned byte_bias;           /* added to each byte of a compressed number */
     bool mirror_is_in_handle;
     bool hidden_classes_are_unmodifiable;
     bool hidden_names_have_address; /* in the symbol; before, only JVMTI gave them a suffix */

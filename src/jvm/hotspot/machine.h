@@ -12,6 +12,9 @@
 #define UNKNOWN (UINTPTR_MAX / 2)
 #define RESULT_OF_CALL (UNKNOWN - 1) /* unknown too */
 
+#define INVENTED_STACKS (UINTPTR_MAX / 4 + 1) /* where no memory is */
+#define INVENTED_STACK_BYTES (UINT64_C(1) << 32)
+
 #define MOST_STORES 64
 /* To drop one of these would hide all that lies between the thread and the stack. */
 #define STORES_KEPT_FOR_THREAD 8
@@ -59,7 +62,7 @@ enum move {
     MOVE_NOWHERE,
 };
 
-/* These two are in the CPU's folder. The caller of the first sets `stack` and `thread`. */
+/* These two are in the CPU's folder. The first sets only `now`. */
 void midp_machine_start(struct machine *machine, const void *ucontext);
 
 /* `*operand` gets the target of a branch or a call, the address after a direct jump, or the fp that
@@ -76,11 +79,37 @@ static inline bool is_known(uintptr_t value)
     return value != UNKNOWN && value != RESULT_OF_CALL;
 }
 
-/* Those that a C function need not keep. */
-static inline void forget_scratch_registers(struct registers *registers)
+static inline uintptr_t plus(uintptr_t left, uintptr_t right)
 {
-    for (unsigned left = SCRATCH_REGISTERS; left; left &= left - 1)
-        registers->of[__builtin_ctz(left)] = UNKNOWN;
+    return is_known(left) && is_known(right) ? left + right : UNKNOWN;
+}
+
+/* For a word that may be a return address. */
+static inline uintptr_t code_address(uintptr_t word)
+{
+    return is_known(word) ? without_signature(word) : word;
+}
+
+/* `numbers` has a bit for each. */
+static inline void forget_registers(struct registers *registers, uint32_t numbers)
+{
+    for (; numbers; numbers &= numbers - 1)
+        registers->of[__builtin_ctz(numbers)] = UNKNOWN;
+}
+
+static inline enum move skip_call(struct registers *registers)
+{
+    forget_registers(registers, SCRATCH_REGISTERS);
+    registers->of[RESULT] = RESULT_OF_CALL;
+    registers->has_called = true;
+    return MOVE_CALL;
+}
+
+/* Code that has made room of an unknown size still pops what it pushes, and restores sp. */
+static inline void invent_stack_if_lost(struct registers *registers)
+{
+    if (!is_known(registers->of[SP]))
+        registers->of[SP] = INVENTED_STACKS - registers->store_count * INVENTED_STACK_BYTES;
 }
 
 /* The newest store to that address, or NULL. */

@@ -91,7 +91,9 @@ static inline uint32_t version_of(const struct layout *layout, const struct meth
     if (!could_be_pointer(mirror))
         return UNKNOWN_VERSION;
     const uint32_t count = (uint32_t)peek32(mirror + layout->mirror.redefinitions);
-    /* The garbage collector may be moving the mirror, unless this thread is running Java code. */
+    /* Pairs with the garbage collector, which may be moving the mirror unless this thread runs Java
+     * code. The check must not be older than the count. */
+    atomic_thread_fence(memory_order_acquire);
     return peek(mirror + layout->mirror.klass) == place->klass ? count : UNKNOWN_VERSION;
 }
 

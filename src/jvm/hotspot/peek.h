@@ -6,16 +6,14 @@
  * nothing.
  *
  * The compiler does not know what they read. So they are not for what the caller has just written.
+ * It keeps them in order, but aarch64 does so only if one gives the next its address, or across an
+ * acquire fence.
  */
 #ifndef MIDP_HOTSPOT_PEEK_H
 #define MIDP_HOTSPOT_PEEK_H
 
 #include "jvm/hotspot/cpu.h"
-
-struct guarded_read {
-    int32_t distance; /* from this entry to the instruction */
-    int32_t length;
-};
+#include "jvm/hotspot/fences.h"
 
 #define WORD ((intptr_t)sizeof(uintptr_t))
 #define SMALLEST_PAGE 4096

@@ -65,17 +65,22 @@ static uintptr_t forward(const struct references *references, uintptr_t table, u
     return MAY_BE_MOVING;
 }
 
+static uintptr_t remapped_bit_of(uintptr_t word)
+{
+    return (ARE_REMAPPED_BITS_INVERTED ? ~word : word) & REMAPPED_BITS;
+}
+
 /* As ZBarrier::remap_generation() chooses. */
 static uintptr_t follow_z(const struct references *references, uintptr_t word)
 {
-    const uintptr_t good = peek(references->colours_address) & REMAPPED_BITS;
+    const uintptr_t good = remapped_bit_of(peek(references->colours_address));
     if (word <= UINT16_MAX) /* a null may have any colour */
         return 0;
-    if (!(word & REMAPPED_BITS) || !good)
+    if (!remapped_bit_of(word) || !good)
         return MAY_BE_MOVING;
-    const int bit = __builtin_ctzl(word & REMAPPED_BITS);
+    const int bit = __builtin_ctzl(remapped_bit_of(word));
     const int turns_missed = (bit - REMAPPED_SHIFT) ^ (__builtin_ctzl(good) - REMAPPED_SHIFT);
-    const uintptr_t object = word >> (bit + 1);
+    const uintptr_t object = word >> address_shift_for(bit);
     if (turns_missed == 0)
         return object;
     const bool is_young = turns_missed == YOUNG_TURN ||

@@ -22,7 +22,7 @@ enum reference_form {
     REFERENCES_PLAIN,
     REFERENCES_NARROW,
     REFERENCES_OF_X, /* ZGC without generations: an address that is mapped once for each colour */
-    REFERENCES_OF_Z, /* ZGC with generations: an address shifted left, above its colour */
+    REFERENCES_OF_Z, /* ZGC with generations: an address above its colour, as in colours.h */
 };
 
 struct references {
@@ -48,11 +48,19 @@ uintptr_t midp_load_reference(const struct references *references, uintptr_t add
  * and may be out of date. */
 uintptr_t midp_load_root(const struct references *references, uintptr_t address);
 
-/* Changes with each pause that moves objects, and is odd during one. */
+/*
+ * Changes with each pause that moves objects, and is odd during one. HotSpot sets the flag and then
+ * the count with plain stores. Only the locks that a collection takes order them with its moves.
+ */
 static inline uint64_t pause_mark(const struct references *references)
 {
     const uint64_t collections = (uint32_t)peek32(references->collections_address);
-    return collections << 1 | (peek8(references->is_collecting_address) != 0);
+    /* Pairs with the start of a pause, or its count could come with the flag from before it. */
+    atomic_thread_fence(memory_order_acquire);
+    const bool is_collecting = peek8(references->is_collecting_address) != 0;
+    /* Pairs with its end, or what is read next could be from within it. */
+    atomic_thread_fence(memory_order_acquire);
+    return collections << 1 | is_collecting;
 }
 
 #endif

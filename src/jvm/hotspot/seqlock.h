@@ -5,19 +5,13 @@
 #ifndef MIDP_HOTSPOT_SEQLOCK_H
 #define MIDP_HOTSPOT_SEQLOCK_H
 
-#include <stdatomic.h>
+#include "jvm/hotspot/fences.h"
 #include <stdbool.h>
 #include <stdint.h>
 
 /* For the fields under the lock, which a reader may load while they are being written. */
 #define READ(memo, name) __atomic_load_n(&(memo)->name, __ATOMIC_RELAXED)
 #define WRITE(memo, name, value) __atomic_store_n(&(memo)->name, value, __ATOMIC_RELAXED)
-
-/* ThreadSanitizer does not model fences, and gcc warns of each. */
-#ifdef __SANITIZE_THREAD__
-#pragma GCC diagnostic ignored "-Wpragmas"
-#pragma GCC diagnostic ignored "-Wtsan"
-#endif
 
 static inline uint64_t seqlock_begin_read(const _Atomic uint64_t *sequence)
 {

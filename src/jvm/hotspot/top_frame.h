@@ -4,7 +4,7 @@
 
 #include "jvm/hotspot/frames.h"
 
-/* Walks from there to the bottom. False if that fails. It is in the CPU's folder. */
+/* Walks from there to the bottom. False if that fails. */
 bool midp_walk_from_registers(struct walk *walk, const void *ucontext);
 
 /* Whether some register seems to point to a JavaCallWrapper, as when the JVM is calling Java. */

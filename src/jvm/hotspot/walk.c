@@ -20,11 +20,15 @@ static bool find_thread(struct walk *walk)
     return true;
 }
 
-/* An anchor without a pc leaves that to the call that follows it, which may not have been made. */
+/*
+ * Until the JVM is called, an anchor may lack its fp, and its frame the return address. One without
+ * a pc has left that to the call.
+ */
 static bool anchor_is_usable(const struct layout *layout, uintptr_t anchor, const void *ucontext)
 {
     uintptr_t sp = peek(anchor + layout->anchor.sp);
-    return sp && (peek(anchor + layout->anchor.pc) || interrupted_sp(ucontext) < sp);
+    return sp && (peek(anchor + layout->anchor.pc) || interrupted_sp(ucontext) < sp) &&
+           !code_heap_of(layout, *interrupted_pc((void *)ucontext));
 }
 
 static bool walk_frames(struct walk *walk, uintptr_t anchor, const void *ucontext)

@@ -6,8 +6,6 @@
 
 #include <sys/syscall.h>
 
-#define INVENTED_STACKS (UINTPTR_MAX / 4 + 1) /* where no memory is */
-#define INVENTED_STACK_BYTES (UINT64_C(1) << 32)
 #define ZERO_FLAG 0x40
 #define IF_EQUAL 4 /* the low bits of a branch's opcode */
 #define IF_UNEQUAL 5
@@ -31,14 +29,6 @@ IN_SAMPLING void midp_machine_start(struct machine *machine, const void *ucontex
     for (int i = 0; i < REGISTER_COUNT; i++)
         machine->now.of[i] = (uintptr_t)saved[places_in_context[i]];
     machine->now.equality = saved[REG_EFL] & ZERO_FLAG ? EQUAL : UNEQUAL;
-    machine->enters_calls = false;
-    machine->lowest_dropped = UINTPTR_MAX;
-    machine->highest_dropped = 0;
-}
-
-static uintptr_t plus(uintptr_t left, uintptr_t right)
-{
-    return is_known(left) && is_known(right) ? left + right : UNKNOWN;
 }
 
 static IN_SAMPLING uintptr_t address_of(const struct machine *machine,
@@ -141,15 +131,11 @@ static IN_SAMPLING bool move_word(struct machine *machine, const struct instruct
 
 static IN_SAMPLING enum move call(struct machine *machine, uintptr_t target)
 {
-    if (machine->enters_calls && is_known(target)) {
-        push(machine, machine->now.pc);
-        machine->now.pc = target;
-        return MOVE_JUMP;
-    }
-    forget_scratch_registers(&machine->now);
-    machine->now.of[RAX] = RESULT_OF_CALL;
-    machine->now.has_called = true;
-    return MOVE_CALL;
+    if (!machine->enters_calls || !is_known(target))
+        return skip_call(&machine->now);
+    push(machine, machine->now.pc);
+    machine->now.pc = target;
+    return MOVE_JUMP;
 }
 
 static enum move jump(struct machine *machine, const struct instruction *decoded, uintptr_t pc)
@@ -178,8 +164,7 @@ static enum move compute_only(struct machine *machine, const struct instruction 
 {
     if (decoded->is_wide && move_word(machine, decoded))
         return MOVE_ON;
-    for (unsigned left = decoded->written; left; left &= left - 1)
-        machine->now.of[__builtin_ctz(left)] = UNKNOWN;
+    forget_registers(&machine->now, decoded->written);
     return MOVE_ON;
 }
 
@@ -187,9 +172,7 @@ IN_SAMPLING enum move midp_machine_step(struct machine *machine, uintptr_t *oper
 {
     struct registers *now = &machine->now;
     const uintptr_t pc = now->pc;
-    /* Code that has made room of an unknown size still pops what it pushes, and restores sp. */
-    if (!is_known(now->of[SP]))
-        now->of[SP] = INVENTED_STACKS - now->store_count * INVENTED_STACK_BYTES;
+    invent_stack_if_lost(now);
     struct instruction decoded;
     midp_decode(pc, &decoded);
     if (!decoded.next)
@@ -254,13 +237,4 @@ IN_SAMPLING enum move midp_machine_step(struct machine *machine, uintptr_t *oper
     default:
         return compute_only(machine, &decoded);
     }
-}
-
-uintptr_t midp_entry_field_loaded_at(uintptr_t pc)
-{
-    struct instruction decoded;
-    midp_decode(pc, &decoded);
-    return decoded.opcode == 0x8B && decoded.reg == SP && decoded.base == THREAD
-               ? (uintptr_t)decoded.displacement
-               : 0;
 }

@@ -18,9 +18,11 @@ enum register_number {
 enum {
     SP = RSP,
     FP = RBP,
+    RESULT = RAX,
     THREAD = R15,
     BCP = R13,        /* in the interpreter */
     CALLERS_SP = R13, /* on the way into the interpreter */
+    CALLERS_SP_BEFORE_JDK_20 = R13,
     THROWING_PC = RDX /* on the way to an exception's handler */
 };
 
@@ -28,16 +30,43 @@ enum {
 enum slot {
     SLOT_RETURN = 1,
     SLOT_CALLERS_FP = 0,
-    SLOT_CALLERS_SP = -1, /* this and the next three: of an interpreted frame */
+    SLOT_CALLERS_SP = -1, /* this and all but the last: of an interpreted frame */
     SLOT_LAST_SP = -2,    /* 0 unless it is calling Java */
     SLOT_METHOD = -3,
-    SLOT_LOCALS = -7,       /* from JDK 9 on */
+    SLOT_LOCALS = -7, /* from JDK 9 on, as is the next */
+    SLOT_BCP = -8,
+    SLOT_BCP_OF_JDK_8 = -7,
     SLOT_CALL_WRAPPER = -6, /* of an entry frame */
 };
 
 #define SCRATCH_REGISTERS (1U << RAX | 1U << RCX | 1U << RDX | 1U << RSI | 1U << RDI | 0xFU << R8)
 #define FRAME_ALIGNMENT 16
 #define RED_ZONE 128 /* bytes below sp that a signal leaves alone */
+
+/* A callee's frame never overlaps its caller's here. */
+static inline uintptr_t callers_sp_from(uintptr_t lowest, uintptr_t saved_sp)
+{
+    (void)lowest;
+    return saved_sp;
+}
+
+/* Return addresses are not signed here. */
+static inline uintptr_t without_signature(uintptr_t return_address)
+{
+    return return_address;
+}
+
+static inline unsigned register_of_dwarf(unsigned number)
+{
+    static const uint8_t first_eight[] = {RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP};
+    return number < sizeof first_eight ? first_eight[number] : number;
+}
+
+/* All REGISTER_COUNT of them, in the kernel's order, and then the pc. */
+static inline uintptr_t *interrupted_registers(void *ucontext)
+{
+    return (uintptr_t *)((ucontext_t *)ucontext)->uc_mcontext.gregs;
+}
 
 static inline uintptr_t interrupted_sp(const void *ucontext)
 {

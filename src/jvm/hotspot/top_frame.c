@@ -1,5 +1,5 @@
 /*
- * Finding the top frame from the registers, on x86-64.
+ * Finding the top frame from the registers.
  *
  * At most instructions nothing says where the frame ends. So the model of machine.h runs ahead of
  * the thread, through stubs and libraries, to a point where one of the JVM's own rules holds:
@@ -8,21 +8,22 @@
  *                       a return, or a jump elsewhere: the frame has gone
  *   in the interpreter  a jump to the next bytecode, a call of the JVM, `leave`: fp is the frame
  *   in a stub           a call of the JVM: the anchor has the stub's frame
- *                       a jump to a method: the return address is on top
+ *                       a jump to a method: the return address is where a call leaves it
  *                       a jump to an exception's handler: the throwing pc is in a register
  *                       the return from Java to the JVM, or the thawing of a continuation
  *
- * rbp alone is never trusted. Compiled code does not keep it, and a walk from an older frame's
+ * fp alone is never trusted. Compiled code does not keep it, and a walk from an older frame's
  * would reach the bottom, having silently skipped all that lies between.
  */
 #include "jvm/hotspot/top_frame.h"
 
 #include "base/hot.h"
+#include "jvm/hotspot/ahead_frames.h"
+#include "jvm/hotspot/calls.h"
+#include "jvm/hotspot/compiled_top.h"
+#include "jvm/hotspot/library_code.h"
 #include "jvm/hotspot/method.h"
 #include "jvm/hotspot/unwind.h"
-#include "jvm/hotspot/x86_64/ahead_frames.h"
-#include "jvm/hotspot/x86_64/compiled_top.h"
-#include "jvm/hotspot/x86_64/library_code.h"
 
 enum progress {
     GOING_ON,
@@ -52,23 +53,32 @@ static bool unwind_from_caller(struct walk *walk, struct frame caller)
     return midp_unwind(walk, caller, true);
 }
 
+static uintptr_t anchors_sp(const struct search *search)
+{
+    const struct layout *layout = search->walk->layout;
+    const uintptr_t sp = load_word(
+        &search->ahead.machine, search->walk->thread + layout->thread.anchor + layout->anchor.sp);
+    return is_known(sp) ? sp : 0;
+}
+
 /* ---- Leaving for other code ---- */
 
 /* The interpreter and the adapters may have made room below the caller's sp. */
 static enum progress at_jump_to_method(struct search *search, bool has_callers_sp)
 {
     const struct machine *machine = &search->ahead.machine;
-    struct frame caller = caller_on_top(machine);
-    if (has_callers_sp && range_has(search->walk->stack, machine->now.of[CALLERS_SP]))
-        caller.sp = machine->now.of[CALLERS_SP];
+    struct frame caller = midp_caller_without_frame(machine);
+    const uintptr_t callers_sp = machine->now.of[search->walk->layout->callers_sp_register];
+    if (has_callers_sp && range_has(search->walk->stack, callers_sp))
+        caller.sp = callers_sp;
     return walked_if(unwind_from_caller(search->walk, caller));
 }
 
 static enum progress at_jump_to_handler(struct search *search)
 {
     struct frame frame = frame_now(&search->ahead.machine);
-    frame.pc = search->ahead.machine.now.of[THROWING_PC];
-    return is_known(frame.pc) ? walked_if(midp_unwind(search->walk, frame, true)) : DEAD_END;
+    frame.pc = code_address(search->ahead.machine.now.of[THROWING_PC]);
+    return is_known(frame.pc) ? walked_if(unwind_from_caller(search->walk, frame)) : DEAD_END;
 }
 
 /* ---- In the interpreter ---- */
@@ -77,13 +87,14 @@ static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t f
 {
     struct walk *walk = search->walk;
     const struct machine *machine = &search->ahead.machine;
-    /* Around a call of Java, r13 is not the bcp. A new frame's bcp is at its start. */
+    /* Around a call of Java, the register is not the bcp. A new frame's bcp is at its start. */
     const uintptr_t bcp =
         fp == search->first_fp && peek_slot(fp, SLOT_LAST_SP) == 0 ? search->first_bcp : 0;
     const uintptr_t saved_bcp = slot_in(machine, fp, walk->layout->bcp_slot);
-    const struct frame caller = {slot_in(machine, fp, SLOT_RETURN),
-                                 slot_in(machine, fp, SLOT_CALLERS_SP),
-                                 slot_in(machine, fp, SLOT_CALLERS_FP)};
+    const struct frame caller = {
+        code_address(slot_in(machine, fp, SLOT_RETURN)),
+        callers_sp_from(walk->stack.start, slot_in(machine, fp, SLOT_CALLERS_SP)),
+        slot_in(machine, fp, SLOT_CALLERS_FP)};
     const uintptr_t method = slot_in(machine, fp, SLOT_METHOD);
     /*
      * `fp` may be that of a collector's barrier. Such a frame has a saved register in place of the
@@ -108,8 +119,9 @@ static enum progress in_interpreter(struct search *search)
     switch (search->move = midp_advance(&search->ahead, UINTPTR_MAX)) {
     case MOVE_TO_TABLE:
         return walked_if(walk_from_interpreted(search, now->of[FP]));
-    case MOVE_CALL: /* of its own code, on the way to the JVM, which may never return */
-        if (!range_has(search->walk->layout->interpreter, search->ahead.operand))
+    case MOVE_CALL: /* of the JVM, which may never return; or of its own code, on the way there */
+        if (!anchors_sp(search) &&
+            !range_has(search->walk->layout->interpreter, search->ahead.operand))
             return GOING_ON;
         return walked_if(walk_from_interpreted(search, now->of[FP]));
     case MOVE_LEAVE: /* which may also end the frame of a collector's barrier */
@@ -117,7 +129,7 @@ static enum progress in_interpreter(struct search *search)
     case MOVE_TO_POINTER:
         /* The frame is still the top one if it is about to call, with a return address from a
          * table, or if it goes where the JVM has told it to. */
-        if (!is_known(caller_on_top(machine).pc) || now->has_called)
+        if (!is_known(midp_caller_without_frame(machine).pc) || now->has_called)
             return walked_if(walk_from_interpreted(search, now->of[FP]));
         return at_jump_to_method(search, true);
     case MOVE_TO_RESULT: /* no pc is needed while the handler is in the same frame */
@@ -136,14 +148,6 @@ static enum progress in_interpreter(struct search *search)
 }
 
 /* ---- In a stub ---- */
-
-static uintptr_t anchors_sp(const struct search *search)
-{
-    const struct layout *layout = search->walk->layout;
-    const uintptr_t sp = load_word(
-        &search->ahead.machine, search->walk->thread + layout->thread.anchor + layout->anchor.sp);
-    return is_known(sp) ? sp : 0;
-}
 
 static enum progress in_stub(struct search *search, struct blob blob)
 {
@@ -229,7 +233,7 @@ static IN_SAMPLING enum progress go_on(struct search *search)
     /* A method handle's linker has no frame. */
     if (!is_java(blob) || frame_size(layout, blob) == 0 || is_past_code(layout, blob, pc))
         return in_stub(search, blob);
-    if (search->move == MOVE_JUMP && !is_aligned(machine))
+    if (search->move == MOVE_JUMP && (!is_aligned(machine) || is_in_prologue(layout, blob, pc + 1)))
         return at_jump_to_method(search, false);
     const bool has_returned = search->move == MOVE_RETURN || search->move == MOVE_JUMP;
     return walked_if(midp_walk_from_compiled(walk, &search->ahead, blob, has_returned));
@@ -260,10 +264,9 @@ IN_SAMPLING bool midp_walk_from_registers(struct walk *walk, const void *ucontex
 
 bool midp_has_call_wrapper_at_hand(const struct walk *walk, const void *ucontext)
 {
-    const greg_t *registers = ((const ucontext_t *)ucontext)->uc_mcontext.gregs;
+    const uintptr_t *registers = interrupted_registers((void *)ucontext);
     for (int i = 0; i < REGISTER_COUNT; i++) {
-        if ((uintptr_t)registers[i] > interrupted_sp(ucontext) &&
-            is_call_wrapper(walk, (uintptr_t)registers[i]))
+        if (registers[i] > interrupted_sp(ucontext) && is_call_wrapper(walk, registers[i]))
             return true;
     }
     return false;

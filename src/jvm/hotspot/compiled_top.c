@@ -1,12 +1,9 @@
-#include "jvm/hotspot/x86_64/compiled_top.h"
+#include "jvm/hotspot/compiled_top.h"
 
 #include "base/hot.h"
+#include "jvm/hotspot/ahead_frames.h"
+#include "jvm/hotspot/calls.h"
 #include "jvm/hotspot/unwind.h"
-#include "jvm/hotspot/x86_64/ahead_frames.h"
-#include "jvm/hotspot/x86_64/decode.h"
-
-#define FAR_BRANCHES IN_MAP(1, 0x80) /* the first of 16 opcodes */
-#define FAR_BRANCH_BYTES 6
 
 /* Where the thread is, and what the debug information says of that. */
 struct top {
@@ -22,16 +19,6 @@ static IN_SAMPLING struct site site_from(const struct layout *layout, struct blo
                                       : (struct site){.pc = 0};
 }
 
-/* The target of a far branch that ends at `pc`, or 0. */
-static uintptr_t target_of_branch_before(uintptr_t pc)
-{
-    struct instruction decoded;
-    midp_decode(pc - FAR_BRANCH_BYTES, &decoded);
-    return decoded.opcode >> 4 == FAR_BRANCHES >> 4 && decoded.next == pc
-               ? pc + (uintptr_t)decoded.immediate
-               : 0;
-}
-
 /*
  * A slow path, such as a collector's barrier, comes after the method's body and has no site. It
  * ends with a jump to just after the branch that has led to it, and belongs to that branch.
@@ -43,7 +30,7 @@ static void follow_slow_path(const struct layout *layout, const struct lookahead
     const bool has_met_site = top->site.pc >= top->frame.pc && top->site.pc <= end_of_jump;
     if (end_of_jump <= top->frame.pc || target >= top->frame.pc || has_met_site)
         return;
-    const uintptr_t start = target_of_branch_before(target);
+    const uintptr_t start = midp_target_of_branch_before(target);
     if (start > target && start <= top->frame.pc)
         top->site = site_from(layout, top->blob, target);
 }
@@ -77,9 +64,9 @@ static IN_SAMPLING bool find_caller(const struct layout *layout, struct lookahea
         const bool has_left =
             is_stuck(move) || now->pc < blob.address || is_past_code(layout, blob, now->pc);
         if (is_at_site || has_left) {
-            *caller = is_aligned(machine)
+            *caller = is_at_site || midp_has_kept_frame(machine, move)
                           ? caller_beyond(machine, now->of[SP] + frame_size(layout, blob))
-                          : caller_on_top(machine);
+                          : midp_caller_without_frame(machine);
             return true;
         }
         if (has_jumped)

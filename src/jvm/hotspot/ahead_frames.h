@@ -10,7 +10,7 @@ static inline uintptr_t slot_in(const struct machine *machine, uintptr_t base, i
     return load_from_stack(machine, base + (uintptr_t)(slot * WORD));
 }
 
-/* Frames are aligned. So sp is not while a call's return address is on top. */
+/* Frames are aligned. So sp is not while only a return address is on top, if calls push one. */
 static inline bool is_aligned(const struct machine *machine)
 {
     return machine->now.of[SP] % FRAME_ALIGNMENT == 0;
@@ -21,16 +21,10 @@ static inline struct frame frame_now(const struct machine *machine)
     return (struct frame){machine->now.pc, machine->now.of[SP], machine->now.of[FP]};
 }
 
-static inline struct frame caller_on_top(const struct machine *machine)
-{
-    const uintptr_t sp = machine->now.of[SP];
-    return (struct frame){slot_in(machine, sp, 0), sp + WORD, machine->now.of[FP]};
-}
-
 /* As caller_at(). */
 static inline struct frame caller_beyond(const struct machine *machine, uintptr_t end)
 {
-    return (struct frame){slot_in(machine, end, -1), end, slot_in(machine, end, -2)};
+    return (struct frame){code_address(slot_in(machine, end, -1)), end, slot_in(machine, end, -2)};
 }
 
 #endif

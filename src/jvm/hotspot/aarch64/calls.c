@@ -1,0 +1,73 @@
+/* On aarch64 a call leaves its return address in lr, and sp is aligned with or without a frame. */
+#include "jvm/hotspot/calls.h"
+
+#include "jvm/hotspot/aarch64/decode.h"
+
+#include <sys/syscall.h>
+
+struct frame midp_caller_without_frame(const struct machine *machine)
+{
+    const uintptr_t *registers = machine->now.of;
+    return (struct frame){code_address(registers[LR]), registers[SP], registers[FP]};
+}
+
+/*
+ * A method jumps to a stub or to an exception's handler only before it has made its frame, or after
+ * it has dropped it. Any other jump whose target is unknown stays within the method.
+ */
+bool midp_has_kept_frame(const struct machine *machine, enum move move)
+{
+    (void)machine;
+    return move == MOVE_TO_TABLE || move == MOVE_TO_POINTER;
+}
+
+static struct instruction instruction_before(uintptr_t pc)
+{
+    struct instruction decoded;
+    midp_decode(pc - INSTRUCTION_BYTES, &decoded);
+    return decoded;
+}
+
+/* A jump counts too: a branch that cannot reach far enough is made of its opposite and a jump. */
+uintptr_t midp_target_of_branch_before(uintptr_t pc)
+{
+    const struct instruction last = instruction_before(pc);
+    if (last.operation != JUMP)
+        return last.operation == BRANCH ? last.immediate : 0;
+    const struct instruction opposite = instruction_before(pc - INSTRUCTION_BYTES);
+    return opposite.operation == BRANCH && opposite.immediate == pc ? last.immediate : 0;
+}
+
+uintptr_t midp_target_of_call_before(uintptr_t pc)
+{
+    const struct instruction decoded = instruction_before(pc);
+    return decoded.operation == CALL ? decoded.immediate : 0;
+}
+
+/* Only a signal's handler returns to where no call is. */
+bool midp_is_sound_return(const struct machine *machine)
+{
+    if (instruction_before(machine->now.pc).operation == CALL)
+        return true;
+    struct instruction next;
+    midp_decode(machine->now.pc, &next);
+    return next.operation == ADD && next.first == ZERO && next.immediate == SYS_rt_sigreturn;
+}
+
+/* None is needed. A call makes lr unknown, so the next function cannot return in its place. */
+bool midp_is_padding(uintptr_t pc)
+{
+    (void)pc;
+    return false;
+}
+
+uintptr_t midp_entry_field_loaded_at(uintptr_t pc)
+{
+    struct instruction load, move;
+    midp_decode(pc, &load);
+    midp_decode(pc + INSTRUCTION_BYTES, &move);
+    return load.operation == LOAD && load.first == THREAD && move.operation == ADD &&
+                   move.target == SP && move.first == load.target
+               ? load.immediate
+               : 0;
+}

@@ -1,0 +1,56 @@
+/* What an aarch64 instruction does to the general registers and the pc. Signal-safe. */
+#ifndef MIDP_HOTSPOT_DECODE_H
+#define MIDP_HOTSPOT_DECODE_H
+
+#include "jvm/hotspot/peek.h"
+
+#define INSTRUCTION_BYTES 4
+#define ADRP_PAGE 4096 /* whatever the kernel's pages are */
+
+/* Below, the operand is `immediate` plus `second` shifted left. Only 64-bit forms are told apart.
+ */
+enum operation {
+    OTHER,   /* changes only the registers in `written` */
+    INVALID, /* or one that ends the program */
+
+    ADD, /* this and the next three: target = first OPERATION operand */
+    SUBTRACT,
+    AND,
+    OR,
+    INSERT, /* puts the 16 bits of `immediate` at `shift` into target */
+
+    /*
+     * Moves target, and `other_target` unless that is NO_REGISTER, from or to the address at first
+     * plus `immediate`. For any other size or kind of register, both are NO_REGISTER. Then first
+     * grows by `step` plus `second`.
+     */
+    LOAD,
+    STORE,
+    LOAD_INDEXED, /* loads target from first plus another register */
+
+    JUMP, /* this and the next two go to first plus `immediate` */
+    CALL,
+    RETURN,
+    BRANCH, /* goes to `immediate` if `condition` holds */
+    SYSTEM_CALL,
+};
+
+enum condition {
+    IF_EQUAL, /* by the flags; or unless it is NO_REGISTER, by `first` and 0 */
+    IF_UNEQUAL,
+    IF_OTHER,
+};
+
+struct instruction {
+    enum operation operation;
+    enum condition condition;
+    uint32_t written; /* a bit for each register that gets a value which is not described here */
+    uint8_t target, other_target, first, second, shift;
+    bool sets_flags;
+    int32_t step;
+    uintptr_t immediate; /* for an address that depends on the pc, the whole address */
+};
+
+void midp_decode(uintptr_t pc, struct instruction *decoded);
+
+#endif
