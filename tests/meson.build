@@ -31,15 +31,12 @@ other_copy_dep = declare_dependency(
   dependencies: [support_dep, dl_dep],
 )
 
-foreach folder : ['core', 'diagnostics', 'races', 'signal_safety']
+foreach folder : ['core', 'diagnostics', 'hotspot', 'races', 'signal_safety']
   subdir(folder)
 endforeach
 # It has one thread.
 if get_option('b_sanitize') != 'thread'
   subdir('property')
-endif
-if host_machine.cpu_family() == 'x86_64'
-  subdir('hotspot')
 endif
 if not sanitized and not embed and not meson.is_cross_build()
   subdir('abi')

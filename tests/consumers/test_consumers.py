@@ -4,7 +4,6 @@ Usage: test_consumers.py SOURCE_DIR WITH_JVM
 """
 
 import os
-import platform
 import re
 import shlex
 import shutil
@@ -175,7 +174,6 @@ class Jvm(unittest.TestCase):
         self.assertEqual(output.count(self.SAMPLE), 2)
         self.assertEqual(len(set(re.findall(r"registry (\w+) has 1 agent", output))), 2)
 
-    @unittest.skipUnless(platform.machine() == "x86_64", "needs x86-64")
     def test_a_profiler_with_a_static_copy_of_the_hotspot_layer(self):
         agent = self.build_profiler("leaves.so", static_flags("methodid-hotspot"), "leaf_profiler.c")
         self.assertNotIn("mid", bindable_symbols("leaves.so"))

@@ -40,7 +40,11 @@ static uintptr_t follow(const struct references *references, uintptr_t word)
 /* Bit 0 of `turns` is the young generation's, and bit 1 the old one's. */
 static uintptr_t coloured(uintptr_t object, int turns, uintptr_t remembered)
 {
-    return object << (13 + turns) | UINT64_C(1) << (12 + turns) | remembered;
+#ifdef __x86_64__
+    return object << (13 + turns) | UINT64_C(0x1000) << turns | remembered;
+#else
+    return object << 16 | (0xF000 ^ 0x1000U << turns) | remembered;
+#endif
 }
 
 TEST(zgc_looks_in_the_table_of_the_generation_that_has_had_a_turn)

@@ -31,7 +31,6 @@ HOSTS = BUILD / "tests/jvm/libhosts.so"
 JDK = Jdk(Path(os.environ["TEST_JDK"]) if "TEST_JDK" in os.environ else None)
 JVM_OPTIONS = ["-Xmx512m", *os.environ.get("TEST_JVM_OPTIONS", "").split()]
 UNLOADS_CLASSES = not (JDK.version == 11 and "-XX:+UseZGC" in JVM_OPTIONS)
-IS_X86_64 = AGENT.read_bytes()[18] == 62  # ELF's e_machine, since the JVM may run under qemu
 HANG_SECONDS = 180
 
 

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import HANG_SECONDS, IS_X86_64, agent
+from harness import HANG_SECONDS, agent
 from test_kinds import C2, COPY, INNER, OUTER, run_kinds
 from test_loaders import LeakTest, by_serial
 from test_output import ODD_FRAMES
@@ -141,7 +141,6 @@ class FlameGraph(LeakTest):
         self.assertEqual([(box["name"], box["share"]) for box in row(seen["byKeys"], 2)],
                          [(row(seen["callersOfEnd"], 2)[0]["name"], 1)])
 
-    @unittest.skipUnless(IS_X86_64, "needs x86-64")
     def test_kinds_give_colours_and_shares_but_split_no_box_and_add_no_stub(self):
         run_kinds(self, "file=out.html,include=*Kinds.repeat", "mix", *C2, f"-XX:CompileCommand=exclude,{OUTER},(I)V")
         seen = self.read_in_browser("seen.callees = look(); element('numbers').click(); seen.merged = look();"

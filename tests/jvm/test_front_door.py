@@ -1,8 +1,7 @@
 """methodid/jvm.h, checked by programs/FrontDoorChecks.java, and the small profiler that is built on it."""
 
-import unittest
 
-from harness import BUILD, IS_X86_64, SOURCE, JvmTest, Service, agent, needs_jdk, needs_unloading
+from harness import BUILD, SOURCE, JvmTest, Service, agent, needs_jdk, needs_unloading
 
 DOOR = BUILD / "tests/jvm/libfront-door.so"
 SCRIPTED_DOOR = BUILD / "tests/jvm/libfront-door-scripted.so"
@@ -57,7 +56,6 @@ class OnJvmti(OnEachBinding, DoorTest):
         self.check("kinds", "-Dinner=", "-Douter=")
 
 
-@unittest.skipUnless(IS_X86_64, "needs x86-64")
 class OnHotSpot(OnEachBinding, DoorTest):
     flags = ONLY_HOTSPOT
 
@@ -81,7 +79,6 @@ class OnHotSpot(OnEachBinding, DoorTest):
         self.check("virtualThread")
 
 
-@unittest.skipUnless(IS_X86_64, "needs x86-64")
 class OnScriptedWalker(DoorTest):
     flags = ONLY_HOTSPOT
     library = SCRIPTED_DOOR

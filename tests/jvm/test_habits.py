@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import unittest
 
-from harness import HANG_SECONDS, IS_X86_64, JvmTest, Service, agent, messages, needs_jdk
+from harness import HANG_SECONDS, JvmTest, Service, agent, messages, needs_jdk
 from test_kinds import C2, INNER, run_kinds
 from test_loaders import LeakTest, line_of
 
@@ -96,7 +96,6 @@ class Pprof(LeakTest):
         self.assertEqual(len(set(re.findall(r"Server\$Deployment#\d+", tags))), 9)
         self.assertRegex(tags, r"thread: Total .*\n.*: prices\n")
 
-    @unittest.skipUnless(IS_X86_64, "needs x86-64")
     def test_ann_labels_a_sample_with_its_leafs_kind_and_changes_no_name(self):
         run_kinds(self, "file=out.pb.gz,ann", "compute", *C2)
         self.assertRegex(self.pprof("-top", "-tagfocus=kind=inlined", "out.pb.gz"), rf"cum%\n.* {INNER}\n")

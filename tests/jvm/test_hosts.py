@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from unittest import mock
 
-from harness import BUILD, HANG_SECONDS, HOSTS, IS_X86_64, JAR, JDK, JVM_OPTIONS, JvmTest, Service, agent
+from harness import BUILD, HANG_SECONDS, HOSTS, JAR, JDK, JVM_OPTIONS, JvmTest, Service, agent
 from harness import facts, needs_jdk, summary
 
 
@@ -28,7 +28,6 @@ class NoHarm(JvmTest):
         self.assertAlmostEqual(weights / facts(outcome)["compute"], 1, delta=0.15)
         self.assertAlmostEqual(share_in_profile(outcome.stderr), 1, delta=0.05)
 
-    @unittest.skipUnless(IS_X86_64, "needs x86-64")
     def test_nor_does_one_that_takes_longer_than_the_interval_freeze_its_thread(self):
         with mock.patch.dict(os.environ, LD_PRELOAD=str(BUILD / "tests/jvm/libwall-clock.so")):
             stderr = self.host("interval=100us,jstackdepth=32768", "deepStack").stderr

@@ -6,10 +6,9 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from harness import BUILD, IS_X86_64, JAR, JDK, JvmTest, needs_unloading
+from harness import BUILD, JAR, JDK, JvmTest, needs_unloading
 
 
-@unittest.skipUnless(IS_X86_64, "needs x86-64")
 class HotSpotTest(JvmTest):
     checks = "HotSpotChecks"
 

@@ -3,9 +3,8 @@
 import json
 import re
 import shutil
-import unittest
 
-from harness import AGENT, BUILD, IS_X86_64, JvmTest, Service, agent, needs_unloading, summary
+from harness import AGENT, BUILD, JvmTest, Service, agent, needs_unloading, summary
 
 LEAF_PROFILER = agent("no-callback", BUILD / "agent-example/libleaf-profiler.so")
 
@@ -14,7 +13,6 @@ def retained(stdout):
     return [int(count) for count in re.findall(r"its detach, (\d+) unloaded", stdout)]
 
 
-@unittest.skipUnless(IS_X86_64, "needs x86-64")
 @needs_unloading
 class TwoAgents(JvmTest):
     def assert_leaves_are_named(self, stdout):

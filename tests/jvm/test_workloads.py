@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from harness import AGENT, IS_X86_64, JAR, UNLOADS_CLASSES, JvmTest, agent, messages, summary
+from harness import AGENT, JAR, UNLOADS_CLASSES, JvmTest, agent, messages, summary
 from harness import needs_jdk, needs_unloading
 from judge import judge, read_answers
 
@@ -54,11 +54,7 @@ class WithEachCollector(WorkloadTest):
     def test_redefinition_keeps_names_and_lines(self):
         result = self.workload("redefine", 300, agent(f"{CPU},lines"))
         self.assert_all_right(result.verdicts)
-        # Elsewhere the agent falls back to JVMTI, where a changed class has no lines.
-        self.assertEqual(result.verdicts.lost_lines == 0, IS_X86_64)
-        said_why = any(re.match(rf"using .*{JVMTI}.*: the CPU is not x86-64", line)
-                       for line in messages(result.outcome.stderr))
-        self.assertNotEqual(said_why, IS_X86_64)
+        self.assertEqual(result.verdicts.lost_lines, 0)
 
     @needs_jdk(11)
     def test_allocations(self):

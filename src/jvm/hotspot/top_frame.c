@@ -53,35 +53,13 @@ static bool unwind_from_caller(struct walk *walk, struct frame caller)
     return midp_unwind(walk, caller, true);
 }
 
+/* As the machine has it, so perhaps unknown. */
 static uintptr_t anchors_sp(const struct search *search)
 {
     const struct layout *layout = search->walk->layout;
-    const uintptr_t sp = load_word(
-        &search->ahead.machine, search->walk->thread + layout->thread.anchor + layout->anchor.sp);
-    return is_known(sp) ? sp : 0;
+    return load_word(&search->ahead.machine,
+                     search->walk->thread + layout->thread.anchor + layout->anchor.sp);
 }
-
-/* ---- Leaving for other code ---- */
-
-/* The interpreter and the adapters may have made room below the caller's sp. */
-static enum progress at_jump_to_method(struct search *search, bool has_callers_sp)
-{
-    const struct machine *machine = &search->ahead.machine;
-    struct frame caller = midp_caller_without_frame(machine);
-    const uintptr_t callers_sp = machine->now.of[search->walk->layout->callers_sp_register];
-    if (has_callers_sp && range_has(search->walk->stack, callers_sp))
-        caller.sp = callers_sp;
-    return walked_if(unwind_from_caller(search->walk, caller));
-}
-
-static enum progress at_jump_to_handler(struct search *search)
-{
-    struct frame frame = frame_now(&search->ahead.machine);
-    frame.pc = code_address(search->ahead.machine.now.of[THROWING_PC]);
-    return is_known(frame.pc) ? walked_if(unwind_from_caller(search->walk, frame)) : DEAD_END;
-}
-
-/* ---- In the interpreter ---- */
 
 static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t fp)
 {
@@ -111,6 +89,33 @@ static IN_SAMPLING bool walk_from_interpreted(struct search *search, uintptr_t f
     forget_frames_from(walk, 0);
     return false;
 }
+
+/* ---- Leaving for other code ---- */
+
+/* The interpreter and the adapters may have made room below the caller's sp. */
+static enum progress at_jump_to_method(struct search *search, bool has_callers_sp)
+{
+    const struct machine *machine = &search->ahead.machine;
+    struct frame caller = midp_caller_without_frame(machine);
+    const uintptr_t callers_sp = machine->now.of[search->walk->layout->callers_sp_register];
+    if (has_callers_sp && range_has(search->walk->stack, callers_sp))
+        caller.sp = callers_sp;
+    return walked_if(unwind_from_caller(search->walk, caller));
+}
+
+static enum progress at_jump_to_handler(struct search *search)
+{
+    struct frame frame = frame_now(&search->ahead.machine);
+    frame.pc = code_address(search->ahead.machine.now.of[THROWING_PC]);
+    if (!is_known(frame.pc))
+        return DEAD_END;
+    /* That frame may be only in the machine, and the stack have an older one in its place. */
+    if (range_has(search->walk->layout->interpreter, frame.pc))
+        return walked_if(walk_from_interpreted(search, frame.fp));
+    return walked_if(unwind_from_caller(search->walk, frame));
+}
+
+/* ---- In the interpreter ---- */
 
 static enum progress in_interpreter(struct search *search)
 {
@@ -162,7 +167,7 @@ static enum progress in_stub(struct search *search, struct blob blob)
     const intptr_t size = blob.kind == BLOB_STUB ? (intptr_t)frame_size(walk->layout, blob) : 0;
     switch (search->move) {
     case MOVE_CALL:
-        if (size <= 0 || !anchors_sp(search))
+        if (size <= 0 || !anchors_sp(search) || !is_known(anchors_sp(search)))
             return GOING_ON;
         return walked_if(
             midp_unwind(walk, caller_beyond(machine, anchors_sp(search) + (uintptr_t)size), false));

@@ -68,7 +68,9 @@ static void decode_sum(uint32_t word, bool may_be_sp, bool is_followed, struct i
     decoded->first = may_be_sp ? register_or_sp(word, RN) : register_or_zero(word, RN);
     if (may_be_sp && !decoded->sets_flags)
         decoded->target = register_or_sp(word, RD);
-    set_result(decoded, word, has_bit(word, 30) ? SUBTRACT : ADD, is_followed);
+    if (!is_followed)
+        decoded->second = NO_REGISTER;
+    set_result(decoded, word, has_bit(word, 30) ? SUBTRACT : ADD, true);
 }
 
 static void decode_logic(uint32_t word, bool is_followed, struct instruction *decoded)
@@ -135,7 +137,6 @@ static void decode_with_registers(uint32_t word, struct instruction *decoded)
         if (!only_signs && !only_compares)
             note_written(decoded, decoded->target);
     } else if (has_bit(word, 24) && has_bit(word, 21)) {
-        /* HotSpot extends only counts that are small and not negative, from 32 bits. */
         decoded->shift = (uint8_t)field(word, 10, 3);
         decode_sum(word, true, field(word, 13, 2) == 3, decoded);
     } else {

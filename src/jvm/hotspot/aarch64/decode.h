@@ -7,7 +7,8 @@
 #define INSTRUCTION_BYTES 4
 #define ADRP_PAGE 4096 /* whatever the kernel's pages are */
 
-/* Below, the operand is `immediate` plus `second` shifted left. Only 64-bit forms are told apart.
+/* Below, the operand is `immediate` plus `second` shifted left. If it is anything else, `second` is
+ * NO_REGISTER. Only 64-bit forms are told apart.
  */
 enum operation {
     OTHER,   /* changes only the registers in `written` */

@@ -26,7 +26,7 @@ IN_SAMPLING void midp_machine_start(struct machine *machine, const void *ucontex
 
 static uintptr_t value_of(const struct machine *machine, uint8_t number)
 {
-    return number < REGISTER_COUNT ? machine->now.of[number] : 0;
+    return number < REGISTER_COUNT ? machine->now.of[number] : number == ZERO ? 0 : UNKNOWN;
 }
 
 static void set(struct machine *machine, uint8_t number, uintptr_t value)

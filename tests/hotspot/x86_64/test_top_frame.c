@@ -1,74 +1,22 @@
-/* Running ahead through a library's code that the census may never meet. The JVM is made up. */
-#include "assemble.h"
-#include "jvm/hotspot/top_frame.h"
-#include "jvm/hotspot/unwind.h"
+#include "made_up_jvm.h"
 #include "support.h"
 
-#include <dlfcn.h>
 #include <sys/syscall.h>
 
-#define STACK_WORDS 256
-#define SP_AT 64
-#define THREAD_AT 4096
 #define LOST 0
-#define TEXT_OF(number) #number
-#define TEXT(number) TEXT_OF(number)
-
-/* Each word of the stack is a return address, to a stub that jumps to a method. */
-static _Alignas(FRAME_ALIGNMENT) uintptr_t stack[STACK_WORDS];
-static struct code stub;
-static ucontext_t context;
-static uintptr_t callers_sp;
-
-bool midp_unwind(struct walk *walk, struct frame frame, bool called_java)
-{
-    (void)walk, (void)called_java;
-    callers_sp = frame.sp;
-    return true;
-}
-
-bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
-{
-    (void)walk, (void)anchor;
-    return false;
-}
-
-bool midp_unwind_thawing(struct walk *walk, uintptr_t sp)
-{
-    (void)walk, (void)sp;
-    return false;
-}
-
-WRAP(struct blob, midp_find_blob, const struct layout *layout, uintptr_t pc)
-{
-    (void)layout;
-    return pc == stub.start ? (struct blob){pc, BLOB_DISPATCHER} : (struct blob){0, BLOB_NONE};
-}
 
 static greg_t *prepare(void)
 {
-    stub = ASSEMBLE("jmp *8(%%rbx)");
-    for (size_t i = 0; i < STACK_WORDS; i++)
-        stack[i] = stub.start;
-    context = (ucontext_t){0};
-    context.uc_mcontext.gregs[REG_RSP] = (greg_t)&stack[SP_AT];
+    make_up_jvm(ASSEMBLE("jmp *8(%%rbx)").start);
     return context.uc_mcontext.gregs;
 }
 
 /* How many words the code takes off the stack, with its return address; or LOST. */
 static intptr_t words_popped(struct code code)
 {
-    struct jvm jvm = {.libraries = 0};
-    assert_int_equal(dlinfo(dlopen(NULL, RTLD_LAZY), RTLD_DI_LINKMAP, &jvm.libraries), 0);
-    struct walk walk = {.jvm = &jvm,
-                        .layout = &jvm.layout,
-                        .thread = THREAD_AT,
-                        .stack = {(uintptr_t)stack, sizeof stack}};
-    context.uc_mcontext.gregs[REG_RIP] = (greg_t)code.start;
-    __asm__ volatile("" : : : "memory"); /* the compiler does not know what a peek reads */
     /* The stub's jump is a call, whose return address is the next word. */
-    return midp_walk_from_registers(&walk, &context) ? (uintptr_t *)callers_sp - &stack[SP_AT] - 1
-                                                     : LOST;
+    const uintptr_t *sp = sp_after(code);
+    return sp ? sp - &stack[SP_AT] - 1 : LOST;
 }
 
 #define assert_pops(text, words) assert_int_equal(words_popped(ASSEMBLE(text)), words)
@@ -127,16 +75,8 @@ TEST(the_function_after_a_call_that_never_returns_is_not_taken_for_its_rest)
     assert_pops("jc 1f; call 9f; nop; pop %%rbp; ret; 1: add $24, %%rsp; ret", 4);
 }
 
-/* A function with an entry in .eh_frame, in which the thread is at the label 7. */
 #define assert_pops_by_table(text, words)                                                          \
-    do {                                                                                           \
-        uintptr_t pc;                                                                              \
-        __asm__(".pushsection .text.instructions, \"ax\"\n.cfi_startproc\n" text                   \
-                "\n.cfi_endproc\n"                                                                 \
-                ".popsection\nlea 7b(%%rip), %0"                                                   \
-                : "=r"(pc));                                                                       \
-        assert_int_equal(words_popped((struct code){pc, 0}), words);                               \
-    } while (0)
+    assert_int_equal(words_popped(ASSEMBLE_FUNCTION(text)), words)
 
 TEST(a_function_that_no_path_leaves_is_left_by_its_table)
 {
