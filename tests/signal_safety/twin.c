@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Signal-safe. */
 MID_API int twin_is_clean(int number);
@@ -19,6 +20,11 @@ MID_API int twin_uses_static_tls(void);
 MID_API void twin_sets_errno(void);
 /* Signal-safe. */
 MID_API void twin_calls_a_pointer(void (*function)(void));
+/* Signal-safe. */
+MID_API void twin_frees_in_a_loop(void **pointers, size_t count);
+/* Signal-safe. */
+MID_API size_t twin_calls_a_pointer_or_an_import(size_t (*function)(const char *),
+                                                 const char *text);
 
 int twin_is_clean(int number)
 {
@@ -35,6 +41,7 @@ void *twin_allocates_in_a_helper(size_t size)
     return size > 1000 ? allocate(size) : NULL;
 }
 
+/* With fewer cases, gcc makes no jump table on aarch64. */
 int twin_locks_in_a_switch(int choice, int number, pthread_mutex_t *mutex)
 {
     switch (choice) {
@@ -50,6 +57,18 @@ int twin_locks_in_a_switch(int choice, int number, pthread_mutex_t *mutex)
         return number % 11;
     case 5:
         return -number;
+    case 6:
+        return number / 13;
+    case 7:
+        return number << 4;
+    case 8:
+        return number | 9;
+    case 9:
+        return number * number;
+    case 10:
+        return number - 17;
+    case 11:
+        return ~number;
     default:
         return 0;
     }
@@ -75,4 +94,17 @@ void twin_sets_errno(void)
 void twin_calls_a_pointer(void (*function)(void))
 {
     function();
+}
+
+/* The compiler may find free() in the GOT once, before the loop. */
+void twin_frees_in_a_loop(void **pointers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        free(pointers[i]);
+}
+
+/* One instruction makes both calls, and the harmless one must not hide the other. */
+size_t twin_calls_a_pointer_or_an_import(size_t (*function)(const char *), const char *text)
+{
+    return (function ? function : strlen)(text) + 1;
 }
