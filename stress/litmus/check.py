@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks the library's memory orders with herd7, under its C11 and AArch64 models.
+"""Checks the library's and the agent's memory orders with herd7's C11 and AArch64 models.
 
 A test in a *.litmus file has a name, a line for each thread, and an outcome that must not occur:
 
@@ -70,7 +70,8 @@ def faults_of(test: Test) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--source", type=Path, default=HERE.parents[1] / "src")
+    parser.add_argument("--source", type=Path, nargs="+", help="the directories to read the orders from",
+                        default=[HERE.parents[1] / "src", HERE.parents[1] / "agent-example"])
     parser.add_argument("--sites-only", action="store_true",
                         help="without herd7: only that each order is found, and each pair has a test")
     options = parser.parse_args()

@@ -1,19 +1,21 @@
-"""Finding a memory order in the library's source."""
+"""Finding a memory order in the source."""
 
 import re
 import sys
 from pathlib import Path
 
 FUNCTION = re.compile(r"^((?:/\*.*\*/\n)?)\w[^;{}]*?(\w+)\([^;{}()]*\)\n(\{\n.*\n(?:.*\n)*?\}\n)", re.MULTILINE)
-ORDER = re.compile(r"memory_order_(\w+)|ck_pr_fence_(\w+)\(")
-CK_FENCES = {"memory": "seq_cst", "load": "acquire"}
+ORDER = re.compile(r"memory_order_(\w+)|(ck_pr_fence_\w+)\(|"
+                   r"\batomic_(?:load|store|exchange|fetch_[a-z]+|compare_exchange_[a-z]+)\(")
+# An atomic call that spells no order matches neither group.
+IMPLIED = {"ck_pr_fence_memory": "seq_cst", "ck_pr_fence_load": "acquire", "": "seq_cst"}
 LITERAL = ("acquire", "release", "seq_cst")
 
 
 class Sites:
-    def __init__(self, source: Path) -> None:
-        self.functions = {f"{path.relative_to(source)}:{name}": comment + body
-                          for path in sorted(source.rglob("*.[ch]"))
+    def __init__(self, roots: list[Path]) -> None:
+        self.functions = {f"{path.relative_to(root.parent)}:{name}": comment + body
+                          for root in roots for path in sorted(root.rglob("*.[ch]"))
                           for comment, name, body in FUNCTION.findall(path.read_text())}
         self.used: set[str] = set()
 
@@ -25,7 +27,7 @@ class Sites:
         if len(found) != 1:
             sys.exit(f"@{site} must name one function, not {len(found)}")
         self.used.add(found[0])
-        orders = [order or CK_FENCES[fence] for order, fence in ORDER.findall(self.functions[found[0]])]
+        orders = [order or IMPLIED[fence] for order, fence in ORDER.findall(self.functions[found[0]])]
         if int(number or 1) > len(orders):
             sys.exit(f"@{site}: the function has {len(orders)} orders")
         return str(orders[int(number or 1) - 1])
