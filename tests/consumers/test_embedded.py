@@ -1,6 +1,7 @@
 """The embedding build needs only the C library, and its agent works when copied alone.
 
 Usage: test_embedded.py BUILD_DIR NEWEST_GLIBC, the second being `musl`, `any` or a version
+TEST_JDK is the home of the JDK to run it on.
 """
 
 import gzip
@@ -15,6 +16,7 @@ from pathlib import Path
 
 BUILD, LIBC = Path(sys.argv[1]).resolve(), sys.argv[2]
 AGENT = BUILD / "agent-example/libmethodid-agent.so"
+JAVA = Path(os.environ["TEST_JDK"], "bin/java") if "TEST_JDK" in os.environ else shutil.which("java")
 ARCHIVES = sorted(BUILD.glob("src/**/libmethodid*.a"))
 
 
@@ -59,10 +61,10 @@ class Embedded(unittest.TestCase):
     def test_it_profiles_from_a_folder_of_its_own(self):
         with tempfile.TemporaryDirectory() as alone:
             copy = shutil.copy(AGENT, alone)
-            run("timeout", "-s", "KILL", "120", shutil.which("javac"), "-d", alone,
-                f"-J-agentpath:{copy}=file=out.pb.gz,interval=1ms",
-                Path(__file__).with_name("Throwing.java").resolve(), cwd=alone, env={})
-            self.assertIn(b"com/sun/tools/javac/", gzip.decompress(Path(alone, "out.pb.gz").read_bytes()))
+            output = run("timeout", "-s", "KILL", "300", JAVA, f"-agentpath:{copy}=file=out.pb.gz,interval=1ms,walker=hotspot",
+                         "-m", "jdk.compiler/com.sun.tools.javac.Main", "-d", alone,
+                         Path(__file__).with_name("Throwing.java").resolve(), cwd=alone, env={})
+            self.assertIn(b"com/sun/tools/javac/", gzip.decompress(Path(alone, "out.pb.gz").read_bytes()), output)
 
 
 unittest.main(argv=sys.argv[:1])

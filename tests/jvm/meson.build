@@ -88,6 +88,7 @@ fixtures = [
     link_args: ['-Wl,-z,now', '-Wl,--wrap=mid_hotspot_sample'],
   ),
   shared_library('wall-clock', 'wall_clock.c', dependencies: dependency('dl')),
+  shared_library('each-signal', 'each_signal.c', dependencies: [methodid_hotspot_dep, threads_dep]),
   shared_library('slow-collector', 'slow_collector.c', dependencies: jni_dep),
   shared_library(
     'spoiler',
@@ -118,6 +119,7 @@ if is_variable('census_agent')
   fixtures += census_agent
 endif
 
+alias_target('jvm-fixtures', fixtures)
 foreach name : suites
   test(
     name,

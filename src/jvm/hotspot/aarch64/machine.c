@@ -75,6 +75,25 @@ static uintptr_t result_of(const struct machine *machine, const struct instructi
                                             : first | operand;
 }
 
+/*
+ * On its way to an exception's handler, JDK 8 sets sp from fp if a flag in the thread says that the
+ * handler's frame has called a method handle. The machine cannot know the flag. But if it is set,
+ * the two are equal anyway, and otherwise fp may be anything.
+ */
+static bool may_restore_sp(uintptr_t pc)
+{
+    static const uint32_t forms[][2] = {
+        {0x34000048, 0x910003BF}, /* cbz w8, past the next; mov sp, x29 */
+        {0x910003E8, 0x9A8813A8}, /* mov x8, sp; csel x8, x29, x8, ne */
+    };
+    const uint32_t word = (uint32_t)peek32(pc);
+    for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
+        if (word == forms[i][1] && (uint32_t)peek32(pc - INSTRUCTION_BYTES) == forms[i][0])
+            return true;
+    }
+    return false;
+}
+
 static IN_SAMPLING enum move compute(struct machine *machine, const struct instruction *decoded,
                                      uintptr_t *operand)
 {
@@ -239,6 +258,8 @@ IN_SAMPLING enum move midp_machine_step(struct machine *machine, uintptr_t *oper
     const enum equality equality = now->equality;
     now->pc += INSTRUCTION_BYTES;
     now->equality = NOT_COMPARED;
+    if (may_restore_sp(now->pc - INSTRUCTION_BYTES))
+        return MOVE_ON;
     switch (decoded.operation) {
     case ADD:
     case SUBTRACT:
