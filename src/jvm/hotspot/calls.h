@@ -11,6 +11,9 @@ struct frame midp_caller_without_frame(const struct machine *machine);
 /* Whether a compiled method still has its frame, when `move` has left its code or is stuck. */
 bool midp_has_kept_frame(const struct machine *machine, enum move move);
 
+/* Whether a stub that has dropped its frame, and jumps, leaves a return address as a call would. */
+bool midp_passes_return_address(const struct machine *machine, struct range stub);
+
 /* The target of a conditional branch that ends at `pc` and could lead to a slow path, or 0. */
 uintptr_t midp_target_of_branch_before(uintptr_t pc);
 

@@ -108,9 +108,9 @@ static inline uintptr_t frame_size(const struct layout *layout, struct blob blob
     return (uintptr_t)(peek32(blob.address + layout->blob.frame_words) * WORD);
 }
 
-static inline uintptr_t end_of(const struct layout *layout, struct blob blob)
+static inline struct range extent_of(const struct layout *layout, struct blob blob)
 {
-    return blob.address + (uint32_t)peek32(blob.address + layout->blob.size);
+    return (struct range){blob.address, (uint32_t)peek32(blob.address + layout->blob.size)};
 }
 
 /* The prologue's length has 16 bits from JDK 23 on, and is negative if the JVM has none. */

@@ -88,8 +88,7 @@ static bool find_return_barrier(struct connection *connection)
     const uintptr_t barrier = midp_find_stub_by_start(&connection->stubs, is_return_barrier);
     if (!barrier)
         return false;
-    const struct blob blob = midp_find_blob(layout, barrier);
-    known->stubs = (struct range){blob.address, end_of(layout, blob) - blob.address};
+    known->stubs = extent_of(layout, midp_find_blob(layout, barrier));
     known->entry_field = midp_entry_field_loaded_at(barrier);
     return true;
 }

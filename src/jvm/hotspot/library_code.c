@@ -20,7 +20,10 @@ static enum move check_return(const struct layout *layout, struct lookahead *ahe
     if (!is_known(now->pc) || !midp_is_sound_return(&ahead->machine) ||
         follows_call_within_java(layout, now->pc))
         return MOVE_NOWHERE;
-    now->of[RESULT] = RESULT_OF_CALL; /* the thread may take another path to another result */
+    /* The thread may take another path, to another result and other leftovers. */
+    if (code_heap_of(layout, now->pc))
+        forget_registers(now, SCRATCH_REGISTERS);
+    now->of[RESULT] = RESULT_OF_CALL;
     midp_settle(ahead);
     return MOVE_RETURN;
 }

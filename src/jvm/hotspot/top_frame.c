@@ -179,7 +179,8 @@ static enum progress in_stub(struct search *search, struct blob blob)
         return walked_if(midp_unwind(walk, frame_now(machine), false));
     case MOVE_TO_POINTER:
     case MOVE_TO_RESULT:
-        if (size > 0 && !is_aligned(machine)) /* the stub has had the JVM resolve a call */
+        /* As when the stub has had the JVM resolve a call. */
+        if (size > 0 && midp_passes_return_address(machine, extent_of(walk->layout, blob)))
             return at_jump_to_method(search, false);
         if (search->move == MOVE_TO_RESULT)
             return at_jump_to_handler(search);

@@ -21,6 +21,13 @@ bool midp_has_kept_frame(const struct machine *machine, enum move move)
     return move == MOVE_TO_TABLE || move == MOVE_TO_POINTER;
 }
 
+/* If it has not restored lr, that is still from its own last call. */
+bool midp_passes_return_address(const struct machine *machine, struct range stub)
+{
+    const uintptr_t lr = code_address(machine->now.of[LR]);
+    return is_known(lr) && !range_has(stub, lr);
+}
+
 static struct instruction instruction_before(uintptr_t pc)
 {
     struct instruction decoded;

@@ -24,6 +24,12 @@ bool midp_has_kept_frame(const struct machine *machine, enum move move)
     return is_aligned(machine);
 }
 
+bool midp_passes_return_address(const struct machine *machine, struct range stub)
+{
+    (void)stub;
+    return !is_aligned(machine);
+}
+
 uintptr_t midp_target_of_branch_before(uintptr_t pc)
 {
     struct instruction decoded;
