@@ -1,5 +1,5 @@
 /*
- * Sampling HotSpot 8 to 27, on x86-64, without jmethodIDs. No method is looked at until it is
+ * Sampling HotSpot 8 to 27 without jmethodIDs. No method is looked at until it is
  * sampled; it is then registered at first sight, with its own version's names and lines.
  *
  * Handles are Method pointers. The JVM reports an unload after the fact: never dereference a
@@ -49,7 +49,7 @@ typedef struct mid_hotspot_options {
  * safepoints often goes to the wrong inlined method. Code that is compiled already stays so, and
  * its samples have `is_leaf_inexact`.
  *
- * MID_E_UNSUPPORTED for a JVM, version or CPU that it cannot serve: use mid_jvmti_connect() then.
+ * MID_E_UNSUPPORTED for a JVM or version that it cannot serve: use mid_jvmti_connect() then.
  * So also under -Xcheck:jni without libjsig, where the JVM would report that handler on stdout.
  * It claims the registry, so MID_E_BUSY if that has a binding already. After any failure *reason,
  * which is optional, is a static text that says why. What it has reserved, and its handler of
@@ -165,8 +165,8 @@ typedef struct mid_hotspot_stack {
  * stack's depth; a method's size counts when the method is new, and rarely
  * again, as docs/hotspot.md says.
  *
- * It takes up to 6 KiB of stack, and a read that faults takes a signal frame more. So in a signal
- * handler, call it through mid_sampler_run() of sampler.h.
+ * It takes up to 6 KiB of stack, or 8 on aarch64, and a read that faults takes a signal frame more.
+ * So in a signal handler, call it through mid_sampler_run() of sampler.h.
  *
  * MID_OK whatever the outcome. MID_E_DETACHED once the binding is disconnected or the agent is
  * detached. MID_E_ARGUMENT for a section of another registry than the binding's. After a failure

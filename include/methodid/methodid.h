@@ -47,9 +47,9 @@ extern "C" {
 
 /* The version of these headers. CHANGELOG.md says what each has brought. */
 #define MID_VERSION_MAJOR 0
-#define MID_VERSION_MINOR 5
+#define MID_VERSION_MINOR 6
 #define MID_VERSION_PATCH 0
-#define MID_VERSION "0.5.0"
+#define MID_VERSION "0.6.0"
 
 /* Signal-safe. The MID_VERSION of the library that is linked, as a static text. */
 MID_API const char *mid_version(void);

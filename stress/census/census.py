@@ -133,7 +133,7 @@ def run_setup(jdk: Jdk, setup: Setup, options: argparse.Namespace, directory: Pa
     outcome = jdk.run([*java, *setup.options, agent, *program], directory, HANG_SECONDS)
     if outcome.status != 0:
         output = re.sub(r"^workload .*\n", "", outcome.stdout, flags=re.MULTILINE) + outcome.stderr
-        sys.exit(f"{setup.name}: the JVM ended with {outcome.status}\n{output}")
+        raise ChildProcessError(f"{setup.name}: the JVM ended with {outcome.status}\n{output}")
     return [f"{setup.name}/{name}" for name in re.findall(r"^workload \d+ (.*)$", outcome.stdout, re.MULTILINE)]
 
 
@@ -194,6 +194,7 @@ def parse_options() -> argparse.Namespace:
 def main() -> int:
     options = parse_options()
     jdk, findings = Jdk(options.jdk), Findings()
+    failed: list[str] = []
     with tempfile.TemporaryDirectory() as name:
         directory = options.keep or Path(name)
         directory.mkdir(parents=True, exist_ok=True)
@@ -204,12 +205,17 @@ def main() -> int:
             if not setup.is_in(jdk):
                 print(f"JDK {jdk.version} has no setup {setup.name}")
                 continue
-            names = run_setup(jdk, setup, options, directory, newer)
+            try:
+                names = run_setup(jdk, setup, options, directory, newer)
+            except ChildProcessError as error:
+                print(error, file=sys.stderr)
+                failed.append(setup.name)
+                continue
             judge(read_record(directory / "record"), names, findings)
     if not findings.tallies:
-        sys.exit("no workload matches")
+        sys.exit("no JVM has run to its end" if failed else "no workload matches")
     report(findings, options.disassemble, options.agent)
-    failed = [
+    failed += [
         name
         for name, tally in sorted(findings.tallies.items())
         if tally.wrong or share(tally.lost_ticks, tally.ticks) > options.allow_lost

@@ -13,10 +13,12 @@ class Setup:
     options: Sequence[str]
     workloads: str = ".*"
     preparations: Sequence[Sequence[str]] = ()  # the options of the runs that must come first
+    first_jdk: int = 8  # for one with preparations
 
     def is_in(self, jdk: Jdk) -> bool:
-        options = self.preparations[0][:1] if self.preparations else self.options
-        command = [jdk.tool("java"), "-XX:+UnlockExperimentalVMOptions", *options, "-version"]
+        if self.preparations:  # without which the JVM would not start
+            return jdk.version >= self.first_jdk
+        command = [jdk.tool("java"), "-XX:+UnlockExperimentalVMOptions", *self.options, "-version"]
         return subprocess.run(command, capture_output=True, check=False).returncode == 0
 
 
@@ -62,6 +64,8 @@ SETUPS = [
     Setup("c1-shenandoah", ["-XX:+UseShenandoahGC", "-XX:TieredStopAtLevel=1"], "barriers.*"),
     # From the launch, since JFR changes some of the JDK's classes, and the rules know only their last bytecodes.
     Setup("flight-recorder", ["-XX:StartFlightRecording"], r"virtual\.(recorded|yield)"),
+    # In two steps, since a JVM under qemu cannot start another.
     Setup("aot-cache", ["-XX:AOTMode=on", "-XX:AOTCache=aot"], "calls.*",
-          [["-XX:AOTMode=auto", "-XX:AOTCacheOutput=aot"]]),
+          [["-XX:AOTMode=record", "-XX:AOTConfiguration=recorded"],
+           ["-XX:AOTMode=create", "-XX:AOTConfiguration=recorded", "-XX:AOTCache=aot"]], first_jdk=25),
 ]

@@ -25,6 +25,8 @@
 #include "jvm/hotspot/method.h"
 #include "jvm/hotspot/unwind.h"
 
+#define FRAME_WITH_WRAPPER_BYTES 320 /* more than that of JavaCalls::call_helper() */
+
 enum progress {
     GOING_ON,
     DEAD_END, /* of this path */
@@ -268,11 +270,27 @@ IN_SAMPLING bool midp_walk_from_registers(struct walk *walk, const void *ucontex
     }
 }
 
+/* One that has saved no anchor is a thread's first call of Java, and has no frames to lead to. */
+static bool is_wrapper_with_anchor(const struct walk *walk, uintptr_t address, uintptr_t sp)
+{
+    const struct layout *layout = walk->layout;
+    if (address <= sp || !is_call_wrapper(walk, address))
+        return false;
+    const uintptr_t saved_sp = peek(address + layout->call_wrapper.anchor + layout->anchor.sp);
+    return saved_sp > address && range_has(walk->stack, saved_sp);
+}
+
 bool midp_has_call_wrapper_at_hand(const struct walk *walk, const void *ucontext)
 {
     const uintptr_t *registers = interrupted_registers((void *)ucontext);
+    const uintptr_t sp = interrupted_sp(ucontext);
     for (int i = 0; i < REGISTER_COUNT; i++) {
-        if (registers[i] > interrupted_sp(ucontext) && is_call_wrapper(walk, registers[i]))
+        if (is_wrapper_with_anchor(walk, registers[i], sp))
+            return true;
+    }
+    /* Where the wrapper's destructor is inlined, no register need point to it. */
+    for (uintptr_t at = sp; at < sp + FRAME_WITH_WRAPPER_BYTES; at += WORD) {
+        if (is_wrapper_with_anchor(walk, at, sp))
             return true;
     }
     return false;

@@ -7,7 +7,7 @@
 /* Walks from there to the bottom. False if that fails. */
 bool midp_walk_from_registers(struct walk *walk, const void *ucontext);
 
-/* Whether some register seems to point to a JavaCallWrapper, as when the JVM is calling Java. */
+/* Whether the running function seems to have a JavaCallWrapper, as when the JVM calls Java. */
 bool midp_has_call_wrapper_at_hand(const struct walk *walk, const void *ucontext);
 
 #endif

@@ -39,7 +39,12 @@ enum slot {
     SLOT_CALL_WRAPPER = -8, /* of an entry frame */
 };
 
-#define SCRATCH_REGISTERS (0x7FFFFU | 1U << LR) /* x0 to x18 */
+/*
+ * x0 to x18 and lr, but for x12 and x13. A method's entry has the Method and the caller's sp in
+ * those two, and calls Shenandoah's barrier, which keeps them. After any other call no code reads
+ * them.
+ */
+#define SCRATCH_REGISTERS (0x7CFFFU | 1U << LR)
 #define FRAME_ALIGNMENT 16
 #define RED_ZONE 0 /* bytes below sp that a signal leaves alone */
 
