@@ -1,6 +1,6 @@
 """The scorer's workloads, for as long as the figures in the docs need. Each test prints its figures.
 
-TEST_SIGNALS is the number of signals for the generated program, and TEST_SCALE the scorer's --scale.
+TEST_SIGNALS is the number of signals for the generated program, and TEST_SCORER_OPTIONS is for score.py.
 """
 
 import json
@@ -13,7 +13,7 @@ from harness import BUILD, JAR, JDK, JVM_OPTIONS, SOURCE, JvmTest, agent, messag
 from workload import WORKLOADS, run_workload
 
 SIGNALS = int(os.environ.get("TEST_SIGNALS", "1000000"))
-SCALE = os.environ.get("TEST_SCALE", "1")
+SCORER_OPTIONS = os.environ.get("TEST_SCORER_OPTIONS", "").split()
 HANG_SECONDS = 1800
 EACH_SIGNAL = BUILD / "tests/jvm/libeach-signal.so"
 PAUSE_MICROSECONDS = 40
@@ -24,13 +24,13 @@ class Scored(JvmTest):
         command = [sys.executable, "-B", SOURCE / "stress/jvm/score.py", agent(f"file=out-%n.collapsed,loop=1s,{options}")]
         command += ["--json", f"--timeout={HANG_SECONDS}", f"--keep={self.directory}", *arguments]
         done = subprocess.run(command + ([f"--jdk={JDK.home}"] if JDK.home else []), capture_output=True, text=True)
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
+        self.assertEqual(done.returncode, 0, done.stderr)
         return json.loads(done.stdout)
 
 
 class Names(Scored):
     def test_no_workload_loses_or_misnames_a_frame_under_the_default_walker(self):
-        scores = self.score("interval=1ms,lines", f"--scale={SCALE}")
+        scores = self.score("interval=1ms,lines", "--skip=memory", *SCORER_OPTIONS)
         self.assertEqual([score["workload"] for score in scores if score["lost_lines"]], [])
         said = [line for path in self.directory.glob("*/stderr.txt") for line in messages(path.read_text())]
         self.assertEqual([line for line in said if "walker=jvmti" in line], [])

@@ -32,7 +32,9 @@ static void follow_slow_path(const struct layout *layout, const struct lookahead
         return;
     const uintptr_t start = midp_target_of_branch_before(target);
     if (start > target && start <= top->frame.pc)
-        top->site = site_from(layout, top->blob, target);
+        top->site = is_in_prologue(layout, top->blob, target)
+                        ? (struct site){.pc = 0}
+                        : site_from(layout, top->blob, target);
 }
 
 /*
@@ -88,7 +90,7 @@ static IN_SAMPLING bool add_methods(struct walk *walk, const struct top *top, bo
     walk->is_leaf_inexact = has_frame && !is_entering && site.pc != top->frame.pc &&
                             midp_has_only_safepoints(layout, blob.address);
     if (is_entering || !site.scope) {
-        add_frame(walk, method_of(layout, blob), 0, compiler_of(layout, blob.address));
+        add_entered(walk, blob);
         return true;
     }
     if (!has_frame || walk->is_leaf_inexact)
@@ -97,7 +99,7 @@ static IN_SAMPLING bool add_methods(struct walk *walk, const struct top *top, bo
 }
 
 IN_SAMPLING bool midp_walk_from_compiled(struct walk *walk, struct lookahead *ahead,
-                                         struct blob blob, bool has_returned)
+                                         struct blob blob, enum move arrival)
 {
     const struct machine *machine = &ahead->machine;
     const struct frame frame = frame_now(machine);
@@ -105,9 +107,10 @@ IN_SAMPLING bool midp_walk_from_compiled(struct walk *walk, struct lookahead *ah
     /* A site covers what ends at it. A timer's signal comes after the instruction that was slow. */
     struct top top = {blob, frame, site_from(walk->layout, blob, frame.pc)};
     struct frame caller;
-    if (has_returned)
+    if (arrival == MOVE_RETURN || arrival == MOVE_JUMP)
         midp_settle(ahead);
-    if (has_returned && top.site.pc == frame.pc)
+    /* A jump may lead to C1's entry for OSR, which has a site but no frame yet. */
+    if (arrival == MOVE_RETURN && top.site.pc == frame.pc)
         caller = caller_beyond(machine, frame.sp + size);
     else if (!find_caller(walk->layout, ahead, &top, &caller))
         return false;

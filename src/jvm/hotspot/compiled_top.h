@@ -5,8 +5,8 @@
 #include "jvm/hotspot/frames.h"
 #include "jvm/hotspot/lookahead.h"
 
-/* Walks from the machine's pc in `blob`. `has_returned` if it has come there from other code. */
+/* Walks from the machine's pc in `blob`. `arrival` is the move that has led there. */
 bool midp_walk_from_compiled(struct walk *walk, struct lookahead *ahead, struct blob blob,
-                             bool has_returned);
+                             enum move arrival);
 
 #endif

@@ -80,6 +80,12 @@ static inline void add_frame(struct walk *walk, uintptr_t method, int32_t locati
     walk->count++;
 }
 
+/* For a compiled method that has yet to run any of its bytecodes. */
+static inline void add_entered(struct walk *walk, struct blob blob)
+{
+    add_frame(walk, method_of(walk->layout, blob), 0, compiler_of(walk->layout, blob.address));
+}
+
 static inline void forget_frames_from(struct walk *walk, size_t count)
 {
     for (size_t i = count; i < walk->count && i < MOST_RECALLED_FRAMES; i++)

@@ -13,7 +13,7 @@ struct guarded_read {
 
 /* The relocation does nothing, but keeps a linker that drops unused sections from dropping this. */
 #define GUARDED(instruction)                                                                       \
-    ".reloc ., BFD_RELOC_NONE, 3f\n"                                                               \
+    ".reloc ., " IDLE_RELOCATION ", 3f\n"                                                          \
     "1: " instruction "\n2:\n"                                                                     \
     ".pushsection midp_guarded_reads, \"a\"\n"                                                     \
     ".balign 4\n3: .long 1b - ., 2b - 1b\n"                                                        \

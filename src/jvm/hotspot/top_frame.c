@@ -175,8 +175,10 @@ static enum progress in_stub(struct search *search, struct blob blob)
             midp_unwind(walk, caller_beyond(machine, anchors_sp(search) + (uintptr_t)size), false));
     case MOVE_RETURN:
         midp_settle(&search->ahead);
-        /* A stub with oop maps returns to a whole frame, but may have moved that frame's pc. */
-        if (size <= 0 || !peek(blob.address + walk->layout->blob.oop_maps))
+        /* A stub with oop maps returns to a whole frame, but may have moved that frame's pc. If it
+         * has had a virtual thread's frames frozen, it returns to the stub that drops them. */
+        if (size <= 0 || !peek(blob.address + walk->layout->blob.oop_maps) ||
+            range_has(walk->jvm->continuations.stubs, machine->now.pc))
             return GOING_ON;
         return walked_if(midp_unwind(walk, frame_now(machine), false));
     case MOVE_TO_POINTER:
@@ -243,8 +245,7 @@ static IN_SAMPLING enum progress go_on(struct search *search)
         return in_stub(search, blob);
     if (search->move == MOVE_JUMP && (!is_aligned(machine) || is_in_prologue(layout, blob, pc + 1)))
         return at_jump_to_method(search, false);
-    const bool has_returned = search->move == MOVE_RETURN || search->move == MOVE_JUMP;
-    return walked_if(midp_walk_from_compiled(walk, &search->ahead, blob, has_returned));
+    return walked_if(midp_walk_from_compiled(walk, &search->ahead, blob, search->move));
 }
 
 IN_SAMPLING bool midp_walk_from_registers(struct walk *walk, const void *ucontext)

@@ -150,6 +150,13 @@ IN_SAMPLING bool midp_unwind(struct walk *walk, struct frame frame, bool called_
     return true;
 }
 
+/* On aarch64 the barrier at a compiled method's entry sets an anchor, where there is no site. */
+static bool is_at_entry_barrier(const struct layout *layout, struct blob blob, uintptr_t pc)
+{
+    return blob.kind == BLOB_COMPILED && !is_past_code(layout, blob, pc) &&
+           midp_find_site(layout, blob.address, pc).pc != pc;
+}
+
 IN_SAMPLING bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
 {
     struct frame frame;
@@ -159,7 +166,15 @@ IN_SAMPLING bool midp_unwind_anchor(struct walk *walk, uintptr_t anchor)
     if (frame.sp == innermost_entry(walk))
         return midp_add_continuation_entry(walk, frame.sp, &frame) &&
                midp_unwind(walk, frame, true);
-    return midp_unwind(walk, frame, false);
+    const struct layout *layout = walk->layout;
+    const struct blob blob = range_has(layout->interpreter, frame.pc)
+                                 ? (struct blob){0, BLOB_NONE}
+                                 : midp_find_blob(layout, frame.pc);
+    if (!is_at_entry_barrier(layout, blob, frame.pc))
+        return midp_unwind(walk, frame, false);
+    add_entered(walk, blob);
+    return step_by_size(walk, &frame, frame_size(layout, blob), STEP_TO_CALLER) != STEP_FAILED &&
+           midp_unwind(walk, frame, true);
 }
 
 /* While it fills the new frames, JDK 17 and later clear the anchor's sp, but leave its fp. */

@@ -21,8 +21,9 @@ static bool find_thread(struct walk *walk)
 }
 
 /*
- * Until the JVM is called, an anchor may lack its fp, and its frame the return address. One without
- * a pc has left that to the call.
+ * For a thread in Java. While its generated code runs, the anchor may still lack its fp, and the
+ * frame its return address. An anchor without a pc needs the return address that a call puts below
+ * its sp.
  */
 static bool anchor_is_usable(const struct layout *layout, uintptr_t anchor, const void *ucontext)
 {

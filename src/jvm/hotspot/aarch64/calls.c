@@ -12,8 +12,9 @@ struct frame midp_caller_without_frame(const struct machine *machine)
 }
 
 /*
- * A method jumps to a stub or to an exception's handler only before it has made its frame, or after
- * it has dropped it. Any other jump whose target is unknown stays within the method.
+ * A jump whose target is unknown stays within the method. One to a stub or to an exception's
+ * handler comes before the frame is made, or after it is dropped. Two are not so: machine.c takes
+ * C1's jump that releases a monitor for a call, and compiled_top.c knows that of Object.wait().
  */
 bool midp_has_kept_frame(const struct machine *machine, enum move move)
 {
@@ -21,7 +22,7 @@ bool midp_has_kept_frame(const struct machine *machine, enum move move)
     return move == MOVE_TO_TABLE || move == MOVE_TO_POINTER;
 }
 
-/* If it has not restored lr, that is still from its own last call. */
+/* A stub that has not restored lr has the return address of its own last call there. */
 bool midp_passes_return_address(const struct machine *machine, struct range stub)
 {
     const uintptr_t lr = code_address(machine->now.of[LR]);
@@ -35,14 +36,11 @@ static struct instruction instruction_before(uintptr_t pc)
     return decoded;
 }
 
-/* A jump counts too: a branch that cannot reach far enough is made of its opposite and a jump. */
+/* A jump counts too: HotSpot often has the opposite branch skip a jump to the slow path. */
 uintptr_t midp_target_of_branch_before(uintptr_t pc)
 {
     const struct instruction last = instruction_before(pc);
-    if (last.operation != JUMP)
-        return last.operation == BRANCH ? last.immediate : 0;
-    const struct instruction opposite = instruction_before(pc - INSTRUCTION_BYTES);
-    return opposite.operation == BRANCH && opposite.immediate == pc ? last.immediate : 0;
+    return last.operation == BRANCH || last.operation == JUMP ? last.immediate : 0;
 }
 
 uintptr_t midp_target_of_call_before(uintptr_t pc)
@@ -61,7 +59,7 @@ bool midp_is_sound_return(const struct machine *machine)
     return next.operation == ADD && next.first == ZERO && next.immediate == SYS_rt_sigreturn;
 }
 
-/* None is needed. A call makes lr unknown, so the next function cannot return in its place. */
+/* Padding need not be known here: a call makes lr unknown, so the next function cannot return. */
 bool midp_is_padding(uintptr_t pc)
 {
     (void)pc;

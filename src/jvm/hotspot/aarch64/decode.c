@@ -208,7 +208,7 @@ static void decode_vectors(uint32_t word, struct instruction *decoded)
         [0] = 4, [2] = 4, [4] = 3, [6] = 3, [7] = 1, [8] = 2, [10] = 2};
     if (!has_bit(word, 23))
         return;
-    decoded->operation = STORE;
+    decoded->operation = has_bit(word, 22) ? LOAD : STORE;
     decoded->second = register_or_zero(word, RM);
     if (decoded->second == ZERO && has_bit(word, 24)) /* of single lanes */
         note_written(decoded, decoded->first);

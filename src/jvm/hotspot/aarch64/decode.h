@@ -21,9 +21,9 @@ enum operation {
     INSERT, /* puts the 16 bits of `immediate` at `shift` into target */
 
     /*
-     * Moves target, and `other_target` unless that is NO_REGISTER, from or to the address at first
-     * plus `immediate`. For any other size or kind of register, both are NO_REGISTER. Then first
-     * grows by `step` plus `second`.
+     * Moves the words in target and `other_target` from or to the address at first plus
+     * `immediate`. Then adds `step` and `second` to first. A target that is absent, narrow or a
+     * vector is NO_REGISTER.
      */
     LOAD,
     STORE,

@@ -4,6 +4,8 @@
 
 #include "jvm/hotspot/guard.h"
 
+#define IDLE_RELOCATION "R_AARCH64_NONE"
+
 DEFINE_PEEK(peek8, uint8_t, "ldrb %w0, [%1]")
 DEFINE_PEEK(peek16, uint16_t, "ldrh %w0, [%1]")
 DEFINE_PEEK(peek32, int32_t, "ldr %w0, [%1]")

@@ -192,9 +192,10 @@ static enum move jump(struct machine *machine, const struct instruction *decoded
 {
     const uintptr_t target = destination_of(machine, decoded);
     if (!machine->enters_calls && has_just_set_lr(machine)) {
-        *operand = target;
+        *operand = machine->now.pc;
         machine->now.pc = machine->now.of[LR];
-        return skip_call(&machine->now);
+        skip_call(&machine->now);
+        return MOVE_JUMP;
     }
     if (decoded->first == ZERO) {
         *operand = machine->now.pc;

@@ -4,6 +4,8 @@
 
 #include "jvm/hotspot/guard.h"
 
+#define IDLE_RELOCATION "R_X86_64_NONE"
+
 DEFINE_PEEK(peek8, uint8_t, "movzbl (%1), %k0")
 DEFINE_PEEK(peek16, uint16_t, "movzwl (%1), %k0")
 DEFINE_PEEK(peek32, int32_t, "movl (%1), %k0")
