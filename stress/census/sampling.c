@@ -4,6 +4,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -73,13 +74,21 @@ static int64_t cpu_time_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-/* As in a CPU profile, a thread that has been waiting is not sampled. */
+static long count_waits(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw;
+}
+
+/* As in a CPU profile, a thread is sampled only if it has been running since the last tick. */
 static void on_tick(int signal, siginfo_t *info, void *ucontext)
 {
     (void)signal, (void)info;
-    static int64_t last_ns;
-    if (llabs(cpu_time_ns() - last_ns) > TICK_NS / 2)
+    static int64_t last_ns, last_waits;
+    if (llabs(cpu_time_ns() - last_ns) > TICK_NS / 2 && count_waits() == last_waits)
         sample(ucontext, false);
+    last_waits = count_waits();
     last_ns = cpu_time_ns();
 }
 

@@ -46,6 +46,23 @@ static enum move choose_way(struct lookahead *ahead, uintptr_t target, bool is_d
     return jumps ? MOVE_JUMP : MOVE_ON;
 }
 
+/*
+ * A copy under ZGC passes dozens of barriers, and each saves the registers again. This keeps only
+ * the newest store to each address. The other paths would need the rest, and are given up.
+ */
+static void drop_overwritten_stores(struct lookahead *ahead)
+{
+    struct machine *machine = &ahead->machine;
+    uint32_t kept = ahead->settled.store_count;
+    for (uint32_t i = kept; i < machine->now.store_count; i++) {
+        if (find_store(machine, machine->stores[i].address) == &machine->stores[i])
+            machine->stores[kept++] = machine->stores[i];
+    }
+    if (kept < machine->now.store_count)
+        ahead->untaken_count = 0;
+    machine->now.store_count = kept;
+}
+
 IN_SAMPLING enum move midp_advance(struct lookahead *ahead, uintptr_t stop)
 {
     enum move move;
@@ -59,6 +76,8 @@ IN_SAMPLING enum move midp_advance(struct lookahead *ahead, uintptr_t stop)
         if (is_branch)
             move = choose_way(ahead, operand, move == MOVE_DUE_BRANCH);
     } while (move == MOVE_ON && ahead->machine.now.pc < stop);
+    if (move == MOVE_CALL && ahead->machine.now.store_count > MOST_STORES / 2)
+        drop_overwritten_stores(ahead);
     return move;
 }
 

@@ -67,6 +67,12 @@ TEST(nothing_below_the_stack_pointer_has_outlived_the_signal)
     assert_pops("ldur x30, [sp, -8]; ret", LOST);
 }
 
+TEST(what_is_stored_through_another_pointer_is_not_read_from_an_older_word)
+{
+    prepare()[20] = (uintptr_t)&stack[SP_AT + 8];
+    assert_pops("str xzr, [x20, -8]!; ldr x30, [x20], 8; ret", LOST);
+}
+
 TEST(a_signed_return_address_leads_to_its_code)
 {
     prepare();
@@ -96,6 +102,15 @@ TEST(a_comparison_of_known_words_picks_the_way)
     registers[19] = 1;
     assert_pops("cbz x19, 1f; add sp, sp, 16; 1: ret", 2);
     assert_pops("b.ne 1f; add sp, sp, 16; 1: ret", 0);
+}
+
+TEST(any_number_of_barriers_may_save_the_registers)
+{
+    prepare();
+    assert_pops(
+        ".rept 40\nstp x29, x30, [sp, -16]!; mov x29, sp\n.rept 9\nstp x0, x1, [sp, -16]!\n.endr\n"
+        "bl 9f; mov sp, x29; ldp x29, x30, [sp], 16\n.endr\nret",
+        0);
 }
 
 TEST(an_unrolled_loop_is_entered_at_its_end_whatever_the_count)
@@ -167,9 +182,11 @@ RUN_TESTS(cmocka_unit_test(the_stack_pointer_is_followed_to_the_return),
           cmocka_unit_test(room_of_an_unknown_size_keeps_what_is_pushed_into_it),
           cmocka_unit_test(a_register_that_is_overwritten_is_not_trusted),
           cmocka_unit_test(nothing_below_the_stack_pointer_has_outlived_the_signal),
+          cmocka_unit_test(what_is_stored_through_another_pointer_is_not_read_from_an_older_word),
           cmocka_unit_test(a_signed_return_address_leads_to_its_code),
           cmocka_unit_test(loops_are_left_and_dead_ends_given_up),
           cmocka_unit_test(a_comparison_of_known_words_picks_the_way),
+          cmocka_unit_test(any_number_of_barriers_may_save_the_registers),
           cmocka_unit_test(an_unrolled_loop_is_entered_at_its_end_whatever_the_count),
           cmocka_unit_test(a_jump_after_setting_lr_is_a_call),
           cmocka_unit_test(a_trampoline_and_a_librarys_table_have_their_targets),

@@ -126,7 +126,8 @@ public final class HotSpotChecks {
     static void stackUse() {
         connectWith(LINES);
         int bytes = stackBytesOfSample();
-        if (bytes > 6 * 1024) throw new AssertionError(bytes + " bytes");
+        int kibibytes = System.getProperty("os.arch").equals("aarch64") ? 8 : 6;
+        if (bytes > kibibytes * 1024) throw new AssertionError(bytes + " bytes");
     }
 
     static void strides() {

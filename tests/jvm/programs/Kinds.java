@@ -20,6 +20,7 @@ public final class Kinds {
     }
 
     private static void repeat(Runnable work) {
+        work.run(); // which can take all the time under an emulator
         long end = THREADS.getCurrentThreadCpuTime() + 150_000_000;
         while (THREADS.getCurrentThreadCpuTime() < end) work.run();
     }

@@ -123,6 +123,12 @@ static bool is_in_thread(const struct machine *machine, const struct instruction
     return decoded->first == THREAD && machine->now.of[THREAD] == machine->thread;
 }
 
+/* On a path that the thread will not take, another pointer to the stack could be any slot's. */
+static bool is_in_frame(const struct instruction *decoded)
+{
+    return decoded->first == SP || decoded->first == FP;
+}
+
 /* A trampoline has its target beside its code. A library has a table, which adrp finds. */
 static bool may_load_target(const struct machine *machine, const struct instruction *decoded)
 {
@@ -137,22 +143,20 @@ static uintptr_t load(const struct machine *machine, const struct instruction *d
 {
     if (is_in_thread(machine, decoded))
         return machine->now.has_called ? UNKNOWN : load_word(machine, address);
-    return is_known(address) && may_load_target(machine, decoded)
-               ? peek(address)
-               : load_from_stack(machine, address);
+    if (is_in_frame(decoded))
+        return load_from_stack(machine, address);
+    return is_known(address) && may_load_target(machine, decoded) ? peek(address) : UNKNOWN;
 }
 
 static void move_word(struct machine *machine, const struct instruction *decoded, uint8_t number,
                       uintptr_t address)
 {
-    /* On a path that the thread will not take, another pointer to the stack could be any slot's. */
-    const bool is_in_frame = decoded->first == SP || decoded->first == FP;
     if (number == NO_REGISTER)
         return;
     if (decoded->operation == LOAD)
         set(machine, number, load(machine, decoded, address));
-    else if ((is_in_frame || is_in_thread(machine, decoded)) && is_known(address))
-        store_word(machine, address, value_of(machine, number), !is_in_frame);
+    else if ((is_in_frame(decoded) || is_in_thread(machine, decoded)) && is_known(address))
+        store_word(machine, address, value_of(machine, number), !is_in_frame(decoded));
 }
 
 static IN_SAMPLING void access_memory(struct machine *machine, const struct instruction *decoded)
