@@ -59,7 +59,10 @@ static void JNICALL on_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 
 static bool write_stack(void *file, const mid_sampled_stack *stack)
 {
-    fputs(stack->kind == MID_HOTSPOT_WHOLE ? "[main tid=1]" : "[not_whole]", file);
+    fputs(stack->kind == MID_HOTSPOT_WHOLE           ? "[main tid=1]"
+          : stack->kind == MID_HOTSPOT_NO_JAVA_FRAME ? "[no_Java_frame]"
+                                                     : "[not_whole]",
+          file);
     for (size_t i = stack->depth; i-- > 0;) {
         const mid_sampled_frame *frame = stack->frames[i];
         fprintf(file, ";%s.%s", frame->method->class_name, frame->method->name);

@@ -48,7 +48,7 @@ class Generated(JvmTest):
     def test_no_signal_gives_a_wrong_stack_and_few_give_none(self):
         options = [*JVM_OPTIONS, "-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
         options.append(agent(PAUSE_MICROSECONDS, EACH_SIGNAL))
-        right = lost = seed = 0
+        right = lost = in_launcher = seed = 0
         while right < SIGNALS:
             seed += 1
             sized = replace(WORKLOADS["generated"], seed=seed, count=min(SIGNALS // 100, 20_000))
@@ -57,6 +57,7 @@ class Generated(JvmTest):
             self.assertEqual(result.verdicts.examples, [])
             self.assertGreater(result.verdicts.right, 0)
             right += result.verdicts.right
-            lost += result.verdicts.lost + result.shares.no_stack_by_leaf.total()
-        print(f"# {right} signals right and {lost} lost, in {seed} programs")
+            lost += result.verdicts.lost + result.shares.no_stack_by_leaf["[not_whole]"]
+            in_launcher += result.shares.no_stack_by_leaf["[no_Java_frame]"]
+        print(f"# {right} signals right, {lost} lost and {in_launcher} outside Java, in {seed} programs")
         self.assertLess(lost, (right + lost) / 100)
