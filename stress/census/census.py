@@ -23,6 +23,7 @@ from rules import fault_of_stack, fault_of_step
 from setups import SETUPS, Setup, common_options, language_options
 
 HANG_SECONDS = 1800
+FEWEST_LOST = 5  # in a short run, fewer ticks say nothing of a share
 # By ELF's e_machine.
 DISASSEMBLERS = {62: ["objdump", "-m", "i386:x86-64", "-M", "intel"], 183: ["aarch64-linux-gnu-objdump", "-m", "aarch64"]}
 # The JVM reports its tables of constants as stubs too.
@@ -218,7 +219,7 @@ def main() -> int:
     failed += [
         name
         for name, tally in sorted(findings.tallies.items())
-        if tally.wrong or share(tally.lost_ticks, tally.ticks) > options.allow_lost
+        if tally.wrong or tally.lost_ticks >= FEWEST_LOST and share(tally.lost_ticks, tally.ticks) > options.allow_lost
     ]
     print(f"\nFailed: {', '.join(failed)}" if failed else "\nPassed")
     return 1 if failed else 0
