@@ -55,7 +55,7 @@ static bool unwind_from_caller(struct walk *walk, struct frame caller)
     return midp_unwind(walk, caller, true);
 }
 
-/* As the machine has it, so perhaps unknown. */
+/* The anchor's sp as the machine has it, which may be UNKNOWN. */
 static uintptr_t anchors_sp(const struct search *search)
 {
     const struct layout *layout = search->walk->layout;
@@ -271,7 +271,7 @@ IN_SAMPLING bool midp_walk_from_registers(struct walk *walk, const void *ucontex
     }
 }
 
-/* One that has saved no anchor is a thread's first call of Java, and has no frames to lead to. */
+/* A wrapper that has saved no anchor is of a thread's first call of Java, and leads to no frame. */
 static bool is_wrapper_with_anchor(const struct walk *walk, uintptr_t address, uintptr_t sp)
 {
     const struct layout *layout = walk->layout;

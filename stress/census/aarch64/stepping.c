@@ -129,16 +129,17 @@ static bool access_exclusively(mcontext_t *cpu, uint32_t word)
     if ((word & 0xBFA00000) != 0x88000000) /* of one register, with 32 or 64 bits */
         return false;
     void *address = (void *)(bits(word, 5, 5) == ZERO ? cpu->sp : cpu->regs[bits(word, 5, 5)]);
-    _Atomic uint64_t *wide = bits(word, 30, 1) ? address : NULL;
+    const bool is_wide = bits(word, 30, 1);
+    _Atomic uint64_t *wide = address;
     _Atomic uint32_t *narrow = address;
     const uint64_t value = get(cpu, bits(word, 0, 5));
     if (bits(word, 22, 1)) {
-        put(cpu, bits(word, 0, 5), thread.loaded_exclusively = wide ? *wide : *narrow);
+        put(cpu, bits(word, 0, 5), thread.loaded_exclusively = is_wide ? *wide : *narrow);
     } else {
         uint32_t expected = (uint32_t)thread.loaded_exclusively;
         const bool has_stored =
-            wide ? atomic_compare_exchange_strong(wide, &thread.loaded_exclusively, value)
-                 : atomic_compare_exchange_strong(narrow, &expected, (uint32_t)value);
+            is_wide ? atomic_compare_exchange_strong(wide, &thread.loaded_exclusively, value)
+                    : atomic_compare_exchange_strong(narrow, &expected, (uint32_t)value);
         put(cpu, bits(word, 16, 5), !has_stored);
     }
     cpu->pc += 4;

@@ -7,8 +7,9 @@
 #define INSTRUCTION_BYTES 4
 #define ADRP_PAGE 4096 /* whatever the kernel's pages are */
 
-/* Below, the operand is `immediate` plus `second` shifted left. If it is anything else, `second` is
- * NO_REGISTER. Only 64-bit forms are told apart.
+/*
+ * Only 64-bit forms are told apart. An instruction's operand is `immediate` plus `second` shifted
+ * left. Where it is anything else, `second` is NO_REGISTER.
  */
 enum operation {
     OTHER,   /* changes only the registers in `written` */

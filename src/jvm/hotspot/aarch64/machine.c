@@ -1,5 +1,4 @@
-/* The instructions that move addresses about, on aarch64. Any other only makes registers unknown.
- */
+/* The instructions that move addresses about, on aarch64. Others only make registers unknown. */
 #include "jvm/hotspot/machine.h"
 
 #include "base/hot.h"
@@ -35,7 +34,7 @@ static void set(struct machine *machine, uint8_t number, uintptr_t value)
         machine->now.of[number] = value;
 }
 
-/* 1 is the one before the present instruction, which the machine's pc has already passed. */
+/* `back` counts from the present instruction, which the machine's pc has already passed. */
 static struct instruction earlier_instruction(const struct machine *machine, uintptr_t back)
 {
     struct instruction decoded;
@@ -43,7 +42,7 @@ static struct instruction earlier_instruction(const struct machine *machine, uin
     return decoded;
 }
 
-/* As `adr` does. */
+/* Whether the instruction puts that constant into that register, as `adr` does. */
 static bool sets_to(struct instruction decoded, uint8_t number, uintptr_t value)
 {
     return decoded.operation == ADD && decoded.target == number && decoded.first == ZERO &&
