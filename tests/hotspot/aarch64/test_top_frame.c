@@ -128,12 +128,13 @@ TEST(a_jump_after_setting_lr_is_a_call)
         "adr x30, 1f; adrp x8, 9f; add x8, x8, :lo12:9f; br x8; 1: ldp x29, x30, [sp], 16; ret", 2);
 }
 
+static __attribute__((used)) volatile uintptr_t entry_of_table;
+
 TEST(a_trampoline_and_a_librarys_table_have_their_targets)
 {
     prepare();
     assert_pops("ldr x8, 1f; br x8; 1: .quad 0", LOST);
-    static uintptr_t entry __asm__("entry_of_table") __attribute__((used));
-    entry = ASSEMBLE("add sp, sp, 32; ret").start;
+    entry_of_table = ASSEMBLE("add sp, sp, 32; ret").start;
     assert_pops("adrp x16, entry_of_table; ldr x17, [x16, :lo12:entry_of_table]; br x17", 4);
     assert_pops("ldr x8, entry_of_table; br x8", 4);
 }
