@@ -23,4 +23,14 @@
 #error "the HotSpot layer does not know this CPU"
 #endif
 
+/* In words from a frame's fp. These are the same on both. */
+enum {
+    SLOT_RETURN = 1,
+    SLOT_CALLERS_FP = 0,
+    SLOT_CALLERS_SP = -1, /* this and the rest: of an interpreted frame */
+    SLOT_LAST_SP = -2,    /* 0 unless it is calling Java */
+    SLOT_METHOD = -3,
+    SLOT_BCP_OF_JDK_8 = -7,
+};
+
 #endif

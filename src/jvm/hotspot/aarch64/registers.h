@@ -26,16 +26,10 @@ enum {
     THROWING_PC = 3 /* on the way to an exception's handler */
 };
 
-/* In words from a frame's fp. */
-enum slot {
-    SLOT_RETURN = 1,
-    SLOT_CALLERS_FP = 0,
-    SLOT_CALLERS_SP = -1, /* this and all but the last: of an interpreted frame */
-    SLOT_LAST_SP = -2,    /* 0 unless it is calling Java */
-    SLOT_METHOD = -3,
-    SLOT_LOCALS = -8, /* from JDK 9 on, as is the next */
+/* In words from a frame's fp. cpu.h has the rest. */
+enum {
+    SLOT_LOCALS = -8, /* this and the next: of an interpreted frame, from JDK 9 on */
     SLOT_BCP = -9,
-    SLOT_BCP_OF_JDK_8 = -7,
     SLOT_CALL_WRAPPER = -8, /* of an entry frame */
 };
 

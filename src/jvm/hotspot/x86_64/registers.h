@@ -26,16 +26,10 @@ enum {
     THROWING_PC = RDX /* on the way to an exception's handler */
 };
 
-/* In words from a frame's fp. */
-enum slot {
-    SLOT_RETURN = 1,
-    SLOT_CALLERS_FP = 0,
-    SLOT_CALLERS_SP = -1, /* this and all but the last: of an interpreted frame */
-    SLOT_LAST_SP = -2,    /* 0 unless it is calling Java */
-    SLOT_METHOD = -3,
-    SLOT_LOCALS = -7, /* from JDK 9 on, as is the next */
+/* In words from a frame's fp. cpu.h has the rest. */
+enum {
+    SLOT_LOCALS = -7, /* this and the next: of an interpreted frame, from JDK 9 on */
     SLOT_BCP = -8,
-    SLOT_BCP_OF_JDK_8 = -7,
     SLOT_CALL_WRAPPER = -6, /* of an entry frame */
 };
 
