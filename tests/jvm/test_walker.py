@@ -10,7 +10,9 @@ from harness import BUILD, HANG_SECONDS, JAR, JDK, SOURCE, JvmTest, Service, age
 from harness import needs_jdk
 from shares import measure_shares
 
-FAST = "file=out.collapsed,walker=hotspot,interval=100us,lines,threads"
+# Under qemu, signals that come this often to every thread leave the threads no time.
+INTERVAL = os.environ.get("TEST_WALL_INTERVAL", "100us")
+FAST = f"file=out.collapsed,walker=hotspot,interval={INTERVAL},lines,threads"
 LINES = "file=out.collapsed,walker=hotspot,interval=1ms,lines"
 WALL_CLOCK, SPOILER = BUILD / "tests/jvm/libwall-clock.so", BUILD / "tests/jvm/libspoiler.so"
 # For a longer run than CI has time for.

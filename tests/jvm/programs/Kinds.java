@@ -20,7 +20,6 @@ public final class Kinds {
     }
 
     private static void repeat(Runnable work) {
-        work.run(); // which can take all the time under an emulator
         long end = THREADS.getCurrentThreadCpuTime() + 150_000_000;
         while (THREADS.getCurrentThreadCpuTime() < end) work.run();
     }
@@ -30,6 +29,7 @@ public final class Kinds {
     }
 
     static void copyOnly() {
+        System.arraycopy(FROM, 0, TO, 0, 1); // or copy() is compiled with a trap for an unlinked class
         repeat(Kinds::copy);
     }
 
