@@ -73,6 +73,13 @@ class Hazards(Pressure):
         spoilt = summary(self.survive(preloaded=[SPOILER]).stderr, "spoilt")
         self.assertNotIn(0, spoilt.values(), spoilt)
 
+    @unittest.skipUnless(list(BUILD.glob("src/jvm/hotspot/*.so")), "cannot step into a static copy")
+    def test_spoilt_samples_mislead_no_sound_one(self):
+        with preloading(WALL_CLOCK, SPOILER):
+            result = self.workload("generated", 300, agent(FAST))
+        self.assert_all_have_lines(result.verdicts)
+        self.assertGreater(summary(result.outcome.stderr, "spoilt")["walked"], 0)
+
     def test_beside_libjsig(self):
         home = Path(shutil.which(JDK.tool("java"))).resolve().parents[1]
         self.survive(preloaded=[next(home.rglob("libjsig.so"))])

@@ -35,8 +35,10 @@ public final class Endpoints {
         Thread[] connections = new Thread[CONNECTIONS];
         for (int i = 0; i < CONNECTIONS; i++) (connections[i] = factory.newThread(Endpoints::serve)).start();
         for (long end = System.nanoTime() + 1_000_000 * milliseconds; System.nanoTime() < end; ) {
+            long start = System.nanoTime();
             System.gc();
-            Thread.sleep(20);
+            // Under an emulator a collection takes so long that the server would never get warm.
+            Thread.sleep(Math.max(20, (System.nanoTime() - start) / 1_000_000));
         }
         isEnding = true;
         for (Thread connection : connections) connection.join();
