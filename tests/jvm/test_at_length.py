@@ -1,6 +1,7 @@
 """The scorer's workloads, for as long as the figures in the docs need. Each test prints its figures.
 
-TEST_SIGNALS is the number of signals for the generated program, and TEST_SCORER_OPTIONS is for score.py.
+The generated program gets TEST_SIGNALS signals, with TEST_PAUSE_MICROSECONDS after each.
+TEST_SCORER_OPTIONS is for score.py.
 """
 
 import json
@@ -16,7 +17,7 @@ SIGNALS = int(os.environ.get("TEST_SIGNALS", "1000000"))
 SCORER_OPTIONS = os.environ.get("TEST_SCORER_OPTIONS", "").split()
 HANG_SECONDS = 1800
 EACH_SIGNAL = BUILD / "tests/jvm/libeach-signal.so"
-PAUSE_MICROSECONDS = 40
+PAUSE_MICROSECONDS = os.environ.get("TEST_PAUSE_MICROSECONDS", "40")
 
 
 class Scored(JvmTest):

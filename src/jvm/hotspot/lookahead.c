@@ -21,6 +21,7 @@ IN_SAMPLING void midp_lookahead_start(struct lookahead *ahead, const void *ucont
     midp_machine_start(&ahead->machine, ucontext);
     ahead->machine.stack = (struct range){stack.start - RED_ZONE, stack.size + RED_ZONE};
     ahead->machine.thread = thread;
+    ahead->machine.ucontext = ucontext;
     ahead->machine.enters_calls = false;
     ahead->machine.lowest_dropped = UINTPTR_MAX;
     ahead->machine.highest_dropped = 0;

@@ -38,6 +38,7 @@ struct machine {
     struct registers now;
     struct range stack;
     uintptr_t thread;
+    const void *ucontext;
     bool enters_calls; /* in place of skipping them */
     struct store {
         uintptr_t address, value;

@@ -51,6 +51,20 @@ TEST(room_of_an_unknown_size_keeps_what_is_pushed_into_it)
     assert_pops("ldr x0, [x0]; mov x1, sp; sub x1, x1, x0; mov sp, x1; mov x30, x0; ret", LOST);
 }
 
+TEST(room_for_scalable_vectors_has_the_threads_length)
+{
+    prepare();
+    assert_pops(".arch armv8-a+sve\naddvl sp, sp, 1; ldr x30, [sp]; ret", LOST);
+    const struct _aarch64_ctx first = {FPSIMD_MAGIC, sizeof(struct fpsimd_context)};
+    const struct sve_context second = {.head = {SVE_MAGIC, sizeof second}, .vl = 32};
+    memcpy(context.uc_mcontext.__reserved, &first, sizeof first);
+    memcpy((char *)context.uc_mcontext.__reserved + first.size, &second, sizeof second);
+    assert_pops("addvl sp, sp, 3; addpl sp, sp, -4; ret", 10);
+    assert_pops("cntb x12, all, mul 5; decw x12, all, mul 2; sub sp, sp, x12; rdvl x0, 6; add sp, "
+                "sp, x0; ret",
+                6);
+}
+
 TEST(a_register_that_is_overwritten_is_not_trusted)
 {
     prepare();
@@ -181,6 +195,7 @@ TEST(another_signals_handler_leads_back_to_what_it_interrupted)
 
 RUN_TESTS(cmocka_unit_test(the_stack_pointer_is_followed_to_the_return),
           cmocka_unit_test(room_of_an_unknown_size_keeps_what_is_pushed_into_it),
+          cmocka_unit_test(room_for_scalable_vectors_has_the_threads_length),
           cmocka_unit_test(a_register_that_is_overwritten_is_not_trusted),
           cmocka_unit_test(nothing_below_the_stack_pointer_has_outlived_the_signal),
           cmocka_unit_test(what_is_stored_through_another_pointer_is_not_read_from_an_older_word),

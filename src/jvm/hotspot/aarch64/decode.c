@@ -302,6 +302,28 @@ static void decode_control(uintptr_t pc, uint32_t word, struct instruction *deco
 
 /* ---- Vectors ---- */
 
+/* Those by which a frame makes room for SVE's vectors. False for any other. */
+static bool decode_vector_length(uint32_t word, struct instruction *decoded)
+{
+    const uintptr_t elements = (uintptr_t)(field(word, 16, 4) + 1) * (8 >> field(word, 22, 2));
+    if ((word & 0xFFA0F800) == 0x04205000) { /* addvl, addpl */
+        decoded->target = register_or_sp(word, RD);
+        decoded->first = register_or_sp(word, RM);
+        decoded->immediate = signed_field(word, 5, 6) * (has_bit(word, 22) ? 1 : 8);
+    } else if ((word & 0xFFFFF800) == 0x04BF5000) { /* rdvl */
+        decoded->target = register_or_zero(word, RD);
+        decoded->immediate = signed_field(word, 5, 6) * 8;
+    } else if ((word & 0xFF20FBE0) == 0x0420E3E0) { /* cnt, inc and dec by all elements */
+        decoded->target = register_or_zero(word, RD);
+        decoded->first = has_bit(word, 20) ? decoded->target : ZERO;
+        decoded->immediate = has_bit(word, 10) ? -elements : elements;
+    } else {
+        return false;
+    }
+    decoded->operation = ADD_PREDICATES;
+    return true;
+}
+
 /* The few instructions of floating point, NEON and SVE whose result is in a general register. */
 static void decode_vector_arithmetic(uint32_t word, struct instruction *decoded)
 {
@@ -312,13 +334,15 @@ static void decode_vector_arithmetic(uint32_t word, struct instruction *decoded)
         {0x5F27FC00, 0x1E260000}, /* fmov, fjcvtzs */
         {0x5F260000, 0x1E000000}, /* fcvt to fixed point */
         {0xBFE0EC00, 0x0E002C00}, /* smov, umov */
-        {0xFFA0F000, 0x04A05000}, /* rdvl */
+        {0xFFA0F000, 0x04A05000}, /* rdsvl */
         {0xFF20E000, 0x0420E000}, /* cnt, inc and dec by elements */
         {0xFF2EE000, 0x0520A000}, /* last, clast */
         {0xFF38C000, 0x25208000}, /* cntp */
         {0xFF38F800, 0x25288800}, /* incp, decp */
     };
-    if ((word & 0xFFA0F000) == 0x04205000) /* addvl, addpl */
+    if (decode_vector_length(word, decoded))
+        return;
+    if ((word & 0xFFA0F000) == 0x04205000) /* addsvl, addspl */
         note_written(decoded, register_or_sp(word, RD));
     for (size_t i = 0; i < sizeof forms / sizeof *forms; i++) {
         if ((word & forms[i].mask) == forms[i].bits)

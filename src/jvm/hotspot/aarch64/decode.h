@@ -19,7 +19,8 @@ enum operation {
     SUBTRACT,
     AND,
     OR,
-    INSERT, /* puts the 16 bits of `immediate` at `shift` into target */
+    INSERT,         /* puts the 16 bits of `immediate` at `shift` into target */
+    ADD_PREDICATES, /* target = first plus `immediate` times an eighth of an SVE vector's size */
 
     /*
      * Moves the words in target and `other_target` from or to the address at first plus

@@ -108,6 +108,28 @@ static IN_SAMPLING enum move compute(struct machine *machine, const struct instr
     return MOVE_LEAVE;
 }
 
+/* The kernel puts the thread's vector length in one of the records after the registers. */
+static uintptr_t predicate_bytes(const ucontext_t *context)
+{
+    const uintptr_t start = (uintptr_t)&context->uc_mcontext.__reserved;
+    uint32_t size;
+    for (uintptr_t at = start; at - start < sizeof context->uc_mcontext.__reserved; at += size) {
+        size = (uint32_t)peek32(at + offsetof(struct _aarch64_ctx, size));
+        if (peek32(at) == SVE_MAGIC)
+            return peek16(at + offsetof(struct sve_context, vl)) / 8;
+        if (size == 0)
+            break;
+    }
+    return 0;
+}
+
+static void add_predicates(struct machine *machine, const struct instruction *decoded)
+{
+    const uintptr_t bytes = predicate_bytes(machine->ucontext);
+    set(machine, decoded->target,
+        bytes ? plus(value_of(machine, decoded->first), decoded->immediate * bytes) : UNKNOWN);
+}
+
 static void insert(struct machine *machine, const struct instruction *decoded)
 {
     const uintptr_t old = value_of(machine, decoded->target);
@@ -272,6 +294,9 @@ IN_SAMPLING enum move midp_machine_step(struct machine *machine, uintptr_t *oper
         return compute(machine, &decoded, operand);
     case INSERT:
         insert(machine, &decoded);
+        break;
+    case ADD_PREDICATES:
+        add_predicates(machine, &decoded);
         break;
     case LOAD:
     case STORE:
