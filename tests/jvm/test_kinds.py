@@ -38,7 +38,7 @@ class Kinds(JvmTest):
 
     def test_a_stub_is_a_frame_only_with_ann(self):
         run_kinds(self, "file=out.collapsed,ann,sig,lines,jstackdepth=3/1", "copyOnly", *C2)
-        stub = "jbyte_disjoint_arraycopy|forward_copy_longs|copy_byte_f"  # on aarch64 the first calls another
+        stub = "jbyte_disjoint_arraycopy|for?ward_copy_longs|copy_byte_f"  # aarch64's loop, as each JDK spells it
         self.assertRegex(";".join(self.heaviest(COPY)), rf"^\[truncated\];{COPY}\(\)V:\d+_\[j\];[^;]*({stub})[^;]*$")
         run_kinds(self, "file=out.collapsed", "copyOnly", *C2)
         self.assertEqual(self.heaviest(COPY)[-1], COPY)

@@ -21,7 +21,8 @@ public final class Kinds {
 
     private static void repeat(Runnable work) {
         long end = THREADS.getCurrentThreadCpuTime() + 150_000_000;
-        while (THREADS.getCurrentThreadCpuTime() < end) work.run();
+        // Under an emulator the first round alone can take that long.
+        for (int round = 0; round < 50 || THREADS.getCurrentThreadCpuTime() < end; round++) work.run();
     }
 
     static void compute() {
