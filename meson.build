@@ -1,7 +1,7 @@
 project(
   'methodid',
   'c',
-  version: '0.6.0',
+  version: '0.7.0',
   license: 'MIT',
   meson_version: '>=1.0.1',
   default_options: [

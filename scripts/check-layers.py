@@ -15,9 +15,11 @@ MAY_INCLUDE = {folder: CORE[: i + 1] for i, folder in enumerate(CORE)} | {
     "embed": ["embed"],
     "sampler": ["base", "sampler"],
     "samples": ["base", "samples"],
+    "binding": ["base", "binding"],
+    "native": ["base", "binding", "native"],
     "jvm/common": ["base", "jvm/common"],
-    "jvm/jvmti": ["base", "jvm/common", "jvm/jvmti"],
-    "jvm/hotspot": ["base", "jvm/common", "jvm/hotspot"],
+    "jvm/jvmti": ["base", "binding", "jvm/common", "jvm/jvmti"],
+    "jvm/hotspot": ["base", "binding", "jvm/common", "jvm/hotspot"],
     "jvm/profiler": ["base", "jvm/common", "jvm/profiler"],
 }
 CPU_FOLDERS = {"aarch64", "x86_64"}

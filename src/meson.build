@@ -69,6 +69,7 @@ core_sources = files(
   'read/resolve_copy.c',
   'read/resolve_handles.c',
   'read/sight.c',
+  'read/sight_class.c',
   'reclaim/attach.c',
   'reclaim/callbacks.c',
   'reclaim/collector.c',

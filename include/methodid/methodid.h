@@ -5,10 +5,10 @@
  *
  *   Signal-safe  Anywhere: any thread, a signal handler, any callback, the child of a fork. It
  *                takes no lock, allocates nothing, uses no TLS, never waits and keeps errno.
- *   Locking      Any thread, and the unload and metadata callbacks; not a signal handler. It takes
+ *   Locking      Any thread, and the unload callbacks and notices; not a signal handler. It takes
  *                the registry's mutex, which is never held while waiting for a reader. Long work
  *                is done in slices, and other calls get in between; docs/design.md has the rest.
- *   Waiting      Ordinary threads. From an unload, metadata or event callback it gives
+ *   Waiting      Ordinary threads. From a notice, or an unload or event callback, it gives
  *                MID_E_IN_CALLBACK.
  *
  * Any call gives MID_E_ARGUMENT for a NULL pointer that it needs. A call that fails has changed
@@ -19,7 +19,7 @@
  * thread starts there, and no callback runs, until its first locking call, which may give
  * MID_E_SYSTEM; with MID_HOST_COLLECTS, until its first mid_collect(). Other threads' sections end
  * in the child, their unloads have happened or not, and an unload callback that was running is
- * called again. A metadata notice is not. A registry cannot follow a fork that comes from one of
+ * called again. A notice is not. A registry cannot follow a fork that comes from one of
  * its callbacks or during its mid_registry_destroy(), that waits five seconds for another thread's
  * call, or that an older pthread_atfork() handler holds up for a second while a call waits. The
  * child can then only capture, resolve and unload, and other calls give MID_E_FORKED.
@@ -47,9 +47,9 @@ extern "C" {
 
 /* The version of these headers. CHANGELOG.md says what each has brought. */
 #define MID_VERSION_MAJOR 0
-#define MID_VERSION_MINOR 6
+#define MID_VERSION_MINOR 7
 #define MID_VERSION_PATCH 0
-#define MID_VERSION "0.6.0"
+#define MID_VERSION "0.7.0"
 
 /* Signal-safe. The MID_VERSION of the library that is linked, as a static text. */
 MID_API const char *mid_version(void);
@@ -134,15 +134,19 @@ enum mid_registry_flags {
 #define MID_FREED_BYTE 0xDD
 
 /*
- * Tells the runtime, once for each unloaded class, that no reader still uses the class's handles,
- * so its metadata may be freed. Runs on the collector with no lock held, perhaps before the unload
- * call has returned. An agent's stalled callback does not delay it.
+ * A notice to the runtime about an unloaded class. It runs on the collector with no lock held,
+ * perhaps before the unload call has returned. There are two, each given once and in this order:
+ *
+ *   on_metadata_free  No reader still uses the class's handles, so its metadata may be freed. An
+ *                     agent's stalled callback does not delay it.
+ *   on_names_free     All its IDs are stale, and no reader still has the cookie from a resolve. So
+ *                     holds, pins, a closed gate and retain mode delay it.
  */
 typedef void mid_metadata_callback(void *context, mid_class klass, void *cookie);
 
 /*
  * With MID_HOST_COLLECTS, says that mid_collect() has work. Runs, without the mutex, inside the
- * call that made the work, which may be an unload, a mid_capture_method() or a mid_collect() about
+ * call that made the work, which may be an unload, a first sight or a mid_collect() about
  * to run agents' callbacks. Only wake another thread: make no locking or waiting call, a mistake
  * that is not detected. It is not called again until a mid_collect() has begun. Cancellation is
  * deferred around it.
@@ -182,17 +186,17 @@ MID_API mid_status mid_registry_create(const mid_registry_options *options,
                                        mid_registry **registry);
 
 /*
- * Waiting: it waits for the callbacks that are running. Detaches every agent, gives the metadata
- * notices still due and frees everything; classes still live get no notice. No other call, not even
- * in a signal handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is open, or the
- * registry is published or claimed. A JVM binding claims it until it is disconnected.
+ * Waiting: it waits for the callbacks that are running. Detaches every agent, gives the
+ * notices still due and frees everything; classes still live get only on_names_free. No other call,
+ * not even in a signal handler, may run or start. Accepts NULL. MID_E_BUSY if a read section is
+ * open, or the registry is published or claimed. A binding claims it until it is disconnected.
  */
 MID_API mid_status mid_registry_destroy(mid_registry *registry);
 
 /*
  * Ordinary threads, not a callback. It waits for no reader and for no other thread's callback.
  * With MID_HOST_COLLECTS, does the collector's work and runs its callbacks on this thread. While
- * one caller is stalled in an agent's callback, another still gives the metadata notices.
+ * one caller is stalled in an agent's callback, another still gives the notices.
  * MID_OK when nothing is left, and new work will call on_work; MID_E_PENDING when the host should
  * call again in a millisecond or so; MID_E_UNSUPPORTED without the flag.
  */
@@ -239,13 +243,13 @@ typedef struct mid_stats {
     uint64_t max_blocks;              /* the registry's capacity */
     uint64_t slowed_calls;            /* registrations that slept for the collector's sake */
     uint64_t sighted_methods;         /* registered by mid_capture_method(); a running total */
-    uint64_t failed_sightings;        /* its calls that found no memory, or met a fork */
+    uint64_t failed_sightings; /* of methods and classes: they found no memory, or met a fork */
 } mid_stats;
 
 /*
  * Locking. Fills *stats with one consistent view. So that this includes earlier unloads, it first
  * sweeps them, in time linear in their methods. It waits for no thread: if an unload is still in
- * progress, or mid_capture_method() is still adding to its class, that unload and the later ones
+ * progress, or first sight is still adding to its class or loader, that unload and the later ones
  * are left out.
  */
 MID_API mid_status mid_registry_stats(mid_registry *registry, mid_stats *stats, size_t stats_size);
@@ -257,7 +261,7 @@ typedef mid_status mid_disconnect_callback(void *binding, uint32_t timeout_ms);
 
 typedef struct mid_publication {
     size_t size;
-    const char *name; /* copied; those that start with "methodid/" are the JVM bindings' */
+    const char *name; /* copied; those that start with "methodid/" are our bindings' */
     void *binding;    /* optional: whatever the runtime has for its agents beside the registry */
     mid_disconnect_callback *disconnect; /* optional; called by the last release */
 } mid_publication;
@@ -311,6 +315,7 @@ typedef struct mid_method_def {
     const mid_line *lines; /* in any order, which is kept */
     uint32_t line_count;
     uint32_t modifiers;
+    uint64_t word; /* anything of the runtime's; a resolve gives it back, also after the unload */
 } mid_method_def;
 
 /* All but `size` is optional. The strings are copied. */
@@ -319,7 +324,8 @@ typedef struct mid_class_def {
     mid_loader loader;
     const char *name;
     const char *source_file;
-    void *cookie; /* given back to on_metadata_free */
+    void *cookie;                         /* given back to both notices, and by a resolve */
+    mid_metadata_callback *on_names_free; /* its context is NULL; its code must stay loaded */
 } mid_class_def;
 
 /* Locking. `name` is optional and is copied. */
@@ -538,14 +544,25 @@ MID_API mid_status mid_retract_misses(const mid_section *section, size_t count);
 
 /*
  * Locking. Sets memory aside, so that mid_capture_method() can register `methods` methods in a row,
- * with `bytes` of strings and lines in all. The collector refills it. It takes about 400 bytes a
- * method and 1.5 times `bytes`. A later call can raise either number, but not lower it.
+ * and mid_class_sight() a quarter as many classes, with `bytes` of strings, lines and words in all.
+ * The collector refills it. It takes about 450 bytes a method and 1.5 times `bytes`. A later call
+ * can raise either number, but not lower it.
  *
  * MID_E_ARGUMENT for 0 methods; MID_E_LIMIT past MID_MAX_BLOCK_METHODS, MID_MAX_BLOCK_BYTES or half
  * of mid_stats.max_blocks. After MID_E_NO_MEMORY, or MID_E_LIMIT from a registry that is full, a
  * part may have been set aside, and the collector goes on trying.
  */
 MID_API mid_status mid_registry_reserve(mid_registry *registry, uint32_t methods, size_t bytes);
+
+/*
+ * Signal-safe if on_work is. mid_class_register() with no methods, from the reserve, for a runtime
+ * that learns of a class only when it is sampled. The section needs no agent. Each call makes a new
+ * class, so of threads that race for one, the losers unload theirs.
+ *
+ * MID_E_NO_MEMORY and MID_E_BUSY as mid_capture_method(). After any failure *klass is 0.
+ */
+MID_API mid_status mid_class_sight(const mid_section *section, const mid_class_def *def,
+                                   mid_class *klass);
 
 /*
  * `klass` is what the method unloads with, and has its loader. It need not be a class of the
@@ -563,6 +580,7 @@ typedef struct mid_sighting {
     const mid_line *lines;
     uint32_t line_count;
     uint32_t modifiers;
+    uint64_t word; /* as in mid_method_def */
 } mid_sighting;
 
 /*
@@ -612,6 +630,10 @@ typedef struct mid_method_info {
     const char *loader_name;
     const mid_line *lines; /* in the order in which they were registered */
     size_t line_count;
+    /* The class's. What it points to is usable as long as the strings, if on_names_free frees it;
+     * and as long as the handle, if on_metadata_free does. */
+    void *cookie;
+    uint64_t word; /* the method's */
 } mid_method_info;
 
 /*

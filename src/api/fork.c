@@ -1,5 +1,5 @@
 /*
- * Before a fork, we wait for the calls of mid_capture_method() that are registering, and freeze the
+ * Before a fork, we wait for the first sights that are registering, and freeze the
  * registry's mutex (base/lock.h). So what those two change is whole in the child. We cannot wait
  * for a callback, which may need a lock of the forking thread's, nor hold up a reader or an unload.
  * What those left half done is put right in the child.
@@ -39,7 +39,7 @@ static void for_each_follower(void (*visit)(mid_registry *registry))
 
 static bool pause_sightings(struct nursery *nursery)
 {
-    /* Pairs with sight_unless_paused(): either that sees the pause, or this sees it under way. */
+    /* Pairs with nursery_enter(): either that sees the pause, or this sees it under way. */
     atomic_store_explicit(&nursery->is_paused, true, memory_order_seq_cst);
     const uint64_t deadline = clock_now_ns() + FORK_PATIENCE_NS;
     for (uint64_t nap = 1000;

@@ -19,12 +19,14 @@
  *    it stale already.
  *
  * 5. A block is freed only a grace period after it was unpublished. It keeps its class, and that
- *    its loader, so a reader that saw it published may follow those pointers.
+ *    its loader, so a reader that saw it published may follow those pointers, and the class's
+ *    cookie: on_names_free comes after the last block is freed (runtime/class.c).
  *
  * 6. A method that first sight has published is adopted before its class is swept, and before its
- *    block is cleared. Class and block each count such methods (read/sight.c).
+ *    block is cleared. Class and block each count such methods (read/sight.c). A sighted class is
+ *    likewise adopted before it or its loader is swept (read/sight_class.c).
  *
- * 7. Its symbols move out of the arena only while the gate is open. An arena is freed a grace
+ * 7. Their symbols move out of the arena only while the gate is open. An arena is freed a grace
  *    period after its last symbols have left (runtime/arena.h).
  *
  * Readers, first sight and unloads never take the mutex. Nobody holds it while waiting for a

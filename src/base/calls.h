@@ -56,7 +56,8 @@
     each(mid_unpin) \
     each(mid_unpin_frames) \
     each(mid_read_check) \
-    each(mid_retract_misses)
+    each(mid_retract_misses) \
+    each(mid_class_sight)
 /* clang-format on */
 
 struct core_calls {

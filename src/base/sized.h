@@ -34,6 +34,8 @@
 #define FIRST_END_mid_jvm_options own_registry
 #define FIRST_END_mid_jvm_event outcome
 #define FIRST_END_mid_jvm_stats jvmti
+#define FIRST_END_mid_native_location offset
+#define FIRST_END_mid_native_stats frames_without_room
 
 #define FIRST_SIZE(type)                                                                           \
     (offsetof(type, FIRST_END_##type) + sizeof(__typeof__((type){0}.FIRST_END_##type)))

@@ -117,12 +117,12 @@ static void try_names(struct search *search, const struct class_view *klass)
 {
     if (!klass)
         return;
-    try_region(search, RANK_IN_USE, "names of a class", MID_TAG_SYMBOLS, klass->base.names,
-               unloadable_names_size(&klass->base));
+    try_region(search, RANK_IN_USE, "names of a class", MID_TAG_SYMBOLS,
+               unloadable_names(&klass->base), unloadable_names_size(&klass->base));
     const struct unloadable *loader = class_loader(klass);
     if (loader)
-        try_region(search, RANK_IN_USE, "name of a loader", MID_TAG_SYMBOLS, loader->names,
-                   unloadable_names_size(loader));
+        try_region(search, RANK_IN_USE, "name of a loader", MID_TAG_SYMBOLS,
+                   unloadable_names(loader), unloadable_names_size(loader));
 }
 
 /* In a read section. Each method of a shared block has a piece of its own. */

@@ -9,10 +9,12 @@
 
 /*
  * Symbols: one of these for each method, then the names and signatures, with their NULs. Methods
- * may share a signature. A block has the narrow form if all that it holds fits there.
+ * may share a signature. A block has the narrow form if all that it holds fits there, and no
+ * method has a word.
  */
 struct wide_symbol {
     uint32_t name_at, signature_at, modifiers;
+    uint64_t word;
 };
 
 struct narrow_symbol {
@@ -29,7 +31,7 @@ static inline struct wide_symbol symbol_at(const void *symbols, bool is_wide, si
     if (caa_unlikely(is_wide))
         return ((const struct wide_symbol *)symbols)[offset];
     const struct narrow_symbol *narrow = (const struct narrow_symbol *)symbols + offset;
-    return (struct wide_symbol){narrow->name_at, narrow->signature_at, narrow->modifiers};
+    return (struct wide_symbol){narrow->name_at, narrow->signature_at, narrow->modifiers, 0};
 }
 
 /* Lines: where each method's entries start, and the last one's end; then the entries. */

@@ -27,7 +27,8 @@ bool midp_is_same_method(const struct view *view, mid_id id, const mid_sighting 
     mid_method_info info;
     midp_resolve(view, id, &info);
     return info.klass == method->klass && info.modifiers == method->modifiers &&
-           strcmp(info.name, method->name) == 0 && strcmp(info.signature, method->signature) == 0 &&
+           info.word == method->word && strcmp(info.name, method->name) == 0 &&
+           strcmp(info.signature, method->signature) == 0 &&
            is_same_or_inherited(method->class_name, info.class_name,
                                 unloadable_name(&klass->base)) &&
            is_same_or_inherited(method->source_file, info.source_file, class_source_file(klass)) &&

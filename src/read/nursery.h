@@ -1,5 +1,5 @@
 /*
- * What first sight works with, in place of the mutex and malloc. sight.c takes from it, and the
+ * What first sight works with, in place of the mutex and malloc. sighting.h takes from it, and the
  * mutex's side refills it (runtime/reserve.c) and finishes each registration (runtime/adopt.c).
  *
  * A sighted method gets the next slot of a shared block. All methods of such a block belong to one
@@ -19,15 +19,21 @@ struct doorbell;
 /* A sighting weighs 1 on the doorbell's slack, and 1 more for each so many bytes of symbols. */
 #define BYTES_PER_NUDGE 256
 
+#define METHODS_PER_SPARE_CLASS 4
+
 /* block_view.fill: the slots taken so far, and two reasons why the next cannot be. */
 #define FILL_COUNT 0x3FU
 #define FILL_BUSY 0x40U   /* the last one is still being written */
 #define FILL_CLOSED 0x80U /* the block is cleared */
 
-/* The lines are followed by the four strings, in the order of their lengths and with their NULs. */
+/*
+ * The lines are followed by the four strings, in the order of their lengths and with their NULs.
+ * The runtime's word, unless it is 0, comes last and is not aligned.
+ */
 struct sighted_symbols {
     uint32_t modifiers;
-    uint32_t line_count : 31;
+    uint32_t line_count : 30;
+    uint32_t has_word : 1;
     uint32_t is_in_arena : 1;
     uint16_t name_length, signature_length, class_name_length, source_file_length;
     mid_line lines[];
@@ -35,11 +41,11 @@ struct sighted_symbols {
 
 typedef struct sighted_symbols *_Atomic symbols_slot;
 
-/* A method that has its ID, and waits to be adopted. Its symbols follow it in the arena. */
+/* A method or class that waits to be adopted. Its symbols or names follow it in the arena. */
 struct newborn {
     struct newborn *next;
     struct arena *arena;
-    mid_id id;
+    uint64_t value; /* its ID or mid_class */
 };
 
 /* Handed out from the start, and never reused. */
@@ -55,6 +61,7 @@ struct nursery {
     _Alignas(CACHE_LINE) struct arena *_Atomic arena;
     /* A stack of unpublished blocks, by first ID. No ID is pushed twice, so a pop has no ABA. */
     _Atomic mid_id spare_block;
+    _Atomic mid_class spare_class;    /* a like stack, of classes that are not yet issued */
     struct newborn *_Atomic newborns; /* newest first */
     _Atomic uint64_t failures;
     _Atomic uint32_t under_way; /* a fork pauses first sight, and waits for these */
@@ -75,7 +82,12 @@ static inline size_t sighted_size(const struct sighted_symbols *symbols)
 {
     return sizeof *symbols + symbols->line_count * sizeof(mid_line) + symbols->name_length +
            symbols->signature_length + symbols->class_name_length + symbols->source_file_length +
-           4 * sizeof("");
+           4 * sizeof("") + symbols->has_word * sizeof(uint64_t);
+}
+
+static inline char *sighted_word_place(const struct sighted_symbols *symbols)
+{
+    return (char *)symbols + sighted_size(symbols) - sizeof(uint64_t);
 }
 
 static inline symbols_slot *block_symbols_slot(const struct block_view *block, uint32_t offset)

@@ -15,16 +15,28 @@ struct unloadable {
     uint16_t name_length, source_file_length;
     _Atomic uint64_t live_value; /* `value` until the unload, then 0 */
     uint64_t value;
-    char *names; /* those two with their NULs, or NULL if both are empty */
+    char *_Atomic names; /* those two with their NULs, or NULL if both are empty */
     struct cds_wfcq_node unload_link;
+};
+
+struct loader_view {
+    struct unloadable base;
+    _Atomic uint32_t unadopted; /* its classes that are being sighted, or are newborn */
 };
 
 struct class_view {
     struct unloadable base;
     struct unloadable *_Atomic loader; /* atomic, because a stale unload may read it */
-    _Atomic uint64_t line_drops;
+    union {
+        _Atomic uint64_t line_drops;
+        _Atomic mid_class next_spare;
+    };
     _Atomic uint32_t open_block; /* the index of the shared block that first sight used last */
-    _Atomic uint32_t unadopted;  /* its methods that are being sighted, or are newborn */
+    _Atomic uint32_t
+        unadopted; /* it and its methods, while they are being sighted or are newborn */
+    mid_metadata_callback *on_names_free;
+    /* Inverted, so that LeakSanitizer does not take it for a pointer once the notice is given. */
+    uintptr_t inverted_cookie;
 };
 
 enum block_state {
@@ -71,21 +83,48 @@ static inline bool unloadable_is_live(const struct unloadable *unloadable)
     return atomic_load_explicit(&unloadable->live_value, memory_order_seq_cst) != 0;
 }
 
+static inline char *unloadable_names(const struct unloadable *unloadable)
+{
+    /* Pairs with move_names_out_of_arena() in runtime/class.c: the copy is whole when it is seen.
+     */
+    return atomic_load_explicit(&unloadable->names, memory_order_acquire);
+}
+
 static inline const char *unloadable_name(const struct unloadable *unloadable)
 {
-    return unloadable->names ? unloadable->names : "";
+    const char *names = unloadable_names(unloadable);
+    return names ? names : "";
+}
+
+static inline size_t names_size(size_t name_length, size_t source_file_length)
+{
+    const size_t length = name_length + source_file_length;
+    return length > 0 ? length + 2 * sizeof("") : 0;
 }
 
 static inline size_t unloadable_names_size(const struct unloadable *unloadable)
 {
-    return unloadable->names
-               ? unloadable->name_length + unloadable->source_file_length + 2 * sizeof("")
-               : 0;
+    return names_size(unloadable->name_length, unloadable->source_file_length);
 }
 
 static inline const char *class_source_file(const struct class_view *klass)
 {
-    return klass->base.names ? klass->base.names + klass->base.name_length + 1 : "";
+    const char *names = unloadable_names(&klass->base);
+    return names ? names + klass->base.name_length + 1 : "";
+}
+
+static inline void *class_cookie(const struct class_view *klass)
+{
+    return (void *)~klass->inverted_cookie;
+}
+
+static inline void class_define(struct class_view *klass, struct unloadable *loader,
+                                const mid_class_def *def)
+{
+    /* Pairs with class_loader(), in a stale unload that holds no mutex. */
+    atomic_store_explicit(&klass->loader, loader, memory_order_release);
+    klass->on_names_free = def->on_names_free;
+    klass->inverted_cookie = ~(uintptr_t)def->cookie;
 }
 
 static inline struct unloadable *class_loader(const struct class_view *klass)

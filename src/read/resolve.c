@@ -14,9 +14,11 @@ static inline void read_method_symbols(const struct block_view *block, uint32_t 
         info->name = symbols + symbol.name_at;
         info->signature = symbols + symbol.signature_at;
         info->modifiers = symbol.modifiers;
+        info->word = symbol.word;
     } else {
         info->name = info->signature = "";
         info->modifiers = 0;
+        info->word = 0;
     }
 }
 
@@ -36,6 +38,7 @@ static inline void read_class(const struct class_view *klass, mid_method_info *i
 {
     const struct unloadable *loader = class_loader(klass);
     info->klass = klass->base.value;
+    info->cookie = class_cookie(klass);
     info->class_name = unloadable_name(&klass->base);
     info->source_file = class_source_file(klass);
     info->loader = loader ? loader->value : MID_NO_LOADER;
@@ -48,6 +51,9 @@ static inline void read_sighted(const struct block_view *block, uint32_t offset,
 {
     const struct sighted_symbols *symbols = block_sighted_symbols(block, offset);
     info->modifiers = symbols->modifiers;
+    info->word = 0;
+    if (symbols->has_word)
+        memcpy(&info->word, sighted_word_place(symbols), sizeof info->word);
     info->line_count = lines_are_dropped(block) ? 0 : symbols->line_count;
     info->lines = info->line_count > 0 ? symbols->lines : NULL;
     info->name = sighted_name(symbols);

@@ -5,54 +5,20 @@
  * newborns, from which the mutex's side adopts it. A thread may stop at any point here for as long
  * as it likes. That holds up no other sighting. Should this class unload, the sweep waits there.
  */
-#include "base/doorbell.h"
 #include "base/hot.h"
-#include "read/view.h"
-
-#include <string.h>
-
-static bool measure(const char *string, uint16_t *length)
-{
-    size_t measured = strnlen(string, MID_MAX_NAME_BYTES + 1);
-    *length = (uint16_t)measured;
-    return measured <= MID_MAX_NAME_BYTES;
-}
+#include "read/sighting.h"
 
 static bool plan_symbols(const mid_sighting *method, struct sighted_symbols *plan)
 {
-    *plan = (struct sighted_symbols){
-        .modifiers = method->modifiers, .line_count = method->line_count, .is_in_arena = true};
+    *plan = (struct sighted_symbols){.modifiers = method->modifiers,
+                                     .line_count = method->line_count,
+                                     .has_word = method->word != 0,
+                                     .is_in_arena = true};
     return method->line_count <= MID_MAX_BLOCK_BYTES / sizeof(mid_line) &&
            measure(method->name, &plan->name_length) &&
            measure(method->signature, &plan->signature_length) &&
            measure(method->class_name, &plan->class_name_length) &&
            measure(method->source_file, &plan->source_file_length);
-}
-
-static struct newborn *allocate_newborn(struct nursery *nursery, size_t symbols_size)
-{
-    /* Pairs with renew_arena() in runtime/reserve.c. The section keeps it from being freed. */
-    struct arena *arena = atomic_load_explicit(&nursery->arena, memory_order_acquire);
-    if (!arena)
-        return NULL;
-    size_t size = sizeof(struct newborn) + symbols_size;
-    size += -size % _Alignof(struct newborn);
-    size_t used = atomic_load_explicit(&arena->used, memory_order_relaxed);
-    do {
-        if (size > arena->size - used)
-            return NULL;
-    } while (!atomic_compare_exchange_weak_explicit(&arena->used, &used, used + size,
-                                                    memory_order_relaxed, memory_order_relaxed));
-    struct newborn *newborn = (struct newborn *)(arena->bytes + used);
-    newborn->arena = arena;
-    return newborn;
-}
-
-static char *copy_string(char *to, const char *string, size_t length)
-{
-    memcpy(to, string, length);
-    to[length] = '\0';
-    return to + length + 1;
 }
 
 static void copy_symbols(const mid_sighting *method, const struct sighted_symbols *plan,
@@ -66,6 +32,8 @@ static void copy_symbols(const mid_sighting *method, const struct sighted_symbol
     next = copy_string(next, method->signature, plan->signature_length);
     next = copy_string(next, method->class_name, plan->class_name_length);
     copy_string(next, method->source_file, plan->source_file_length);
+    if (plan->has_word)
+        memcpy(sighted_word_place(symbols), &method->word, sizeof method->word);
 }
 
 /* The next ID of the class's open block, which is then busy; or 0. */
@@ -87,25 +55,11 @@ static mid_id take_slot_of_open_block(const struct view *view, const struct clas
     return taken ? block_first_id(block) + fill : 0;
 }
 
-static mid_id pop_spare_block(struct view *view)
-{
-    /* Pairs with push_spare() in runtime/reserve.c. */
-    mid_id top = atomic_load_explicit(&view->nursery.spare_block, memory_order_acquire);
-    while (top) {
-        /* If another thread has taken it, this is garbage, and the exchange fails. */
-        mid_id next =
-            atomic_load_explicit(&view_block(view, top)->next_spare, memory_order_relaxed);
-        if (atomic_compare_exchange_weak_explicit(&view->nursery.spare_block, &top, next,
-                                                  memory_order_acq_rel, memory_order_acquire))
-            break;
-    }
-    return top;
-}
-
 /* The first ID of a new open block, which is then busy; or 0. */
 static mid_id take_slot_of_spare_block(struct view *view, struct class_view *klass)
 {
-    mid_id first_id = pop_spare_block(view);
+    mid_id first_id = pop_spare(&view->nursery.spare_block, &view->blocks,
+                                offsetof(struct block_view, next_spare));
     if (!first_id)
         return 0;
     struct block_view *block = view_block(view, first_id);
@@ -119,15 +73,6 @@ static mid_id take_slot_of_spare_block(struct view *view, struct class_view *kla
     return first_id;
 }
 
-static void push_newborn(struct nursery *nursery, struct newborn *newborn)
-{
-    newborn->next = atomic_load_explicit(&nursery->newborns, memory_order_relaxed);
-    /* Sequentially consistent, like an unload's warning: a resting collector sees it or is rung. */
-    while (!atomic_compare_exchange_weak_explicit(&nursery->newborns, &newborn->next, newborn,
-                                                  memory_order_seq_cst, memory_order_relaxed))
-        continue;
-}
-
 static void publish(struct view *view, struct newborn *newborn, mid_handle handle, mid_id id)
 {
     struct block_view *block = view_block(view, id);
@@ -139,7 +84,7 @@ static void publish(struct view *view, struct newborn *newborn, mid_handle handl
                       live_key(id, block->klass->base.value, class_loader_value(block->klass)));
     /* Before the push, or the adoption could not take it out again. */
     midp_newborn_enter(view, handle, id);
-    newborn->id = id;
+    newborn->value = id;
     push_newborn(&view->nursery, newborn);
     /* Only now, so that a block's methods are adopted in order. It may have been closed since. */
     atomic_fetch_and_explicit(&block->fill, (unsigned char)~FILL_BUSY, memory_order_release);
@@ -177,33 +122,19 @@ static mid_status sight_in_class(struct view *view, struct class_view *klass,
     return status;
 }
 
-static mid_status sight_unless_paused(struct view *view, struct class_view *klass,
-                                      const mid_sighting *method, size_t *size, mid_id *id)
-{
-    /* Pairs with pause_sightings() in api/fork.c. */
-    atomic_fetch_add_explicit(&view->nursery.under_way, 1, memory_order_seq_cst);
-    mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_seq_cst)
-                            ? MID_E_BUSY
-                            : sight_in_class(view, klass, method, size, id);
-    atomic_fetch_sub_explicit(&view->nursery.under_way, 1, memory_order_release);
-    return status;
-}
-
 IN_SIGHTING mid_status midp_sight(struct view *view, struct class_view *klass,
                                   const mid_sighting *method, mid_id *id)
 {
     size_t size = 0;
     /* A reused handle is adopted at once: mid_capture() may give the earlier ID until then. */
     const bool handle_is_reused = midp_find_live(view, method->handle, NULL) != 0;
-    /* Checked first too, or threads that keep trying would keep a fork waiting for a count of 0. */
-    const mid_status status = atomic_load_explicit(&view->nursery.is_paused, memory_order_relaxed)
-                                  ? MID_E_BUSY
-                                  : sight_unless_paused(view, klass, method, &size, id);
-    if (status == MID_E_NO_MEMORY || status == MID_E_BUSY)
-        count_up(&view->nursery.failures, 1);
-    if (status == MID_OK)
-        midp_doorbell_nudge(view->nursery.doorbell, 1 + (int32_t)(size / BYTES_PER_NUDGE));
-    if (status == MID_E_NO_MEMORY || (status == MID_OK && handle_is_reused))
+    mid_status status = MID_E_BUSY;
+    if (nursery_enter(&view->nursery)) {
+        status = sight_in_class(view, klass, method, &size, id);
+        nursery_leave(&view->nursery);
+    }
+    nursery_report(&view->nursery, status, 1, size);
+    if (status == MID_OK && handle_is_reused)
         midp_doorbell_ring(view->nursery.doorbell);
     return status;
 }

@@ -51,7 +51,8 @@ void midp_callbacks_recover(struct callbacks *callbacks)
 
 void midp_queue_notices(struct callbacks *callbacks, struct cds_list_head *classes)
 {
-    bool is_wanted = callbacks->on_metadata_free != NULL;
+    bool is_wanted =
+        callbacks->on_metadata_free || callbacks->holds->runtime->counts.last_notices_due > 0;
     list_append_all(classes, is_wanted ? &callbacks->to_notice : &callbacks->noticed);
 }
 
@@ -86,10 +87,27 @@ static bool begin_batch(struct callbacks *callbacks, struct role *role, struct c
     return true;
 }
 
+/* At the last notice, so that LeakSanitizer reports a cookie that the runtime forgets to free. */
+static void let_go_of_cookie(struct klass *klass)
+{
+    if (klass->awaits_last_notice || !klass->view.on_names_free)
+        klass->cookie_root = NULL;
+}
+
+static void give_notice(const struct callbacks *callbacks, struct klass *klass)
+{
+    void *cookie = class_cookie(&klass->view);
+    let_go_of_cookie(klass);
+    if (klass->awaits_last_notice)
+        klass->view.on_names_free(NULL, class_value(klass), cookie);
+    else if (callbacks->on_metadata_free)
+        callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
+}
+
 static void end_notice(struct callbacks *callbacks, struct klass *klass)
 {
-    cds_list_del(&klass->link);
-    klass->cookie = NULL;
+    cds_list_del_init(&klass->link);
+    let_go_of_cookie(klass);
     callbacks->noticed_bytes += class_bytes(klass);
     midp_class_put(callbacks->holds->runtime, klass);
 }
@@ -125,12 +143,9 @@ bool midp_give_notices(struct callbacks *callbacks)
     midp_unlock(callbacks->lock);
     struct klass *klass;
     cds_list_for_each_entry (klass, batch, link) {
-        void *cookie = klass->cookie;
-        /* Before the cookie goes, or the child of a fork could give a notice without it. */
+        /* Before the call, or the child of a fork could give the notice a second time. */
         atomic_exchange_explicit(&callbacks->last_begun, klass, memory_order_acq_rel);
-        /* So that LeakSanitizer reports it if the runtime forgets to free it. */
-        klass->cookie = NULL;
-        callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);
+        give_notice(callbacks, klass);
         count_alone(&callbacks->notices_given);
     }
     midp_lock(callbacks->lock);

@@ -72,7 +72,7 @@ static inline bool announcements_are_due(struct callbacks *callbacks)
     return !cds_list_empty(&callbacks->to_announce);
 }
 
-/* Needs no mutex. Whether this thread is inside an unload or metadata callback. */
+/* Needs no mutex. Whether this thread is inside an unload callback or a notice. */
 static inline bool is_in_callback(const struct callbacks *callbacks)
 {
     return role_is_mine(&callbacks->noticer) || role_is_mine(&callbacks->announcer);

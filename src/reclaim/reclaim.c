@@ -46,7 +46,7 @@ static void drain(struct reclaim *reclaim)
 {
     struct budget budget = unlimited_budget(reclaim->callbacks.lock);
     do {
-        /* A metadata callback may have attached one. */
+        /* A notice may have attached one. */
         while (reclaim->agents.attached != 0)
             midp_agent_detach(&reclaim->collector,
                               lowest_agent(&reclaim->agents, reclaim->agents.attached)->value);
@@ -70,9 +70,12 @@ mid_status midp_reclaim_shut_down(struct reclaim *reclaim)
 
     reclaim->callbacks.on_metadata_free = NULL;
     reclaim->holds.reclaims = true;
-    unload_all(&runtime->unloads, &runtime->view->classes, midp_unload_class);
-    unload_all(&runtime->unloads, &runtime->view->loaders, midp_unload_loader);
-    drain(reclaim);
+    /* on_names_free may register more. */
+    do {
+        unload_all(&runtime->unloads, &runtime->view->classes, midp_unload_class);
+        unload_all(&runtime->unloads, &runtime->view->loaders, midp_unload_loader);
+        drain(reclaim);
+    } while (runtime->counts.live_classes + runtime->counts.live_loaders > 0);
     midp_unlock(runtime->lock);
     return MID_OK;
 }

@@ -15,7 +15,7 @@ void midp_take_newborns(struct runtime *runtime)
         /* The sighting's section may end, and the arena be replaced, before the adoption. */
         midp_arena_get(newborn->arena);
         adoption->taken++;
-        __builtin_prefetch(block_of(runtime, newborn->id));
+        __builtin_prefetch(block_of(runtime, newborn->value));
     }
     if (!newest)
         return;
@@ -49,7 +49,8 @@ static mid_sighting sighting_of(const struct runtime *runtime, mid_id id)
                           .source_file = info.source_file,
                           .lines = info.lines,
                           .line_count = (uint32_t)info.line_count,
-                          .modifiers = info.modifiers};
+                          .modifiers = info.modifiers,
+                          .word = info.word};
 }
 
 /* Threads that raced for one method each keep their ID. */
@@ -72,7 +73,7 @@ static bool bind(struct runtime *runtime, mid_handle handle, mid_id id)
     return has_room;
 }
 
-static void adopt(struct runtime *runtime, mid_id id, struct arena *arena)
+static void adopt_method(struct runtime *runtime, mid_id id, struct arena *arena)
 {
     struct block *block = block_of(runtime, id);
     struct class_view *klass = block->view.klass;
@@ -105,7 +106,11 @@ bool midp_adopt_one(struct runtime *runtime)
     if (!newborn)
         return false;
     adoption->oldest = newborn->next;
-    adopt(runtime, newborn->id, newborn->arena);
+    adoption->adopted++;
+    if (value_low(newborn->value) == VALUE_LOW_CLASS)
+        midp_class_adopt(runtime, newborn->value, newborn->arena);
+    else
+        adopt_method(runtime, newborn->value, newborn->arena);
     return true;
 }
 
@@ -115,7 +120,7 @@ bool midp_adopt(struct runtime *runtime, struct budget *budget)
         return true;
     midp_take_newborns(runtime);
     /* Later sightings cannot prolong the call. */
-    for (uint64_t goal = runtime->adoption.taken; runtime->counts.sighted_methods < goal;) {
+    for (uint64_t goal = runtime->adoption.taken; runtime->adoption.adopted < goal;) {
         if (budget->steps_left == 0)
             return false;
         midp_adopt_one(runtime);

@@ -5,7 +5,7 @@
 #include "runtime/runtime.h"
 
 struct loader {
-    struct unloadable view;
+    struct loader_view view;
     uint32_t next_free;
     uint32_t references; /* one until it is swept, and one for each class */
     uint32_t held_classes;
@@ -20,12 +20,20 @@ struct klass {
         uint32_t held_blocks;
         uint32_t next_free;
     };
-    uint32_t references : 31; /* one until the runtime has had its notice, and one for each block */
-    uint32_t swept : 1;
-    void *cookie;
+    uint32_t
+        references : 24; /* one until it has had a notice that is due, and one for each block */
+    /* Apart from `references`, which changes while a notice reads these without the mutex. */
+    struct {
+        bool swept : 1;
+        bool awaits_last_notice : 1; /* its blocks are freed, and on_names_free is due */
+        bool names_are_in_arena : 1;
+    };
+    void *cookie_root; /* keeps LeakSanitizer from reporting the cookie before its last notice */
     struct cds_list_head blocks; /* the live ones */
     struct cds_list_head link;   /* in its loader, then with the collector */
 };
+
+_Static_assert(MID_MAX_BLOCKS + 1 < 1 << 24, "a class counts its blocks in 24 bits");
 
 static inline struct loader *loader_of(const struct klass *klass)
 {
@@ -56,7 +64,7 @@ struct names_draft {
 struct class_draft {
     struct names_draft names;
     struct loader *loader;
-    void *cookie;
+    const mid_class_def *def;
 };
 
 mid_status midp_loader_register(struct runtime *runtime, const char *name, mid_loader *loader);
@@ -69,6 +77,12 @@ mid_status midp_class_prepare(struct runtime *runtime, const mid_class_def *def,
                               struct class_draft *draft);
 struct klass *midp_class_publish(struct runtime *runtime, const struct class_draft *draft);
 void midp_class_abandon(struct runtime *runtime, const struct class_draft *draft);
+
+/* For first sight: a record that is ready but for what a mid_class_def gives, and is not issued. */
+mid_status midp_class_set_aside(struct runtime *runtime, struct klass **klass);
+
+/* Finishes the first sight of a class, and takes over its reference to the arena. */
+void midp_class_adopt(struct runtime *runtime, mid_class value, struct arena *arena);
 
 /* The record, if the value is live; else MID_E_UNLOADED or MID_E_INVALID. */
 mid_status midp_class_find(const struct runtime *runtime, mid_class value, struct klass **klass);
@@ -86,7 +100,7 @@ void midp_loader_swept(struct runtime *runtime, struct loader *loader);
 void midp_class_hold(struct runtime *runtime, struct klass *klass);
 void midp_class_unhold(struct runtime *runtime, struct klass *klass);
 
-/* Drops one reference; the last one frees the names and recycles the record. */
+/* Drops one reference. The last one frees the class, after on_names_free if it has that. */
 void midp_class_put(struct runtime *runtime, struct klass *klass);
 
 #endif

@@ -5,12 +5,30 @@
 
 #define HOMES_PER_METHOD 4
 
-/* All that a method takes of the arena beside its strings and lines, padding included. */
+/* All that each takes of the arena beside its strings, lines and word, padding included. */
 #define ARENA_BYTES_PER_METHOD (sizeof(struct newborn) + sizeof(struct sighted_symbols) + 16)
+#define ARENA_BYTES_PER_CLASS (sizeof(struct newborn) + 16)
+
+static uint32_t classes_for(uint32_t methods)
+{
+    return (methods + METHODS_PER_SPARE_CLASS - 1) / METHODS_PER_SPARE_CLASS;
+}
+
+/* Spare blocks are never given up, so they must leave the other calls some. */
+static uint32_t most_methods(uint32_t max_blocks)
+{
+    return max_blocks / 2 < MID_MAX_BLOCK_METHODS ? max_blocks / 2 : MID_MAX_BLOCK_METHODS;
+}
+
+uint32_t midp_reserve_most_classes(uint32_t max_blocks)
+{
+    return classes_for(most_methods(max_blocks));
+}
 
 static size_t room_wanted(const struct reserve *reserve)
 {
-    return reserve->bytes + reserve->methods * ARENA_BYTES_PER_METHOD;
+    return reserve->bytes + reserve->methods * ARENA_BYTES_PER_METHOD +
+           classes_for(reserve->methods) * ARENA_BYTES_PER_CLASS;
 }
 
 static struct arena *current_arena(const struct runtime *runtime)
@@ -39,13 +57,12 @@ static mid_status renew_arena(struct runtime *runtime)
     return MID_OK;
 }
 
-static void push_spare(struct nursery *nursery, struct block_view *block)
+static void push_spare(_Atomic uint64_t *stack, uint64_t value, _Atomic uint64_t *link)
 {
-    mid_id top = atomic_load_explicit(&nursery->spare_block, memory_order_relaxed);
+    uint64_t top = atomic_load_explicit(stack, memory_order_relaxed);
     do
-        atomic_store_explicit(&block->next_spare, top, memory_order_relaxed);
-    while (!atomic_compare_exchange_weak_explicit(&nursery->spare_block, &top,
-                                                  block_first_id(block), memory_order_release,
+        atomic_store_explicit(link, top, memory_order_relaxed);
+    while (!atomic_compare_exchange_weak_explicit(stack, &top, value, memory_order_release,
                                                   memory_order_relaxed));
 }
 
@@ -55,19 +72,41 @@ static mid_status add_spare_block(struct runtime *runtime)
     mid_status status = midp_shared_block_set_aside(runtime, &block);
     if (status != MID_OK)
         return status;
-    push_spare(&runtime->view->nursery, &block->view);
+    push_spare(&runtime->view->nursery.spare_block, block_first_id(&block->view),
+               &block->view.next_spare);
     runtime->reserve.spare_blocks++;
     return MID_OK;
+}
+
+static mid_status add_spare_class(struct runtime *runtime)
+{
+    struct klass *klass;
+    mid_status status = midp_class_set_aside(runtime, &klass);
+    if (status != MID_OK)
+        return status;
+    push_spare(&runtime->view->nursery.spare_class, class_value(klass), &klass->view.next_spare);
+    runtime->reserve.spare_classes++;
+    return MID_OK;
+}
+
+static bool lacks_blocks(const struct reserve *reserve)
+{
+    return reserve->spare_blocks < reserve->methods;
+}
+
+static bool lacks_spares(const struct reserve *reserve)
+{
+    return lacks_blocks(reserve) || reserve->spare_classes < classes_for(reserve->methods);
 }
 
 mid_status midp_reserve_refill(struct runtime *runtime, struct budget *budget)
 {
     struct reserve *reserve = &runtime->reserve;
     mid_status status = arena_is_short(runtime) ? renew_arena(runtime) : MID_OK;
-    while (status == MID_OK && reserve->spare_blocks < reserve->methods) {
+    while (status == MID_OK && lacks_spares(reserve)) {
         if (budget->steps_left == 0)
             return MID_E_PENDING;
-        status = add_spare_block(runtime);
+        status = lacks_blocks(reserve) ? add_spare_block(runtime) : add_spare_class(runtime);
         /* A failure is not work done, or the collector would never rest. */
         if (status == MID_OK)
             midp_spend(budget, 1);
@@ -81,7 +120,7 @@ IN_REGISTERING bool midp_reserve_is_short(const struct runtime *runtime)
     const struct reserve *reserve = &runtime->reserve;
     /* After a failure the collector rests. The next sighting wakes it, even one that fails. */
     return reserve->methods > 0 && !reserve->refill_failed &&
-           (reserve->spare_blocks < reserve->methods || arena_is_short(runtime));
+           (lacks_spares(reserve) || arena_is_short(runtime));
 }
 
 static bool grow_table(struct runtime *runtime, uint32_t methods)
@@ -106,13 +145,14 @@ static bool grow_table(struct runtime *runtime, uint32_t methods)
 mid_status midp_reserve_raise(struct runtime *runtime, uint32_t methods, size_t bytes)
 {
     struct reserve *reserve = &runtime->reserve;
-    /* Spare blocks are never given up, so they must leave the other calls some. */
-    if (methods > (runtime->blocks.end_limit - VALUE_FIRST_INDEX) / 2)
+    if (methods > most_methods(runtime->blocks.end_limit - VALUE_FIRST_INDEX))
         return MID_E_LIMIT;
     if (!grow_table(runtime, methods))
         return MID_E_NO_MEMORY;
     reserve->methods = methods > reserve->methods ? methods : reserve->methods;
     reserve->bytes = bytes > reserve->bytes ? bytes : reserve->bytes;
+    const uint32_t end = runtime->blocks.end_limit + classes_for(reserve->methods);
+    runtime->classes.end_limit = end <= VALUE_FIELD_MASK ? end : VALUE_FIELD_MASK + 1;
     struct budget budget = unlimited_budget(runtime->lock);
     return midp_reserve_refill(runtime, &budget);
 }

@@ -50,10 +50,15 @@ static bool init_tables(struct runtime *runtime, const mid_registry_options *opt
     struct table_limits apart = limits;
     apart.first_generation ^= MID_MAX_GENERATIONS / 2;
 
+    struct table_limits with_spares = apart;
+    with_spares.records += midp_reserve_most_classes(options->max_blocks);
+
     struct view *view = runtime->view;
-    return midp_pool_init(&runtime->blocks, &view->blocks, blocks, limits) &&
-           midp_pool_init(&runtime->classes, &view->classes, classes, apart) &&
-           midp_pool_init(&runtime->loaders, &view->loaders, loaders, apart);
+    const bool is_ready = midp_pool_init(&runtime->blocks, &view->blocks, blocks, limits) &&
+                          midp_pool_init(&runtime->classes, &view->classes, classes, with_spares) &&
+                          midp_pool_init(&runtime->loaders, &view->loaders, loaders, apart);
+    runtime->classes.end_limit = runtime->blocks.end_limit; /* until there is a reserve */
+    return is_ready;
 }
 
 size_t midp_runtime_address_space_per_block(uint32_t flags)

@@ -21,7 +21,7 @@
 /* Memory that new readers cannot find, but that older readers may still use. */
 struct withdrawn {
     struct cds_list_head cleared_blocks; /* in order of sequence */
-    struct cds_list_head swept_classes;
+    struct cds_list_head swept_classes;  /* each is due a notice, perhaps its second */
     struct cds_list_head stale_blocks;
     struct cds_list_head index_tables;
     struct cds_list_head arenas;
@@ -40,14 +40,14 @@ struct sweep {
 /* The newborns that have been taken from the nursery, and are still to be adopted. */
 struct adoption {
     struct newborn *oldest, *newest;
-    uint64_t taken; /* a running total */
+    uint64_t taken, adopted; /* running totals */
 };
 
 /* The methods and bytes that are kept ready for first sight. */
 struct reserve {
     uint32_t methods;
     size_t bytes;
-    uint32_t spare_blocks; /* counts one that has been opened until its adoption */
+    uint32_t spare_blocks, spare_classes; /* count one that has been taken until its adoption */
     bool refill_failed;
 };
 
@@ -58,6 +58,7 @@ struct runtime_counts {
     uint64_t live_methods, unloaded_methods, stale_methods, freed_methods;
     uint64_t freed_bytes;
     uint64_t replaced_methods, sighted_methods;
+    uint64_t last_notices_due; /* classes that wait for on_names_free */
     uint64_t held_owner_bytes; /* of unloaded classes and loaders that have a held block */
 
     /* Running totals. A weight is bytes, with an allowance for the work that each method makes. */

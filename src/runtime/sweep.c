@@ -51,6 +51,9 @@ static size_t sweep_class(struct runtime *runtime, struct klass *klass)
 
 static size_t sweep_loader(struct runtime *runtime, struct loader *loader)
 {
+    /* Pairs with sight_in_loader(), as above. */
+    if (atomic_load_explicit(&loader->view.unadopted, memory_order_seq_cst) > 0)
+        return midp_adopt_one(runtime) ? 1 : 0;
     if (cds_list_empty(&loader->classes)) {
         midp_loader_swept(runtime, loader);
         runtime->sweep.loader = NULL;
@@ -110,12 +113,14 @@ void midp_sweep_recover(struct runtime *runtime)
         warning_raise(&view->warnings, under_way.unloaded);
     for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(&view->classes); index++) {
         struct klass *klass = table_record(&view->classes, index);
-        if (!klass->swept && !unloadable_is_live(&klass->view.base) && klass != under_way.klass)
+        const bool is_spare = !table_issued(&view->classes, class_value(klass));
+        if (!is_spare && !klass->swept && !unloadable_is_live(&klass->view.base) &&
+            klass != under_way.klass)
             midp_unloads_restore(&runtime->unloads, &klass->view.base);
     }
     for (uint32_t index = VALUE_FIRST_INDEX; index < table_end(&view->loaders); index++) {
         struct loader *loader = table_record(&view->loaders, index);
-        if (!loader->swept && !unloadable_is_live(&loader->view) && loader != under_way.loader)
-            midp_unloads_restore(&runtime->unloads, &loader->view);
+        if (!loader->swept && !unloadable_is_live(&loader->view.base) && loader != under_way.loader)
+            midp_unloads_restore(&runtime->unloads, &loader->view.base);
     }
 }

@@ -7,7 +7,7 @@
 /*
  * Goes on where the last sweep, of any thread, has got to. True once every unload that had returned
  * before the call is swept. False if the budget ran out, or if another thread is half-way through
- * joining the queue ahead of them, or through a first sight in one of their classes.
+ * joining the queue ahead of them, or through a first sight in one of their classes or loaders.
  */
 bool midp_sweep(struct runtime *runtime, struct budget *budget);
 

@@ -49,7 +49,7 @@ static struct wide_symbol place_method(struct recent_signatures *recent,
                                         (uint32_t)signature_length,
                                         (uint32_t)(*end + name_length + 1)};
     const struct wide_symbol symbol = {(uint32_t)*end, place_signature(recent, signature),
-                                       method->modifiers};
+                                       method->modifiers, method->word};
     *end = signature.at + (symbol.signature_at == signature.at ? signature_length + 1 : 0);
     return symbol;
 }
@@ -66,6 +66,7 @@ IN_REGISTERING mid_status midp_symbols_measure(struct method_list methods, size_
     recent.count = 0;
     size_t text_bytes = 0, stored_bytes = 0, line_bytes = 0;
     uint32_t all_modifiers = 0;
+    bool has_words = false;
     for (size_t i = 0; i < methods.count; i++) {
         mid_method_def method;
         size_t name_length, signature_length;
@@ -82,13 +83,15 @@ IN_REGISTERING mid_status midp_symbols_measure(struct method_list methods, size_
         text_bytes += name_length + signature_length;
         line_bytes += method.line_count * sizeof(mid_line);
         all_modifiers |= method.modifiers;
+        has_words |= method.word != 0;
         if (text_bytes > MID_MAX_BLOCK_BYTES || line_bytes > MID_MAX_BLOCK_BYTES)
             return MID_E_LIMIT;
     }
-    *is_wide = all_modifiers > UINT16_MAX ||
+    *is_wide = has_words || all_modifiers > UINT16_MAX ||
                methods.count * sizeof(struct narrow_symbol) + stored_bytes > UINT16_MAX;
-    *symbols_size =
-        text_bytes > 0 || all_modifiers ? methods.count * symbol_size(*is_wide) + stored_bytes : 0;
+    *symbols_size = text_bytes > 0 || all_modifiers || has_words
+                        ? methods.count * symbol_size(*is_wide) + stored_bytes
+                        : 0;
     *lines_size = line_bytes > 0 ? lines_header_size(methods.count) + line_bytes : 0;
     return MID_OK;
 }

@@ -11,6 +11,7 @@ cd "$work"
 
 case $cast in
 TWINS | UNLOAD | ARENA) model=sight.pml ;;
+CLASS) model=class.pml ;;
 *) model=block.pml ;;
 esac
 spin "-DCAST_$cast" "-DBROKEN=$fault" -a "$model"

@@ -5,9 +5,9 @@ endif
 check_model = find_program('check.sh')
 
 # The other searches and twins are in the long suite.
-quick = ['REUSE', 'TWINS', 'first_grace_skipped', 'helper_does_not_wake', 'busy_ignored']
+quick = ['REUSE', 'TWINS', 'CLASS', 'first_grace_skipped', 'helper_does_not_wake', 'busy_ignored']
 
-foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE', 'TWINS', 'UNLOAD', 'ARENA']
+foreach cast : ['RACE', 'READ', 'HOLD', 'GATE', 'HELP', 'REUSE', 'TWINS', 'UNLOAD', 'ARENA', 'CLASS']
   test('model-' + cast.to_lower(), check_model, args: cast, suite: cast in quick ? 'model' : 'long', timeout: 600)
 endforeach
 
@@ -36,6 +36,13 @@ twins = {
   'sweep_ignores_newborns': ['UNLOAD', 'live&&late'],
   'arena_ignores_newborns': ['ARENA', '&&arena_freed'],
   'symbols_move_behind_gate': ['ARENA', 'gate_closed&&points_to_arena'],
+  'loader_not_checked_again': ['CLASS', '!loader_is_swept'],
+  'sweep_ignores_new_classes': ['CLASS', '!loader_is_swept'],
+  'pushed_before_live': ['CLASS', 'notices[0]=='],
+  'class_not_counted': ['CLASS', 'enrolled['],
+  'spare_taken_twice': ['CLASS', '!is_taken['],
+  'last_notice_ignores_blocks': ['CLASS', 'has_cookie&&'],
+  'last_notice_twice': ['CLASS', 'notices[klass]<2'],
 }
 foreach fault, twin : twins
   test(

@@ -173,8 +173,32 @@ mutants = {
   ],
   'sighting-does-not-wake': [
     'read/sight.c',
-    ['midp_doorbell_ring(view->nursery.doorbell);', ';', 'midp_doorbell_nudge(view->nursery.doorbell, 1 + (int32_t)(size / BYTES_PER_NUDGE));', ';'],
+    ['midp_doorbell_ring(view->nursery.doorbell);', ';', 'nursery_report(&view->nursery, status, 1, size);', ''],
     'empty-reserve', 'missed-callback',
+  ],
+  'names-notice-before-the-holds-end': [
+    'reclaim/callbacks.c',
+    [
+      'klass->view.on_names_free(NULL, class_value(klass), cookie);', ';',
+      'callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie);',
+      '{ callbacks->on_metadata_free(callbacks->context, class_value(klass), cookie); if (klass->view.on_names_free) klass->view.on_names_free(NULL, class_value(klass), cookie); }',
+    ],
+    'first-sight', 'freed-metadata',
+  ],
+  'names-notice-lost-at-the-end': [
+    'reclaim/callbacks.c',
+    ['counts.last_notices_due > 0', 'counts.last_notices_due < 0'],
+    'first-sight', 'missed-callback',
+  ],
+  'class-names-freed-with-the-arena': [
+    'runtime/class.c',
+    ['!move_names_out_of_arena(runtime, &klass->view.base);', '!move_names_out_of_arena(runtime, &klass->view.base); if (klass->names_are_in_arena) midp_arena_put(runtime, arena);'],
+    'first-sight', 'wrong-name,freed-symbols,fault',
+  ],
+  'sighted-word-not-compared': [
+    'read/lookup.c',
+    ['info.word == method->word &&', ''],
+    'first-sight', 'wrong-name',
   ],
   'table-ticket-taken-late': [
     'samples/flush.c',
@@ -253,8 +277,28 @@ staged = {
   ],
   'sweep-ignores-newborns': [
     'runtime/sweep.c',
-    ['memory_order_seq_cst) > 0)', 'memory_order_seq_cst) < 0)'],
+    ['klass->view.unadopted, memory_order_seq_cst) > 0)', 'klass->view.unadopted, memory_order_seq_cst) < 0)'],
     'an_unload_*',
+  ],
+  'loader-not-checked-again': [
+    'read/sight_class.c',
+    ['is_live ?', 'true ?'],
+    'a_loaders_unload_*',
+  ],
+  'loader-checked-by-its-record': [
+    'read/sight_class.c',
+    ['== plan->def.loader;', '!= 0;'],
+    'a_loaders_unload_*',
+  ],
+  'sweep-ignores-new-classes': [
+    'runtime/sweep.c',
+    ['loader->view.unadopted, memory_order_seq_cst) > 0)', 'loader->view.unadopted, memory_order_seq_cst) < 0)'],
+    'a_loaders_unload_*',
+  ],
+  'class-adopted-before-it-is-live': [
+    'read/sight_class.c',
+    ['push_newborn(&view->nursery, newborn);', '', 'table_count_use(', 'newborn->value = *value; push_newborn(&view->nursery, newborn); table_count_use('],
+    'a_loaders_unload_*',
   ],
   'busy-block-shared': [
     'read/sight.c',
@@ -263,17 +307,17 @@ staged = {
   ],
   'busy-ends-before-the-push': [
     'read/sight.c',
-    ['newborn->id = id;', 'newborn->id = id; atomic_fetch_and(&block->fill, ~FILL_BUSY);'],
+    ['newborn->value = id;', 'newborn->value = id; atomic_fetch_and(&block->fill, ~FILL_BUSY);'],
     'two_methods_*',
   ],
   'arena-bytes-taken-twice': [
-    'read/sight.c',
+    'read/sighting.h',
     ['!atomic_compare_exchange_weak_explicit(&arena->used, &used,', '!({ arena->used = used + size; true; }) && atomic_compare_exchange_weak_explicit(&arena->used, &used,'],
     'two_classes_*',
   ],
   'spare-block-taken-twice': [
-    'read/sight.c',
-    ['if (atomic_compare_exchange_weak_explicit(&view->nursery.spare_block,', 'if ((view->nursery.spare_block = next, true) || atomic_compare_exchange_weak_explicit(&view->nursery.spare_block,'],
+    'read/sighting.h',
+    ['if (atomic_compare_exchange_weak_explicit(stack,', 'if ((*stack = next, true) || atomic_compare_exchange_weak_explicit(stack,'],
     'two_classes_*',
   ],
   'key-before-symbols': [
@@ -342,7 +386,7 @@ staged = {
 }
 
 # These show that the oracle and the staged tests can fail at all. The rest are in the long suite.
-quick = ['free-at-unload', 'gate-ignored', 'capture-mark-lost', 'table-ticket-taken-late', 'sighted-lines-not-compared', 'slot-taken-twice', 'class-not-checked-again', 'twin-retired']
+quick = ['free-at-unload', 'gate-ignored', 'capture-mark-lost', 'table-ticket-taken-late', 'sighted-lines-not-compared', 'slot-taken-twice', 'class-not-checked-again', 'twin-retired', 'names-notice-before-the-holds-end', 'sweep-ignores-new-classes']
 
 mutate = find_program('mutate.py')
 expect_violation = find_program('expect_violation.py')
@@ -408,10 +452,11 @@ foreach name, mutant : staged
     output: name + '-' + mutant[0].split('/')[-1],
     command: [mutate, '@INPUT@', '@OUTPUT@', mutant[1]],
   )
+  is_header = mutant[0] == 'read/sighting.h'
   program = executable(
     'staged-' + name,
-    broken,
-    c_args: [core_args, '-w'],
+    [broken, is_header ? files(source_folder / 'read/sight.c', source_folder / 'read/sight_class.c') : []],
+    c_args: [core_args, '-w', is_header ? ['-include', broken.full_path()] : []],
     link_with: [staged_races, unbroken],
     link_args: '-Wl,-z,now',
     dependencies: [cmocka_dep, core_deps],

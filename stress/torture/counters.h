@@ -20,6 +20,7 @@
     X(METHODS_REGISTERED, "methods_registered")                                                    \
     X(METHODS_RECLAIMED, "methods_reclaimed")                                                      \
     X(NOTICES, "metadata_notices")                                                                 \
+    X(LAST_NOTICES, "names_notices")                                                               \
     X(CALLBACKS, "unload_callbacks")                                                               \
     X(LOADER_UNLOADS, "loader_unloads")                                                            \
     X(LARGE_UNLOADS, "large_loader_unloads")                                                       \
@@ -44,6 +45,7 @@
     X(FULL_REGISTRIES, "refused_at_limit")                                                         \
     X(WAKEUPS, "host_wakeups")                                                                     \
     X(SIGHTED_METHODS, "sighted_methods")                                                          \
+    X(SIGHTED_CLASSES, "sighted_classes")                                                          \
     X(FAILED_SIGHTINGS, "failed_sightings")                                                        \
     X(SIGNALS_IN_SIGHTING, "signals_in_first_sight")                                               \
     X(TWIN_IDS, "second_ids_of_a_method")                                                          \

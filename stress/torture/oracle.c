@@ -21,6 +21,7 @@ static inline __attribute__((always_inline)) bool symbols_are_right(method_key k
                                                                     const mid_method_info *info)
 {
     return is_spelled(info->name, spelling_of(key)) && info->modifiers == modifiers_of(key) &&
+           info->word == word_of(key) &&
            is_spelled(info->signature, spelling_in(info->class_name)) &&
            (info->loader == MID_NO_LOADER
                 ? info->loader_name[0] == '\0'
@@ -84,8 +85,9 @@ void check_not_live(mid_id id, method_key key)
 
 void check_blank(mid_id id, method_key key, const mid_method_info *info)
 {
-    if (info->handle || info->klass || info->line_count || info->name[0] || info->signature[0] ||
-        info->class_name[0] || info->source_file[0] || info->loader_name[0])
+    if (info->handle || info->klass || info->line_count || info->cookie || info->word ||
+        info->name[0] || info->signature[0] || info->class_name[0] || info->source_file[0] ||
+        info->loader_name[0])
         violated_by(WRONG_NAME, "a stale or invalid word has a handle or symbols", id, key);
 }
 
@@ -156,6 +158,7 @@ void check_still_usable(mid_id id, method_key key, const mid_method_info *info)
     if (is_script_key(key)) {
         if (!script_symbols_are_right(key, info))
             violated_by(FREED_SYMBOLS, "sighted symbols changed while still usable", id, 0);
+        check_cookie_is_usable(id, info);
         return;
     }
     if (info->state == MID_LIVE)

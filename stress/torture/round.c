@@ -112,9 +112,13 @@ void round_finish(struct random *seeds)
         check_sighting_wakes_collector(seeds);
     audit_remains();
 
+    if (has_scripts())
+        units_leave_one_live();
+
     enter_phase(COLLECTORS_STOP);
     host_collectors_wake_all();
     crew_join(&collectors);
     expect("mid_registry_destroy", mid_registry_destroy(world.registry), MID_OK);
     world.registry = NULL;
+    units_audit();
 }

@@ -56,6 +56,7 @@ static void define_method(struct definition *definition, unsigned offset)
         .lines = definition->lines[offset],
         .line_count = line_count_of(key),
         .modifiers = modifiers_of(key),
+        .word = word_of(key),
     };
 }
 

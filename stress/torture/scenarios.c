@@ -152,8 +152,9 @@ const struct scenario scenarios[] = {
                    {.habit = HAS_NO_CALLBACK, .longest_visit = 4}},
         .trouble = run_scripts,
         .reserved_methods = 256,
-        .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(TWIN_IDS) | MEETS(REPLACED_SCRIPTS),
-        .reclaim_situation = MEETS(SAVED_SCRIPTS),
+        .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(TWIN_IDS) | MEETS(REPLACED_SCRIPTS) |
+                     MEETS(SIGHTED_CLASSES),
+        .reclaim_situation = MEETS(SAVED_SCRIPTS) | MEETS(LAST_NOTICES),
     },
     {
         .name = "empty-reserve",
@@ -164,7 +165,7 @@ const struct scenario scenarios[] = {
         .trouble = run_scripts,
         .reserved_methods = 4,
         .situation = MEETS(SIGNALS_IN_SIGHTING) | MEETS(FAILED_SIGHTINGS) | MEETS(REPLACED_SCRIPTS),
-        .reclaim_situation = MEETS(SAVED_SCRIPTS),
+        .reclaim_situation = MEETS(SAVED_SCRIPTS) | MEETS(LAST_NOTICES),
     },
     {
         .name = "table",

@@ -1,6 +1,7 @@
 /*
  * Scripts: methods that are never registered, only sighted. A few handles pass from one to the next
- * without notice. Each belongs to a unit, which is a class with no methods of its own.
+ * without notice. Each belongs to a unit, which is a class with no methods of its own. Some units
+ * are sighted too.
  *
  * A script's key holds its unit, its place among the handles, and a version of each of its symbols.
  */
@@ -23,6 +24,7 @@ enum script_field {
     SCRIPT_SOURCE_FILE,
     SCRIPT_MODIFIERS,
     SCRIPT_LINES,
+    SCRIPT_WORD,
     SCRIPT_FIELDS,
 };
 
@@ -52,7 +54,7 @@ static inline mid_handle script_handle(unsigned place)
     return 2 + 4 * (mid_handle)place;
 }
 
-/* ---- script_units.c. A unit is known by its serial number. All but the first four are
+/* ---- script_units.c. A unit is known by its serial number. All but the first six are
  * signal-safe. ---- */
 
 /* While no other thread runs. */
@@ -64,6 +66,12 @@ void units_renew(struct random *random);
 /* Unloads all, and waits for their notices. */
 void units_finish(void);
 
+/* Before the registry's end, which must then give a notice of its own. */
+void units_leave_one_live(void);
+
+/* After the registry's end: each unit has had its on_names_free. */
+void units_audit(void);
+
 /* True if the cookie is a unit's. */
 bool unit_takes_notice(mid_class klass, void *cookie);
 
@@ -72,6 +80,14 @@ uint64_t unit_pick(struct random *random);
 
 /* 0 once it is long gone. */
 mid_class unit_class(uint64_t serial);
+
+void *unit_cookie(uint64_t serial);
+
+/* While the answer about a script may be used, its unit must not have had on_names_free. */
+void check_cookie_is_usable(mid_id id, const mid_method_info *info);
+
+/* Sights a class with no methods, in the unit's loader if that has one, and sees to its unload. */
+void unit_sight_neighbour(const mid_section *section, uint64_t serial);
 
 /* Does nothing if another caller has begun to. */
 void unit_unload(uint64_t serial);

@@ -17,6 +17,7 @@ static void check_running(const mid_section *section, struct seat *seat, mid_id 
     mid_method_info info;
     mid_resolve(section, id, &info, sizeof info);
     check_answer(id, key, &info, asked, IS_HELD);
+    check_cookie_is_usable(id, &info);
     if (seat->plan->habit == HAS_NO_CALLBACK)
         note_once(&seat->borrowed_name, (uintptr_t)info.name);
     mid_id captured = 0;
@@ -88,6 +89,8 @@ mid_status sight_scripts(const mid_section *section, struct seat *seat, struct r
             place_reuse(place, random);
         status = sight_at(section, seat, place);
     }
+    if (one_in(random, 64))
+        unit_sight_neighbour(section, unit_pick(random));
     if (interrupted)
         disturb(interrupted, random);
     return status;

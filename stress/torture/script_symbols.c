@@ -40,6 +40,7 @@ void script_spell(method_key key, struct script_symbols *symbols)
         .lines = symbols->lines,
         .line_count = lines > 0 ? 1 + lines % 2 : 0,
         .modifiers = version_of(key, SCRIPT_MODIFIERS) * 0x01010101,
+        .word = version_of(key, SCRIPT_WORD) * UINT64_C(0x0101010101010101),
     };
 }
 
@@ -54,6 +55,7 @@ bool script_symbols_are_right(method_key key, const mid_method_info *info)
            strcmp(info->class_name, given->class_name ? given->class_name : unit.text) == 0 &&
            strcmp(info->source_file, given->source_file ? given->source_file : unit.text) == 0 &&
            strcmp(info->loader_name, info->loader != MID_NO_LOADER ? unit.text : "") == 0 &&
+           info->cookie == unit_cookie(script_unit(key)) && info->word == given->word &&
            info->modifiers == given->modifiers && info->line_count == given->line_count &&
            (given->line_count == 0 ||
             memcmp(info->lines, given->lines, given->line_count * sizeof(mid_line)) == 0);

@@ -80,6 +80,12 @@ static inline uint32_t modifiers_of(method_key key)
     return (uint32_t)(key * 0x9E3779B1) >> (key_serial(key) % 16 < 15) * 16;
 }
 
+/* One block in 8 has words. */
+static inline uint64_t word_of(method_key key)
+{
+    return key_serial(key) % 8 == 3 ? ~key : 0;
+}
+
 /* Half of the blocks have no line tables at all. */
 static inline uint32_t line_count_of(method_key key)
 {

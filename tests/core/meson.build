@@ -1,4 +1,4 @@
-names = ['agent', 'arguments', 'cancel', 'collector', 'frames', 'gate', 'hold', 'method', 'pace', 'read', 'reclaim', 'register', 'reserve', 'sight', 'sighted_id', 'unload']
+names = ['agent', 'arguments', 'cancel', 'collector', 'frames', 'gate', 'hold', 'method', 'pace', 'read', 'reclaim', 'register', 'reserve', 'sight', 'sighted_class', 'sighted_id', 'cookie', 'unload']
 # It has one thread, and takes half a minute under TSan.
 names += get_option('b_sanitize') == 'thread' ? [] : ['index']
 foreach name : names

@@ -20,7 +20,7 @@ TEST(it_follows_max_blocks)
         mid_registry *registry = create_with((mid_registry_options){
             .flags = MID_HOST_COLLECTS | MID_RECORD_STACKS, .max_blocks = blocks});
         uint64_t slack = blocks == 1024 ? 2 * MIB : 24 * MIB;
-        assert_uint_in_range(process_bytes(MAPPED) - before, 1, slack + 512 * (uint64_t)blocks);
+        assert_uint_in_range(process_bytes(MAPPED) - before, 1, slack + 544 * (uint64_t)blocks);
         assert_int_equal(stats_of(registry).max_blocks, blocks);
         destroy(registry);
     }

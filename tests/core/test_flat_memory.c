@@ -12,7 +12,7 @@ static mid_class load_sampled(mid_registry *registry, mid_agent agent, mid_handl
     mid_method_def methods[METHODS_A_CLASS];
     for (size_t i = 0; i < METHODS_A_CLASS; i++)
         methods[i] = (mid_method_def){
-            first_handle + i, "someMethodName", "(Ljava/lang/String;I)V", lines, 2, 1};
+            first_handle + i, "someMethodName", "(Ljava/lang/String;I)V", lines, 2, 1, 0};
     mid_class klass;
     mid_class_def def = {.size = sizeof def, .name = "com/example/Generated"};
     assert_ok(mid_class_register(registry, &def, methods, METHODS_A_CLASS, sizeof *methods, NULL,

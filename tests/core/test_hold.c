@@ -204,7 +204,7 @@ static struct loaded load_sampled(mid_registry *registry, mid_agent agent, mid_l
 {
     struct loaded loaded;
     const mid_method_def methods[] = {{1, .name = "first"}, {2, .name = "second"}};
-    mid_class_def def = {sizeof def, loader, name, name, NULL};
+    mid_class_def def = {sizeof def, loader, name, name, NULL, NULL};
     assert_ok(
         mid_class_register(registry, &def, methods, 2, sizeof *methods, loaded.ids, &loaded.klass));
     assert_int_equal(capture(registry, agent, 1), loaded.ids[0]);

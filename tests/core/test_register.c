@@ -8,9 +8,9 @@ TEST(resolve_gives_copies_of_all_that_was_registered)
     mid_line lines[] = {{7, 21}, {0, 20}, {12, 25}};
     mid_loader loader;
     assert_ok(mid_loader_register(registry, text[0], &loader));
-    mid_class_def def = {sizeof def, loader, text[1], text[2], NULL};
+    mid_class_def def = {sizeof def, loader, text[1], text[2], NULL, NULL};
     mid_method_def methods[] = {{.handle = 8, .modifiers = 0x8001},
-                                {16, text[3], text[4], lines, 3, 0x80028009}};
+                                {16, text[3], text[4], lines, 3, 0x80028009, 0}};
     mid_class klass;
     mid_id ids[2];
     assert_ok(mid_class_register(registry, &def, methods, 2, sizeof *methods, ids, &klass));

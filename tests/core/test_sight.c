@@ -65,7 +65,7 @@ TEST(bad_arguments_are_refused)
     assert_int_equal(mid_capture_method(&section, &good, NULL), MID_E_ARGUMENT);
     mid_sighting bad[] = {good, good, good, good};
     bad[0].size = 0;
-    bad[1].size -= sizeof(uint64_t);
+    bad[1].size = offsetof(mid_sighting, line_count);
     bad[2].handle = 0;
     bad[3].lines = NULL;
     for (size_t i = 0; i < COUNT_OF(bad); i++)
@@ -247,7 +247,7 @@ TEST(sighted_and_registered_methods_know_and_replace_each_other)
     struct loaded loaded = load(scene.registry, 10);
     mid_method_info info = info_of(scene.registry, loaded.ids[0]);
     mid_sighting same = {
-        sizeof same, 10, loaded.klass, NULL, NULL, info.name, info.signature, info.lines, 2, 1};
+        sizeof same, 10, loaded.klass, NULL, NULL, info.name, info.signature, info.lines, 2, 1, 0};
     assert_int_equal(sight_as(&scene, same), loaded.ids[0]);
 
     mid_id id = sight_as(&scene, sighting_in(loaded.klass, 11, "pay")), kept;

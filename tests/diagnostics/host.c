@@ -21,7 +21,7 @@ static void free_cookie(void *context, mid_class klass, void *cookie)
 static mid_class load_with_metadata(bool as_cookie)
 {
     void *metadata = malloc(METADATA_SIZE);
-    mid_method_def method = {(mid_handle)metadata, "run", "()V", &(mid_line){0, 1}, 1, 0};
+    mid_method_def method = {(mid_handle)metadata, "run", "()V", &(mid_line){0, 1}, 1, 0, 0};
     mid_class_def def = {sizeof def, .name = "Plugin", .cookie = as_cookie ? metadata : NULL};
     mid_class klass;
     assert_ok(mid_class_register(registry, &def, &method, 1, sizeof method, NULL, &klass));

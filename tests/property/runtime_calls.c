@@ -54,8 +54,12 @@ void call_register_class(void)
     define(&defined);
     char name[16];
     struct model_class *klass = &model.classes[model.class_count];
-    mid_class_def def = {sizeof def, loader ? loader->value : MID_NO_LOADER,
-                         spell(name, 'C', model.class_count), NULL, klass};
+    mid_class_def def = {sizeof def,
+                         loader ? loader->value : MID_NO_LOADER,
+                         spell(name, 'C', model.class_count),
+                         NULL,
+                         klass,
+                         NULL};
     mid_status status = mid_class_register(subject.registry, &def, defined.methods, defined.count,
                                            sizeof(mid_method_def), defined.ids, &klass->value);
     assert_int_equal(status, !loader || loader->live ? MID_OK : MID_E_UNLOADED);

@@ -211,6 +211,85 @@ TEST(an_unload_refuses_the_method_or_takes_it_along)
     stage((struct staging){NULL, sight_stepped, unload_and_collect, check_unloaded});
 }
 
+static mid_loader loader;
+static mid_class stepped_class, rival_class;
+static atomic_int last_notices;
+
+static void count_last_notice(void *context, mid_class klass, void *cookie)
+{
+    (void)context, (void)klass, (void)cookie;
+    last_notices++;
+}
+
+static void register_a_loader(void)
+{
+    assert_ok(mid_loader_register(scene.registry, "plugins", &loader));
+    assert_ok(mid_registry_reserve(scene.registry, 8, 8 * SIGHTING_BYTES));
+}
+
+static mid_status sight_class(const char *name, mid_class *klass)
+{
+    const mid_class_def def = {
+        .size = sizeof def, .loader = loader, .name = name, .on_names_free = count_last_notice};
+    return mid_class_sight(&stepped.section, &def, klass);
+}
+
+static void sight_stepped_class(void)
+{
+    stepped.status = sight_class("Stepped", &stepped_class);
+}
+
+static void unload_the_loader_and_reuse_its_record(void)
+{
+    mid_loader successor;
+    assert_ok(mid_loader_unload(scene.registry, loader));
+    mid_collect(scene.registry);
+    assert_ok(mid_loader_register(scene.registry, "successor", &successor));
+}
+
+static void check_class_went_with_its_loader(void)
+{
+    collect_all(scene.registry);
+    assert_true(stepped.status == MID_OK || stepped.status == MID_E_UNLOADED);
+    assert_int_equal(last_notices, stepped.status == MID_OK);
+    assert_int_equal(stats_of(scene.registry).live_classes, 2);
+    assert_int_equal(stats_of(scene.registry).live_loaders, 1);
+}
+
+TEST(a_loaders_unload_refuses_a_new_class_or_takes_it_along)
+{
+    last_notices = 0;
+    stage((struct staging){register_a_loader, sight_stepped_class,
+                           unload_the_loader_and_reuse_its_record,
+                           check_class_went_with_its_loader});
+}
+
+static void sight_a_rival_class(void)
+{
+    assert_ok(sight_class("Rival", &rival_class));
+}
+
+static void assert_class_is_named(mid_class klass, const char *name)
+{
+    const mid_id id =
+        sight_as(&scene, (mid_sighting){.size = sizeof(mid_sighting), .handle = 1, .klass = klass});
+    assert_string_equal(info_of(scene.registry, id).class_name, name);
+}
+
+static void check_both_classes(void)
+{
+    assert_ok(stepped.status);
+    assert_class_is_named(stepped_class, "Stepped");
+    assert_class_is_named(rival_class, "Rival");
+    assert_ok(mid_loader_unload(scene.registry, loader));
+}
+
+TEST(a_spare_class_is_taken_once)
+{
+    stage((struct staging){register_a_loader, sight_stepped_class, sight_a_rival_class,
+                           check_both_classes});
+}
+
 static void retire_the_blocks_last_method(void)
 {
     assert_ok(mid_method_retire(scene.registry, earlier));
@@ -444,6 +523,8 @@ int main(int argc, char **argv)
         cmocka_unit_test(two_methods_never_share_a_slot),
         cmocka_unit_test(two_classes_never_share_a_spare_block_or_bytes_of_the_arena),
         cmocka_unit_test(an_unload_refuses_the_method_or_takes_it_along),
+        cmocka_unit_test(a_loaders_unload_refuses_a_new_class_or_takes_it_along),
+        cmocka_unit_test(a_spare_class_is_taken_once),
         cmocka_unit_test(a_block_is_not_cleared_under_a_new_method),
         cmocka_unit_test(an_id_is_whole_when_another_thread_can_find_it),
         cmocka_unit_test(a_lookup_does_not_miss_a_method_that_is_adopted_meanwhile),

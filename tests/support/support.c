@@ -74,10 +74,11 @@ mid_status try_load(mid_registry *registry, mid_loader loader, mid_handle first_
     mid_method_def methods[CLASS_METHODS];
     for (size_t i = 0; i < CLASS_METHODS; i++) {
         snprintf(names[i], sizeof names[i], "m%" PRIuPTR, first_handle + i);
-        methods[i] = (mid_method_def){first_handle + i, names[i], "()V", lines, COUNT_OF(lines), 1};
+        methods[i] =
+            (mid_method_def){first_handle + i, names[i], "()V", lines, COUNT_OF(lines), 1, 0};
     }
     snprintf(class_name, sizeof class_name, "C%" PRIuPTR, first_handle);
-    mid_class_def def = {sizeof def, loader, class_name, "C.java", (void *)first_handle};
+    mid_class_def def = {sizeof def, loader, class_name, "C.java", (void *)first_handle, NULL};
     return mid_class_register(registry, &def, methods, CLASS_METHODS, sizeof *methods, loaded->ids,
                               &loaded->klass);
 }

@@ -2,7 +2,7 @@
 #include "base/cancel.h"
 #include "base/region.h"
 #include "base/sized.h"
-#include "jvm/common/sharing.h"
+#include "binding/sharing.h"
 #include "jvm/hotspot/binding.h"
 #include "jvm/hotspot/faults.h"
 #include "jvm/hotspot/vm_flags.h"

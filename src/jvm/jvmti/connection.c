@@ -3,7 +3,7 @@
 
 #include "base/cancel.h"
 #include "base/sized.h"
-#include "jvm/common/sharing.h"
+#include "binding/sharing.h"
 
 #include <stdlib.h>
 

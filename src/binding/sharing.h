@@ -1,6 +1,6 @@
-/* What both bindings do to be the one of their kind in the JVM. */
-#ifndef MIDP_JVM_SHARING_H
-#define MIDP_JVM_SHARING_H
+/* What a binding does to be the only one of its kind in the process. */
+#ifndef MIDP_BINDING_SHARING_H
+#define MIDP_BINDING_SHARING_H
 
 #include "base/maker.h"
 
@@ -37,7 +37,8 @@ static inline mid_status create_and_publish(const struct sharing *sharing, mid_r
     return status;
 }
 
-/* No lock is held while the JVM is called. Of two that race, the loser disconnects and joins. */
+/* No lock is held while the runtime is called. Of two that race, the loser disconnects and joins.
+ */
 static inline mid_status share_binding(const struct sharing *sharing, mid_registry **registry,
                                        void **binding)
 {
