@@ -50,6 +50,7 @@ build_tests = cmocka_dep.found()
 
 subdir('src')
 subdir('src/jvm')
+subdir('src/native')
 subdir('src/cmake')
 subdir('agent-example')
 if tools_option.allowed()

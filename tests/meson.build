@@ -34,6 +34,9 @@ other_copy_dep = declare_dependency(
 foreach folder : ['core', 'diagnostics', 'hotspot', 'races', 'signal_safety']
   subdir(folder)
 endforeach
+if build_native
+  subdir('native')
+endif
 # It has one thread.
 if get_option('b_sanitize') != 'thread'
   subdir('property')

@@ -1,0 +1,36 @@
+/* Offset -> lines and inlined frames, from DWARF. For one thread at a time. */
+#ifndef MIDP_NATIVE_DEBUG_INFO_H
+#define MIDP_NATIVE_DEBUG_INFO_H
+
+#include "native/ranges.h"
+
+#include <elfutils/libdw.h>
+
+/* Inlined frames that are deeper are left out. */
+#define MOST_PLACES 128
+
+/* Any of it may be NULL or 0. */
+struct place {
+    const char *function, *file;
+    uint32_t line;
+};
+
+/* Starts zeroed. */
+struct debug_info {
+    Dwarf *dwarf;
+    Dwarf *supplement; /* what dwz has moved to a file that several share; or NULL */
+    struct unit *first_unit;
+    struct ranges units;
+};
+
+/* Once the first two fields are set. False without memory. */
+bool midp_native_index_units(struct debug_info *info);
+
+/* Fills in the function at the offset, then what is inlined there. Returns how many; 1 at least. */
+size_t midp_native_find_places(struct debug_info *info, uint64_t offset,
+                               struct place places[MOST_PLACES]);
+
+/* Leaves it zeroed. */
+void midp_native_free_debug_info(struct debug_info *info);
+
+#endif
