@@ -4,7 +4,7 @@
  *   sampling/cpu_sampler.c, alloc_sampler.c   choose the moments
  *   sampling/recorder.c                       opens the library, and labels and counts each sample
  *   sampling/live_objects.c                   drops the samples of the objects that have died
- *   writing/profile.c                         flushes, and gathers the stacks of a file
+ *   jvm_profile.c                             flushes, and gathers the stacks of a file
  *   session.c                                 sets up the rest
  *
  * This file has the entry points, and runs one command at a time.
@@ -207,7 +207,7 @@ static bool tell_status(const char *file)
 static bool run_command(JavaVM *vm, JNIEnv *jni, const struct options *options)
 {
     if (options->command == COMMAND_HELP) {
-        options_print_help();
+        options_print_help(false);
         return true;
     }
     if (options->command == COMMAND_VERSION)
@@ -224,7 +224,7 @@ static bool run_command(JavaVM *vm, JNIEnv *jni, const struct options *options)
 
 static bool parse_and_run(JavaVM *vm, JNIEnv *jni, const char *text, struct options *options)
 {
-    if (!options_parse(text, options))
+    if (!options_parse(text, false, options))
         return false;
     if (options->command == COMMAND_DUMP || options->command == COMMAND_STOP)
         garbage_collect(jni);

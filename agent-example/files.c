@@ -11,7 +11,6 @@
 
 #include <methodid/diagnostics.h>
 
-#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,31 +24,16 @@ bool session_check_files(const struct options *options, enum output_kind *kind)
     if (!output_check(name, file_number, kind) ||
         (*options->report && !output_check(options->report, file_number, NULL)))
         return false;
-    const bool names_differ = file_name_has_field(name, 'n') || file_name_has_field(name, 't');
+    const bool names_differ = file_name_varies(name);
     if (*kind == OUTPUT_FILE && !names_differ && strcmp(name, options->report) == 0)
         return fail("report= needs a name of its own, or the report would replace the profile");
     if (options->loop_ns && *kind == OUTPUT_PIPE && format_of(&options->file) != FORMAT_COLLAPSED)
         return fail(
             "loop= into a pipe needs collapsed stacks: other files cannot follow each other");
-    if (options->loop_ns && *kind != OUTPUT_PIPE && !names_differ)
-        return fail("loop= needs %%n or %%t in the file's name, or one file would replace another");
+    if (options->loop_ns && *kind != OUTPUT_PIPE && !file_name_suits_a_loop(name))
+        return false;
     advise_on_file(options, &options->file);
     return true;
-}
-
-static bool write_stacks(struct profile *profile, const struct file_options *file, FILE *out,
-                         uint64_t *filtered_out)
-{
-    struct selection selection;
-    if (!select_stacks(profile, file, &selection))
-        return false;
-    const enum format format = format_of(file);
-    const bool written = (format == FORMAT_PPROF        ? write_pprof
-                          : format == FORMAT_FLAMEGRAPH ? write_flamegraph
-                                                        : write_collapsed)(&selection, out);
-    *filtered_out = selection.left_out;
-    free(selection.stacks);
-    return written;
 }
 
 static bool write_file(struct session *session, struct profile *profile,
@@ -59,19 +43,14 @@ static bool write_file(struct session *session, struct profile *profile,
         return false;
     output->pipe_stays_open =
         session->options.loop_ns && strcmp(file->name, session->options.file.name) == 0;
-    if (!write_stacks(profile, file, output->stream, &session->filtered_out)) {
-        say("cannot write %s: %s", output->path, strerror(errno));
-        output_discard(output);
-        return false;
-    }
-    return output_commit(output);
+    return write_selection(profile, file, output, &session->filtered_out);
 }
 
 static bool write_profile(struct session *session, const struct file_options *file,
                           bool is_in_series, bool is_last)
 {
     struct output output;
-    if (!write_file(session, &session->profile, file, &output))
+    if (!write_file(session, &session->profile.content, file, &output))
         return false;
     if (is_in_series || !session->options.loop_ns)
         file_number = output.number + 1;
@@ -86,10 +65,10 @@ void session_write_draft(struct session *session)
     if (!drafts_begin(&session->drafts, &session->options, file_number, &file))
         return;
     struct output output;
-    struct profile *preview = profile_preview(&session->profile);
+    struct profile *preview = jvm_profile_preview(&session->profile);
     const bool written = preview ? write_file(session, preview, &file, &output)
                                  : fail("cannot write a draft of the profile: out of memory");
-    profile_end_preview(&session->profile);
+    jvm_profile_end_preview(&session->profile);
     drafts_end(&session->drafts, written ? &output : NULL);
 }
 
@@ -104,10 +83,11 @@ bool session_pipe_is_backed_up(const struct session *session)
 
 bool session_flush(struct session *session)
 {
-    struct profile *profile = &session->profile;
+    struct jvm_profile *profile = &session->profile;
     const mid_jvm_stats samples = recorder_stats(&session->recorder);
-    const mid_status status = profile_flush(profile);
-    session->peak_table_bytes = samples.waiting_bytes + samples.kept_bytes + profile_bytes(profile);
+    const mid_status status = jvm_profile_flush(profile);
+    session->peak_table_bytes =
+        samples.waiting_bytes + samples.kept_bytes + jvm_profile_bytes(profile);
     return status == MID_OK || fail("cannot collect the samples: %s", mid_status_text(status));
 }
 
@@ -162,7 +142,7 @@ static struct loader_list list_loaders(const struct session *session, JNIEnv *jn
     struct loader_list list;
     loaders_list(&session->recorder, session->jvmti, jni, &list);
     for (size_t i = 0; i < list.count; i++)
-        list.loaders[i].share = profile_share_of(&session->profile, list.loaders[i].id);
+        list.loaders[i].share = jvm_profile_share_of(&session->profile, list.loaders[i].id);
     loaders_sort(&list);
     return list;
 }
@@ -194,6 +174,6 @@ bool session_write(struct session *session, JNIEnv *jni, const struct file_optio
     free(loaders.loaders);
     free(retention);
     if (written && is_in_series && options->loop_ns)
-        profile_clear(&session->profile);
+        jvm_profile_clear(&session->profile);
     return written;
 }

@@ -21,12 +21,14 @@ if build_jvmti
   )
 endif
 
-agent_option = get_option('agent').require(build_jvmti, error_message: 'it needs -Djvmti')
+agent_option = get_option('agent').require(build_jvmti or names_native, error_message: 'it needs -Djvmti or -Dnative')
 protobuf_dep = dependency('libprotobuf-c', required: agent_option)
 zlib_dep = dependency('zlib', required: agent_option)
 protoc = find_program('protoc-c', required: agent_option)
-build_agent = protobuf_dep.found() and zlib_dep.found() and protoc.found()
-if not build_agent
+has_writers = protobuf_dep.found() and zlib_dep.found() and protoc.found()
+build_agent = has_writers and build_jvmti
+build_preload = has_writers and names_native
+if not has_writers
   subdir_done()
 endif
 
@@ -63,22 +65,78 @@ pprof_messages = custom_target(
 )
 
 agent_include = include_directories('.')
+system_deps = [threads_dep, dl_dep, cc.find_library('m'), cc.find_library('rt')]
+
+# What both profilers are built on.
+shared_parts = static_library(
+  'profiler-parts',
+  'drafts.c',
+  'options.c',
+  'base/amount.c',
+  'base/loop.c',
+  'base/message.c',
+  'base/table.c',
+  'writing/collapsed.c',
+  'writing/courier.c',
+  'writing/file_name.c',
+  'writing/flamegraph.c',
+  'writing/output.c',
+  'writing/pipe.c',
+  'writing/pprof.c',
+  'writing/profile.c',
+  'writing/selection.c',
+  flamegraph_page,
+  pprof_messages,
+  include_directories: public_include,
+  dependencies: [protobuf_dep, zlib_dep, system_deps],
+  gnu_symbol_visibility: 'hidden',
+)
+profiler = {
+  'link_with': shared_parts,
+  'gnu_symbol_visibility': 'hidden',
+  'link_args': [signal_safe_link_args, '-Wl,--exclude-libs=ALL'],
+  'install': true,
+  'install_rpath': embed ? '' : '$ORIGIN',
+}
+
+if build_preload
+  preload_lib = shared_library(
+    'methodid-preload',
+    'preload/interposers.c',
+    'preload/native_frames.c',
+    'preload/preload.c',
+    'preload/sampling.c',
+    'preload/writer.c',
+    dependencies: [methodid_native_dep, system_deps],
+    kwargs: profiler,
+  )
+  executable('demo-host', 'demo/native/host.c', dependencies: dl_dep)
+  foreach function, effort : {'price_rule': 1, 'route_planner': 2, 'invoice_template': 3}
+    shared_module(
+      function,
+      'demo/native/plugin.c',
+      c_args: ['-g', '-DFUNCTION=' + function, '-DEFFORT=@0@'.format(effort)],
+      link_args: '-Wl,--build-id',
+    )
+  endforeach
+endif
+
+if not build_agent
+  subdir_done()
+endif
+
 agent_lib = shared_library(
   'methodid-agent',
   'advice.c',
   'agent.c',
-  'drafts.c',
   'files.c',
+  'jvm_frames.c',
+  'jvm_profile.c',
   'loaders.c',
-  'options.c',
   'session.c',
   'summary.c',
-  'base/amount.c',
   'base/jvm.c',
   'base/jvm_flags.c',
-  'base/loop.c',
-  'base/message.c',
-  'base/table.c',
   'sampling/alloc_sampler.c',
   'sampling/census.c',
   'sampling/cpu_sampler.c',
@@ -94,29 +152,6 @@ agent_lib = shared_library(
   'sampling/thread_names.c',
   'sampling/threads.c',
   'sampling/timers.c',
-  'writing/collapsed.c',
-  'writing/courier.c',
-  'writing/file_name.c',
-  'writing/flamegraph.c',
-  'writing/frames.c',
-  'writing/output.c',
-  'writing/pipe.c',
-  'writing/pprof.c',
-  'writing/profile.c',
-  'writing/selection.c',
-  flamegraph_page,
-  pprof_messages,
-  dependencies: [
-    methodid_jvm_dep,
-    protobuf_dep,
-    zlib_dep,
-    threads_dep,
-    dependency('dl'),
-    cc.find_library('m'),
-    cc.find_library('rt'),
-  ],
-  gnu_symbol_visibility: 'hidden',
-  link_args: [signal_safe_link_args, '-Wl,--exclude-libs=ALL'],
-  install: true,
-  install_rpath: embed ? '' : '$ORIGIN',
+  dependencies: [methodid_jvm_dep, system_deps],
+  kwargs: profiler,
 )

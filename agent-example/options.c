@@ -113,6 +113,12 @@ static size_t find_word(const char *word, const char *const *words, size_t count
     return i;
 }
 
+static bool is_offered(const char *name, bool is_native)
+{
+    static const char *const native[] = {"file", "interval", "loop", "lines", "quiet", "help"};
+    return !is_native || find_word(name, native, COUNT(native)) < COUNT(native);
+}
+
 static bool parse_amount(const struct option *option, const char *value, uint64_t *amount)
 {
     return (amount_parse(value, option->measure, option->max, amount) && *amount >= option->min) ||
@@ -217,6 +223,9 @@ static bool parse_one(struct parser *parser, char *text)
     size_t i = 0;
     while (i < COUNT(known_options) && strcasecmp(known_options[i].name, name) != 0)
         i++;
+    const bool is_native = parser->options->is_native;
+    if (!is_offered(name, is_native))
+        return fail("the native profiler has no option '%s'; 'help' lists the options", name);
     if (i == COUNT(known_options))
         return refuse(name);
 
@@ -228,8 +237,8 @@ static bool parse_one(struct parser *parser, char *text)
     if (value && !*option->example)
         return fail("%s takes no value", name);
     if (value ? !*value : *option->example && option->kind != ALLOC)
-        return fail("%s needs a value, as in %s%s (for jcmd, quote the options: '\"...\"')", name,
-                    name, option->example);
+        return fail("%s needs a value, as in %s%s%s", name, name, option->example,
+                    is_native ? "" : " (for jcmd, quote the options: '\"...\"')");
     if (is_for_start_only(option))
         parser->start_option = name;
     return apply(parser, option, value ? value : none);
@@ -276,9 +285,9 @@ static bool complete_start(const struct parser *parser)
     return true;
 }
 
-bool options_parse(const char *text, struct options *options)
+bool options_parse(const char *text, bool is_native, struct options *options)
 {
-    *options = (struct options){.command = COMMAND_START};
+    *options = (struct options){.is_native = is_native, .command = COMMAND_START};
     struct parser parser = {.options = options};
     char *copy = strdup(text ? text : ""), *rest = copy;
     bool ok = copy || fail("out of memory");
@@ -296,13 +305,15 @@ bool options_parse(const char *text, struct options *options)
     return ok;
 }
 
-void options_print_help(void)
+void options_print_help(bool is_native)
 {
     say("options, separated by commas:");
     for (const struct option *option = known_options; option < known_options + COUNT(known_options);
-         option++)
-        say("  %s%-*s %s", option->name, 17 - (int)strlen(option->name), option->example,
-            option->help);
+         option++) {
+        if (is_offered(option->name, is_native))
+            say("  %s%-*s %s", option->name, 17 - (int)strlen(option->name), option->example,
+                option->help);
+    }
 }
 
 bool has_extension(const char *name, const char *extension)

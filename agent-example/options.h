@@ -1,4 +1,4 @@
-/* The agent's option string. */
+/* The option string of the agent, and of the native profiler. */
 #ifndef AGENT_OPTIONS_H
 #define AGENT_OPTIONS_H
 
@@ -47,6 +47,7 @@ struct file_options {
 };
 
 struct options {
+    bool is_native;
     enum command command;
     struct file_options file;
     enum walker walker;
@@ -66,9 +67,9 @@ struct options {
 };
 
 /* `text` may be NULL. Says what is wrong before it returns false. */
-bool options_parse(const char *text, struct options *options);
+bool options_parse(const char *text, bool is_native, struct options *options);
 
-void options_print_help(void);
+void options_print_help(bool is_native);
 
 /* In any letter case. */
 bool has_extension(const char *name, const char *extension);

@@ -47,7 +47,7 @@ struct session *session_create(JavaVM *vm, JNIEnv *jni, const struct options *op
     session->output_kind = kind;
     pthread_mutex_init(&session->lock, NULL);
     recorder_init(&session->recorder, &session->options);
-    profile_init(&session->profile, &session->recorder);
+    jvm_profile_init(&session->profile, &session->recorder);
     /* In Agent_OnLoad, so that what is compiled before VMInit is exact. And before the agent has a
      * jvmtiEnv, so that the library's VMInit comes first. */
     if ((!session->at_launch || recorder_connect(&session->recorder, vm)) &&
@@ -240,7 +240,7 @@ void session_destroy(struct session *session, JNIEnv *jni)
         return;
     if (session->jvmti)
         (*session->jvmti)->DisposeEnvironment(session->jvmti);
-    profile_clear(&session->profile);
+    jvm_profile_clear(&session->profile);
     recorder_destroy(&session->recorder, jni);
     pthread_mutex_destroy(&session->lock);
     free(session);

@@ -7,8 +7,8 @@
 
 #include "base/loop.h"
 #include "drafts.h"
+#include "jvm_profile.h"
 #include "sampling/sampler.h"
-#include "writing/profile.h"
 
 struct session {
     struct options options;
@@ -28,7 +28,7 @@ struct session {
     uint64_t filtered_out;             /* from the last file */
     size_t peak_table_bytes;           /* while that was written */
     struct drafts drafts;
-    struct profile profile;
+    struct jvm_profile profile;
 };
 
 /* Does all that can fail because of the options. */

@@ -78,7 +78,7 @@ static void say_samples(const struct session *session)
 
 static void say_frames(const struct session *session)
 {
-    const struct profile *profile = &session->profile;
+    const struct jvm_profile *profile = &session->profile;
     const struct options *options = &session->options;
     const uint64_t *frames = options->alloc_bytes ? profile->totals.stacks_by_worst_state
                                                   : profile->totals.frames_by_state;

@@ -6,12 +6,14 @@ import platform
 import subprocess
 import sys
 
-bench, with_jvm = sys.argv[1], sys.argv[2] == "true"
+bench, with_jvm, with_native = sys.argv[1], sys.argv[2] == "true", sys.argv[3] == "true"
 ratios = """resolve_vs_raw_10k resolve_vs_raw_1m hash_vs_resolve_1m hash_vs_unload
     hash_vs_resolve_10k hash_vs_single_10k hash_vs_single_1m hash_vs_unload_total
     register_growth reader_scaling events_vs_off resolve_churn_vs_quiet
     capture_churn_vs_quiet collect_pause_us collect_pause_single_us drop_lines_growth
     first_sight_vs_repeat first_sight_ns repeat_sight_ns adopt_ns_per_method reserve_kib""".split()
+if with_native:
+    ratios += ["native_vs_unwind", "native_mixed_vs_unwind", "new_library_us", "reloaded_registry_kib"]
 if with_jvm:
     ratios += ["jvmti_vs_names", "capture_vs_walk", "in_place_vs_capture", "agent_linking", "agent_steady"]
     if platform.machine() == "x86_64":

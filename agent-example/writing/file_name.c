@@ -28,6 +28,17 @@ bool file_name_has_field(const char *pattern, char letter)
     return false;
 }
 
+bool file_name_varies(const char *pattern)
+{
+    return file_name_has_field(pattern, 'n') || file_name_has_field(pattern, 't');
+}
+
+bool file_name_suits_a_loop(const char *pattern)
+{
+    return file_name_varies(pattern) ||
+           fail("loop= needs %%n or %%t in the file's name, or one file would replace another");
+}
+
 /* Moves from the n of %n{3} to its closing brace. */
 static bool read_rotation(const char **letter, struct fields *fields)
 {

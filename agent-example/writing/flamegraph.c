@@ -3,7 +3,7 @@
  * sorted, so that each need only say how it differs from the one before. First comes a line of
  * JSON with the ends of the names. Then come numbers, five bits to a character:
  *
- *   for each name    32 * (the characters that it shares) + 4 * its mid_frame_kind + its colour
+ *   for each name    32 * (the characters that it shares) + 4 * its execution + its colour
  *   for each stack   the frames that it drops, the count of those it adds, their names, its weight
  *
  * So a method has a name for each of its kinds. The page draws those as one box.
@@ -29,7 +29,7 @@ enum colour {
 struct name {
     const char *label;
     enum colour colour;
-    mid_frame_kind kind;
+    enum execution kind;
     struct entry *frame;
 };
 
@@ -44,7 +44,7 @@ static int compare_names(const void *left, const void *right)
 
 static enum colour colour_of(const struct frame *frame)
 {
-    if (frame->kind == FRAME_LIVE && frame->execution != MID_FRAME_STUB)
+    if (frame->kind == FRAME_LIVE && frame->execution != EXECUTION_STUB)
         return COLOUR_LIVE;
     return frame->kind == FRAME_UNLOADED ? COLOUR_UNLOADED : COLOUR_OTHER;
 }
@@ -80,7 +80,7 @@ static size_t list_names(const struct profile *profile, struct name *names)
         const struct frame *frame = profile_frame(profile, number);
         if (entry->value) /* NOLINTNEXTLINE(*ArrayBound): there is room for every frame */
             names[count++] = (struct name){profile_string(profile, frame->label), colour_of(frame),
-                                           (mid_frame_kind)frame->execution, entry};
+                                           (enum execution)frame->execution, entry};
     }
     qsort(names, count, sizeof *names, compare_names);
     for (size_t i = 0; i < count; i++) {
@@ -175,8 +175,8 @@ bool write_flamegraph(const struct selection *selection, FILE *out)
     qsort_r(selection->stacks, selection->count, sizeof(const struct entry *), compare_stacks,
             selection->profile);
     fputs(PAGE_BEFORE_PROFILE, out);
-    fprintf(out, "{\"unit\":\"%s\",\"scale\":%" PRIu64 ",\"names\":[", selection->unit,
-            selection->scale);
+    fprintf(out, "{\"unit\":\"%s\",\"scale\":%" PRIu64 ",\"isNative\":%d,\"names\":[",
+            selection->unit, selection->scale, selection->profile->options->is_native);
     write_names(names, name_count, out);
     write_stacks(selection, out);
     fputs(PAGE_AFTER_PROFILE, out);

@@ -7,6 +7,7 @@
 
 #include "pprof.pb-c.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,13 +18,13 @@
 #define GZIP_WINDOW_BITS (MAX_WBITS + 16)
 #define MEMORY_LEVEL 8
 
-static const char *const kind_names[MID_FRAME_STUB + 1] = {
-    [MID_FRAME_INTERPRETED] = "interpreted",
-    [MID_FRAME_C1] = "C1",
-    [MID_FRAME_C2] = "C2",
-    [MID_FRAME_INLINED] = "inlined",
-    [MID_FRAME_NATIVE] = "native",
-    [MID_FRAME_STUB] = "stub",
+static const char *const kind_names[EXECUTION_STUB + 1] = {
+    [EXECUTION_INTERPRETED] = "interpreted",
+    [EXECUTION_C1] = "C1",
+    [EXECUTION_C2] = "C2",
+    [EXECUTION_INLINED] = "inlined",
+    [EXECUTION_NATIVE] = "native",
+    [EXECUTION_STUB] = "stub",
 };
 
 struct writer {
@@ -32,7 +33,7 @@ struct writer {
     FILE *out;
     struct profile *profile;
     int64_t string_count, thread_key, loader_key;
-    int64_t kind_key, kind_texts[MID_FRAME_STUB + 1]; /* 0 without `ann` */
+    int64_t kind_key, kind_texts[EXECUTION_STUB + 1]; /* 0 without `ann` */
     uint64_t location_count;
     uint64_t locations[MAX_PROFILE_DEPTH];
     uint32_t loaders[MAX_PROFILE_DEPTH]; /* of one stack, as numbers of strings */
@@ -125,7 +126,7 @@ static int64_t index_of_loaders(struct writer *writer)
 
 static void write_sample(struct writer *writer, const struct entry *stack)
 {
-    const struct options *options = writer->profile->recorder->options;
+    const struct options *options = writer->profile->options;
     Pprof__Label thread = MESSAGE(label, .key = writer->thread_key),
                  loader = MESSAGE(label, .key = writer->loader_key),
                  kind = MESSAGE(label, .key = writer->kind_key), *labels[3];
@@ -170,13 +171,13 @@ static Pprof__ValueType add_value_type(struct writer *writer, const char *name, 
 
 static void write_header(struct writer *writer)
 {
-    const struct options *options = writer->profile->recorder->options;
+    const struct options *options = writer->profile->options;
     add_string(writer, "");
     writer->thread_key = add_string(writer, "thread");
     writer->loader_key = add_string(writer, "loader");
     if (options->annotates) {
         writer->kind_key = add_string(writer, "kind");
-        for (int kind = MID_FRAME_INTERPRETED; kind <= MID_FRAME_STUB; kind++)
+        for (int kind = EXECUTION_INTERPRETED; kind <= EXECUTION_STUB; kind++)
             writer->kind_texts[kind] = add_string(writer, kind_names[kind]);
     }
     const char *objects = options->live ? "inuse_objects" : "alloc_objects";
@@ -185,8 +186,10 @@ static void write_header(struct writer *writer)
         options->alloc_bytes
             ? add_value_type(writer, options->live ? "inuse_space" : "alloc_space", "bytes")
             : add_value_type(writer, "cpu", "nanoseconds");
-    Pprof__Mapping mapping = MESSAGE(mapping, .id = MAPPING_ID, .file = add_string(writer, "java"),
-                                     .has_functions = true, .has_files = true, .has_lines = true);
+    Pprof__Mapping mapping = MESSAGE(
+        mapping, .id = MAPPING_ID,
+        .file = add_string(writer, options->is_native ? program_invocation_short_name : "java"),
+        .has_functions = true, .has_files = true, .has_lines = true);
     const uint64_t start_ns = writer->profile->start_ns, end_ns = clock_ns(CLOCK_REALTIME);
     EMIT(writer, .n_mappings = 1, .mappings = (Pprof__Mapping *[]){&mapping},
          .start_ns = (int64_t)start_ns,

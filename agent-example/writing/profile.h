@@ -2,12 +2,28 @@
 #ifndef AGENT_PROFILE_H
 #define AGENT_PROFILE_H
 
-#include "loaders.h"
-#include "sampling/recorder.h"
+#include "base/table.h"
+#include "options.h"
+
+#include <methodid/methodid.h>
 
 /* Beside its methods, a stack may have [JVM] or [maybe_garbage], a thread, a mark, a stub and a
  * leaf. A second mark takes a method's place. */
 #define MAX_PROFILE_DEPTH (DEEPEST_STACK + 5)
+
+/* A JVM's longest frame, with its line and its loader. */
+#define MAX_FRAME_TEXT_BYTES (9 * MID_MAX_NAME_BYTES + 512)
+
+/* How a frame runs. These are the values of mid_frame_kind, whose header needs a JDK. */
+enum execution {
+    EXECUTION_UNKNOWN,
+    EXECUTION_INTERPRETED,
+    EXECUTION_C1,
+    EXECUTION_C2,
+    EXECUTION_INLINED,
+    EXECUTION_NATIVE,
+    EXECUTION_STUB,
+};
 
 /* The first four are a method's, by the state that its own ID had when it was resolved. */
 enum frame_kind {
@@ -22,7 +38,7 @@ enum frame_kind {
 /* Each text is the number of an entry of the profile's `strings`, or 0. */
 struct frame {
     uint32_t kind;
-    uint32_t execution; /* a mid_frame_kind */
+    uint32_t execution;
     uint32_t annotated; /* the label, with any suffix of `ann` */
     uint32_t label;     /* a/B.run:12 [Loader#7] */
     uint32_t function;  /* the same without the line */
@@ -32,48 +48,40 @@ struct frame {
 };
 
 struct profile {
-    struct recorder *recorder;
+    const struct options *options;
     /* The values of the first two are for whoever writes a file to use. */
     struct table strings;
     struct table frames;
-    struct table stacks;  /* numbers of frames, root first -> a weight, and a count of objects */
-    struct table loaders; /* a mid_loader -> the weight of the stacks that have a frame of it */
+    struct table stacks; /* numbers of frames, root first -> a weight, and a count of objects */
     uint64_t weight;
-    struct profile *preview;  /* kept between drafts, so that each adds only new samples; or NULL */
-    bool has_garbage;         /* a preview of `live`, for which nothing was collected */
-    bool lacks_source_files;  /* a preview in a format that has none */
-    bool flush_has_stopped;   /* the last one failed, so the next goes on from there */
-    uint32_t last_collection; /* with `live`: younger objects are left out, as in garbage.h */
-    uint64_t start_ns;        /* since the epoch */
+    uint64_t start_ns; /* since the epoch */
 
-    /* Running totals, weighted as the samples are. */
-    struct totals {
-        uint64_t frames_by_state[MID_STALE + 1];
-        uint64_t stacks_by_worst_state[MID_STALE + 1]; /* the worst is unknown, the best live */
-        uint64_t truncated, without_callers, inexact, dropped;
-    } totals;
-
-    uint32_t stack[MAX_PROFILE_DEPTH], loaders_in_stack[MAX_PROFILE_DEPTH];
-    char text[MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []_[j]" + LOADER_MARK_BYTES];
+    /* For whoever adds to the profile, or writes it. */
+    uint32_t stack[MAX_PROFILE_DEPTH];
+    char text[MAX_FRAME_TEXT_BYTES];
 };
 
 /* `profile` is zeroed. Clearing frees all that it has. */
-void profile_init(struct profile *profile, struct recorder *recorder);
+void profile_init(struct profile *profile, const struct options *options);
 void profile_clear(struct profile *profile);
 
-/* Adds what the recorder has. */
-mid_status profile_flush(struct profile *profile);
+/* Into an empty profile. False without memory, and then that needs clearing. */
+bool profile_copy(struct profile *to, const struct profile *from);
 
-/* What the profile would be after a flush, or NULL. Valid until profile_end_preview(). */
-struct profile *profile_preview(struct profile *profile);
+/* A frame whose texts are being added. */
+struct pending_frame {
+    struct profile *profile;
+    struct frame frame;
+    bool is_incomplete;
+};
 
-/* Frees the preview, unless the next one can be made by adding to it. */
-void profile_end_preview(struct profile *profile);
+/* Each gives a number, or 0 if there is no room. */
+uint32_t profile_add_string(struct pending_frame *pending, const char *text);
+uint32_t profile_add_frame(struct pending_frame *pending);
+uint32_t profile_add_mark(struct profile *profile, const char *text);
 
-size_t profile_bytes(const struct profile *profile);
-
-/* From 0 to 1. */
-double profile_share_of(const struct profile *profile, mid_loader loader);
+/* The first `depth` frames of profile->stack. False if there is no room, or one of them is 0. */
+bool profile_add_stack(struct profile *profile, size_t depth, uint64_t weight, uint64_t count);
 
 static inline const char *profile_string(const struct profile *profile, uint32_t number)
 {

@@ -1,5 +1,8 @@
 #include "writing/selection.h"
 
+#include "base/message.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -56,10 +59,10 @@ static bool is_wanted(const struct profile *profile, const struct entry *stack)
     return verdicts == INCLUDED;
 }
 
-bool select_stacks(struct profile *profile, const struct file_options *file,
-                   struct selection *selection)
+static bool select_stacks(struct profile *profile, const struct file_options *file,
+                          struct selection *selection)
 {
-    const struct options *options = profile->recorder->options;
+    const struct options *options = profile->options;
     const bool in_nanoseconds = file->total && !options->alloc_bytes;
     *selection = (struct selection){
         .profile = profile,
@@ -83,4 +86,23 @@ bool select_stacks(struct profile *profile, const struct file_options *file,
             selection->left_out += stack->value;
     }
     return true;
+}
+
+bool write_selection(struct profile *profile, const struct file_options *file,
+                     struct output *output, uint64_t *left_out)
+{
+    struct selection selection;
+    const enum format format = format_of(file);
+    const bool written =
+        select_stacks(profile, file, &selection) &&
+        (format == FORMAT_PPROF        ? write_pprof
+         : format == FORMAT_FLAMEGRAPH ? write_flamegraph
+                                       : write_collapsed)(&selection, output->stream);
+    if (!written) {
+        say("cannot write %s: %s", output->path, strerror(errno));
+        output_discard(output);
+    }
+    *left_out = selection.left_out;
+    free(selection.stacks);
+    return written && output_commit(output);
 }

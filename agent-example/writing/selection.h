@@ -2,6 +2,7 @@
 #ifndef AGENT_SELECTION_H
 #define AGENT_SELECTION_H
 
+#include "writing/output.h"
 #include "writing/profile.h"
 
 #include <stdio.h>
@@ -15,9 +16,12 @@ struct selection {
     const char *unit;
 };
 
-/* Applies include=, exclude= and `total`. False without memory. */
-bool select_stacks(struct profile *profile, const struct file_options *file,
-                   struct selection *selection);
+/*
+ * Writes to an open output in the file's format, after include=, exclude= and `total`, and commits
+ * or discards that. Says what is wrong before it fails. `left_out` gets the weight of the rest.
+ */
+bool write_selection(struct profile *profile, const struct file_options *file,
+                     struct output *output, uint64_t *left_out);
 
 /* Each fails with errno set. The caller also checks the stream for errors. */
 bool write_collapsed(const struct selection *selection, FILE *out);

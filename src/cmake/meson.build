@@ -14,6 +14,7 @@ cmake_values = {
   'INCLUDEDIR_FROM_LIBDIR': includedir_from_libdir,
   'KIND': is_static ? 'STATIC' : 'SHARED',
   'SUFFIX': is_static ? 'a' : 'so.0',
+  'NATIVE_LINKS_WITH': is_static and names_native ? 'dw elf supc++' : '',
   'LINKS_WITH': is_static ? static_links : '',
 }
 foreach name : ['methodid-config.cmake', 'methodid-config-version.cmake']

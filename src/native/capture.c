@@ -8,7 +8,7 @@
 
 /* A stack goes back and forth among a few libraries, and each is checked once for all its frames.
  */
-#define RECENT_RANGES 4
+#define RECENT_RANGES 8
 
 struct capture {
     mid_native *native;
@@ -19,6 +19,7 @@ struct capture {
         struct library *library; /* NULL if there was no room */
     } recent[RECENT_RANGES];
     size_t ranges_met;
+    struct range *last;
 };
 
 static uintptr_t pc_of(const ucontext_t *context)
@@ -42,9 +43,11 @@ static uintptr_t running_address(struct capture *capture, const void *given)
 /* NULL for an address in no library. */
 static inline struct range *range_of(struct capture *capture, uintptr_t address)
 {
+    if (address - capture->last->start < capture->last->size)
+        return capture->last;
     for (struct range *range = capture->recent; range < capture->recent + RECENT_RANGES; range++) {
         if (address - range->start < range->size)
-            return range;
+            return capture->last = range;
     }
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0)
@@ -54,7 +57,7 @@ static inline struct range *range_of(struct capture *capture, uintptr_t address)
     range->size = (uintptr_t)found.dlfo_map_end - range->start;
     range->library =
         midp_native_library_of(capture->native, capture->section, &found, (void *)address);
-    return range;
+    return capture->last = range;
 }
 
 static mid_handle handle_in(const struct range *range, uintptr_t address)
@@ -123,6 +126,7 @@ mid_status mid_native_capture(mid_native *native, const mid_section *section,
                             ? mid_read_check(native->registry, section)
                             : MID_E_ARGUMENT;
     struct capture capture = {native, section, .interrupted_pc = ucontext ? pc_of(ucontext) : 0};
+    capture.last = capture.recent;
     for (size_t done = 0; status == MID_OK && done < count; done += CHUNK)
         status = capture_chunk(&capture, addresses + done,
                                count - done < CHUNK ? count - done : CHUNK, ids + done);

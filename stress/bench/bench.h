@@ -32,6 +32,7 @@ void bench_unload(void);
 void bench_register(void);
 void bench_memory(void);
 void bench_events(void);
+void bench_native(void);
 void bench_in_jvm(void);
 void bench_agent(void);
 

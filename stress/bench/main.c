@@ -15,6 +15,9 @@ static const struct group {
     {"resolve", bench_resolve}, {"unload", bench_unload}, {"register", bench_register},
     {"memory", bench_memory},   {"events", bench_events}, {"churn", bench_churn},
     {"backlog", bench_backlog},
+#ifdef BENCH_PLUGIN
+    {"native", bench_native},
+#endif
 #ifdef BENCH_JAVA
     {"jvm", bench_in_jvm},      {"agent", bench_agent},
 #endif

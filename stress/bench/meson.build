@@ -41,18 +41,27 @@ if build_agent
   ]
 endif
 
+bench_deps = [methodid_dep, math_dep, threads_dep]
+if names_native
+  bench_plugin = shared_module('bench-plugin', 'native_plugin.c', c_args: '-g', link_args: '-Wl,--build-id')
+  bench_sources += files('native.c')
+  bench_needs += bench_plugin
+  bench_args += '-DBENCH_PLUGIN="@0@"'.format(bench_plugin.full_path())
+  bench_deps += [methodid_native_dep, dl_dep]
+endif
+
 bench = executable(
   'methodid-bench',
   bench_sources,
   c_args: bench_args,
-  dependencies: [methodid_dep, math_dep, threads_dep],
+  dependencies: bench_deps,
 )
 
 if build_tests and not sanitized
   test(
     'bench',
     find_program('python3'),
-    args: [files('../../tests/check_bench.py'), bench, build_agent.to_string()],
+    args: [files('../../tests/check_bench.py'), bench, build_agent.to_string(), names_native.to_string()],
     depends: bench_needs,
     suite: 'long',
     timeout: 600,

@@ -16,6 +16,7 @@ LIBRARIES = [
     ("base/calls.h", ["methodid.h", "diagnostics.h"], "mid_registry|mid_section"),
     ("jvm/jvmti/binding.h", ["jvmti.h"], "mid_jvmti"),
     ("jvm/hotspot/binding.h", ["hotspot.h"], "mid_hotspot"),
+    ("native/binding.h", ["native.h"], "mid_native"),
 ]
 
 for (listing, headers, types), record in zip(LIBRARIES, recorded, strict=True):

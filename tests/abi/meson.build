@@ -49,6 +49,10 @@ if build_jvmti
   interfaces += {'methodid-jvm': [methodid_jvm_lib, ['jvm.h']]}
 endif
 
+if names_native
+  interfaces += {'methodid-native': [methodid_native_lib, ['native.h']]}
+endif
+
 foreach name, interface : interfaces
   arguments = [interface[0].get_shared_lib(), interface[0].get_static_lib(), meson.current_source_dir() / name + '.abi']
   foreach header : interface[1]

@@ -1,7 +1,7 @@
 test(
   'consumers',
   find_program('python3'),
-  args: [files('test_consumers.py'), meson.project_source_root(), build_jvmti.to_string()],
+  args: [files('test_consumers.py'), meson.project_source_root(), build_jvmti.to_string(), build_preload.to_string()],
   suite: 'install',
   timeout: 900,
   priority: 1,
@@ -13,6 +13,7 @@ small_examples = '../../agent-example/small'
 static_library(
   'consumers',
   small_examples / 'runtime.c',
+  small_examples / 'native_stacks.c',
   build_jvmti ? small_examples / 'exception_profiler.c' : [],
   dependencies: build_jvmti ? methodid_jvmti_dep : methodid_dep,
 )

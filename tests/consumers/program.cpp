@@ -1,6 +1,9 @@
 // The headers as C++ sees them.
 #include <methodid/diagnostics.h>
 #include <methodid/methodid.h>
+#if __has_include(<methodid/native.h>)
+#include <methodid/native.h>
+#endif
 
 #include <iostream>
 #include <memory>

@@ -1,6 +1,6 @@
 """The committed tree as its users get it: archived, built, installed and linked, in a scratch folder.
 
-Usage: test_consumers.py SOURCE_DIR WITH_JVM
+Usage: test_consumers.py SOURCE_DIR WITH_JVM WITH_NATIVE
 """
 
 import os
@@ -13,7 +13,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-SOURCE, WITH_JVM = Path(sys.argv[1]), sys.argv[2] == "true"
+SOURCE, WITH_JVM, WITH_NATIVE = Path(sys.argv[1]), sys.argv[2] == "true", sys.argv[3] == "true"
 SKIPPED = 77
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 QUICK = ["-Doptimization=g", "-Ddebug=false"]
@@ -186,9 +186,24 @@ class Jvm(unittest.TestCase):
         self.assertRegex((HERE / "out.collapsed").read_text(), r"(?m) \d+$")
 
 
+@unittest.skipUnless(WITH_NATIVE, "no libdw")
+class Native(unittest.TestCase):
+    def test_the_binding_needs_one_name_whether_shared_or_static(self):
+        for flags in ([*pkg_config("methodid-native"), RPATH], static_flags("methodid-native")):
+            run("cc", "-std=c99", "-g", *STRICT, "native_stacks.c", "-o", "native", *flags)
+            self.assertRegex(run("./native"), r"^1\n  take_sample \S*native_stacks.c:\d+ in /\S*/native\n  main ")
+
+    def test_the_profiler_runs_from_a_moved_prefix_and_brings_no_cpp_library(self):
+        profiler = moved_prefix("moved-preload") / "lib/libmethodid-preload.so"
+        self.assertNotRegex(run("ldd", profiler, env=CLEAN), f"{PREFIX}/|stdc")
+        run("sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done",
+            env={"LD_PRELOAD": str(profiler), "METHODID_OPTIONS": "file=sh.collapsed,interval=1ms"})
+        self.assertIn(";__libc_start_main;", (HERE / "sh.collapsed").read_text())
+
+
 class Guides(unittest.TestCase):
     def test_they_quote_what_is_compiled_here(self):
-        guides = {"runtime.c": "runtime-authors", "exception_profiler.c": "own-table",
+        guides = {"runtime.c": "runtime-authors", "native_stacks.c": "native", "exception_profiler.c": "own-table",
                   "leaf_profiler.c": "own-table", "continuous_profiler.c": "agent-authors"}
         for source, guide in guides.items():
             text = (HERE / source).read_text()
@@ -196,4 +211,4 @@ class Guides(unittest.TestCase):
             self.assertIn(marked, (SOURCE / f"docs/{guide}.md").read_text(), guide)
 
 
-unittest.main(argv=sys.argv[:1] + sys.argv[3:])
+unittest.main(argv=sys.argv[:1] + sys.argv[4:])

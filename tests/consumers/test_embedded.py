@@ -36,7 +36,7 @@ class Embedded(unittest.TestCase):
         self.assertEqual(exported, ["Agent_OnAttach", "Agent_OnLoad"])
 
     def test_the_archives_hold_ck_and_nothing_of_liburcu(self):
-        self.assertEqual(len(ARCHIVES), 4)
+        self.assertEqual(len(ARCHIVES), 5)
         symbols = run("nm", *ARCHIVES)
         self.assertIn(" T ck_epoch_register", symbols)
         self.assertNotRegex(symbols, r" U _*(cds|urcu|rcu)_")
@@ -44,9 +44,9 @@ class Embedded(unittest.TestCase):
         self.assertEqual({Path(path).resolve().parents[1].name for path in headers if "/urcu" in path}, {"embed"})
 
     def test_pkg_config_asks_for_no_other_library(self):
-        flags = run("pkg-config", "--static", "--libs", "methodid-jvm",
+        flags = run("pkg-config", "--static", "--libs", "methodid-jvm", "methodid-native",
                     env={**os.environ, "PKG_CONFIG_PATH": BUILD / "meson-private"})
-        self.assertEqual(set(re.findall(r" -l(\S+)", flags)) - {"dl"}, {"methodid", "methodid-hotspot", "methodid-jvm", "methodid-jvmti"})
+        self.assertEqual(set(re.findall(r" -l(\S+)", flags)) - {"dl"}, {"methodid", "methodid-hotspot", "methodid-jvm", "methodid-jvmti", "methodid-native"})
 
     def test_nor_for_the_jdk_of_the_build(self):
         for path in BUILD.glob("meson-private/methodid*.pc"):

@@ -15,7 +15,7 @@ test(
   executable(
     'test_agent_parts',
     'test_agent_parts.c',
-    objects: agent_lib.extract_objects('base/loop.c', 'base/message.c', 'base/table.c', 'writing/courier.c', 'writing/file_name.c', 'writing/output.c', 'writing/pipe.c'),
+    link_with: shared_parts,
     include_directories: agent_include,
     dependencies: support_dep,
     link_args: '-Wl,--wrap=geteuid',

@@ -27,6 +27,10 @@ if build_jvmti
   checked += [methodid_jvm_lib, files(headers / 'jvm.h')]
 endif
 
+if serves_native
+  checked += [methodid_native_lib, files(headers / 'native.h')]
+endif
+
 twin = shared_library(
   'unsafe_twin',
   'twin.c',

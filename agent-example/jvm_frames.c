@@ -1,4 +1,4 @@
-#include "writing/frames.h"
+#include "jvm_frames.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -12,27 +12,11 @@ static const char *const suffixes[MID_FRAME_STUB + 1] = {
     [MID_FRAME_INLINED] = "_[i]",     [MID_FRAME_NATIVE] = "_[j]",
 };
 
-struct pending_frame {
-    struct profile *profile;
-    struct frame frame;
-    bool is_incomplete;
-};
-
-static uint32_t add_string(struct pending_frame *pending, const char *text)
-{
-    const uint32_t number = table_intern(&pending->profile->strings, text, strlen(text) + 1);
-    pending->is_incomplete |= !number;
-    return number;
-}
-
-static uint32_t add_frame(struct pending_frame *pending)
-{
-    if (!pending->frame.annotated)
-        pending->frame.annotated = pending->frame.label;
-    return pending->is_incomplete
-               ? 0
-               : table_intern(&pending->profile->frames, &pending->frame, sizeof pending->frame);
-}
+_Static_assert((int)EXECUTION_STUB == MID_FRAME_STUB && (int)EXECUTION_INLINED == MID_FRAME_INLINED,
+               "a frame's execution is its kind");
+_Static_assert(MAX_FRAME_TEXT_BYTES >=
+                   MID_JVMTI_MAX_FRAME_BYTES + sizeof ":4294967295 []_[j]" + LOADER_MARK_BYTES,
+               "any frame can be spelled");
 
 /* With its package's directory, as tools look for it. */
 static uint32_t add_source_file(struct pending_frame *pending, const mid_jvm_frame *given)
@@ -45,14 +29,14 @@ static uint32_t add_source_file(struct pending_frame *pending, const mid_jvm_fra
         end = memrchr(path, '/', (size_t)(end - path));
     end = end ? end + 1 : path;
     stpcpy(end, given->source_file);
-    return add_string(pending, path);
+    return profile_add_string(pending, path);
 }
 
-uint32_t frame_of_method(struct profile *profile, const mid_jvm_frame *given)
+uint32_t frame_of_method(struct jvm_profile *profile, const mid_jvm_frame *given)
 {
     const struct options *options = profile->recorder->options;
     struct pending_frame pending = {
-        profile, {.kind = given->method->state, .line = given->line}, false};
+        &profile->content, {.kind = given->method->state, .line = given->line}, false};
     struct frame *frame = &pending.frame;
     frame->execution = given->kind <= MID_FRAME_STUB ? given->kind : MID_FRAME_UNKNOWN;
     if (*given->source_file && !profile->lacks_source_files)
@@ -61,42 +45,36 @@ uint32_t frame_of_method(struct profile *profile, const mid_jvm_frame *given)
     if (options->tells_loaders_apart && given->loader_serial &&
         !loader_is_the_jdks(given->loader)) {
         loader_spell_mark(given->loader, given->loader_serial, loader);
-        frame->loader = add_string(&pending, loader);
+        frame->loader = profile_add_string(&pending, loader);
         if (options->marks_loaders)
             sprintf(mark, " [%s]", loader);
     }
-    char *text = profile->text, *end = stpcpy(text, given->name);
-    frame->name = add_string(&pending, text);
+    char *text = profile->content.text, *end = stpcpy(text, given->name);
+    frame->name = profile_add_string(&pending, text);
     stpcpy(end, mark);
-    frame->function = *mark ? add_string(&pending, text) : frame->name;
+    frame->function = *mark ? profile_add_string(&pending, text) : frame->name;
     if (frame->line)
         sprintf(end, ":%" PRIu32 "%s", frame->line, mark);
-    frame->label = frame->line ? add_string(&pending, text) : frame->function;
+    frame->label = frame->line ? profile_add_string(&pending, text) : frame->function;
     if (options->annotates && suffixes[frame->execution]) {
         stpcpy(text + strlen(text), suffixes[frame->execution]);
-        frame->annotated = add_string(&pending, text);
+        frame->annotated = profile_add_string(&pending, text);
     }
-    return add_frame(&pending);
+    return profile_add_frame(&pending);
 }
 
-uint32_t frame_of_thread(struct profile *profile, const struct label *label)
+uint32_t frame_of_thread(struct jvm_profile *profile, const struct label *label)
 {
     char whole[THREAD_NAME_BYTES], name[SHOWN_THREAD_NAME_BYTES];
     thread_names_find(&profile->recorder->thread_names, label->thread_label, label->texts, whole);
     mid_jvmti_text(whole, name, sizeof name);
     struct pending_frame pending = {
-        profile, {.kind = FRAME_THREAD, .line = (uint32_t)label->tid}, false};
-    pending.frame.name = add_string(&pending, name);
-    sprintf(profile->text, "[%s tid=%d]", name, label->tid);
-    pending.frame.label = add_string(&pending, profile->text);
-    sprintf(profile->text, "[%s]", name);
-    pending.frame.function = label->is_of_jvm ? add_string(&pending, profile->text) : 0;
-    return add_frame(&pending);
-}
-
-uint32_t frame_of_text(struct profile *profile, const char *text)
-{
-    struct pending_frame pending = {profile, {.kind = FRAME_OTHER}, false};
-    pending.frame.label = pending.frame.function = pending.frame.name = add_string(&pending, text);
-    return add_frame(&pending);
+        &profile->content, {.kind = FRAME_THREAD, .line = (uint32_t)label->tid}, false};
+    pending.frame.name = profile_add_string(&pending, name);
+    sprintf(profile->content.text, "[%s tid=%d]", name, label->tid);
+    pending.frame.label = profile_add_string(&pending, profile->content.text);
+    sprintf(profile->content.text, "[%s]", name);
+    pending.frame.function =
+        label->is_of_jvm ? profile_add_string(&pending, profile->content.text) : 0;
+    return profile_add_frame(&pending);
 }

@@ -1,0 +1,114 @@
+#include "preload/preload.h"
+
+#include "base/linux.h"
+#include "base/loop.h"
+#include "base/message.h"
+#include "base/nanoseconds.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unwind.h>
+
+/* Ignored by default, so it cannot end a program that resets its handlers, as many a child does. */
+#define TIMER_SIGNAL SIGURG
+
+#define DEEPEST 2048
+
+struct walk {
+    const void *ucontext;
+    uint64_t weight;
+    void **addresses;
+    size_t depth;
+    bool is_whole;
+};
+
+static pthread_key_t timer_key;
+static _Thread_local timer_t timer;
+static _Thread_local uint64_t owed __attribute__((tls_model("initial-exec")));
+
+static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
+{
+    struct walk *walk = context;
+    int was_interrupted;
+    const uintptr_t address = _Unwind_GetIPInfo(frame, &was_interrupted);
+    /* A thread's oldest frame returns to 0. Code without unwind tables ends the walk sooner. */
+    walk->is_whole = address == 0;
+    if (walk->is_whole || walk->depth == DEEPEST)
+        return _URC_END_OF_STACK;
+    /* Ours come first. A later interrupted frame is under the program's own handler, and no call.
+     */
+    if (walk->depth > 0 || was_interrupted)
+        walk->addresses[walk->depth] = (void *)(address + (walk->depth > 0 && was_interrupted));
+    walk->depth += walk->depth > 0 || was_interrupted;
+    return _URC_NO_REASON;
+}
+
+static void take_sample(void *context, void *scratch)
+{
+    struct walk *walk = context;
+    walk->addresses = scratch;
+    _Unwind_Backtrace(add_frame, walk);
+    mid_section section;
+    mid_read_begin(profiler.registry, mid_samples_agent(profiler.samples), &section);
+    mid_native_capture(profiler.native, &section, scratch, walk->depth, walk->ucontext, scratch);
+    mid_samples_add(profiler.samples, &(mid_sample){.size = sizeof(mid_sample),
+                                                    .ids = scratch,
+                                                    .depth = walk->depth,
+                                                    .weight = walk->weight,
+                                                    .kind = walk->is_whole ? 0 : KIND_TRUNCATED});
+    mid_read_end(&section);
+}
+
+static void on_signal(int signal, siginfo_t *info, void *ucontext)
+{
+    (void)signal;
+    if (info->si_code != SI_TIMER)
+        return;
+    const uint64_t periods = 1 + (uint64_t)info->si_overrun;
+    struct walk walk = {ucontext, .weight = owed + periods};
+    const uint64_t elapsed_ns = periods * profiler.options.interval_ns;
+    owed = mid_sampler_run(profiler.sampler, elapsed_ns, take_sample, &walk) ? walk.weight : 0;
+}
+
+static void delete_timer(void *own)
+{
+    timer_delete(*(timer_t *)own);
+}
+
+void sampling_start_thread(void)
+{
+    const uint64_t interval_ns = profiler.options.interval_ns;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
+    event.sigev_notify_thread_id = current_tid();
+    /* From a random start, so that a thread shorter than the interval has its chance. */
+    const uint64_t first_ns = 1 + (now_ns() * UINT64_C(0x9E3779B97F4A7C15) >> 16) % interval_ns;
+    owed = 0;
+    if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
+        say("cannot sample thread %d: %s", current_tid(), strerror(errno));
+        return;
+    }
+    pthread_setspecific(timer_key, &timer);
+    sigset_t ours;
+    sigemptyset(&ours);
+    sigaddset(&ours, TIMER_SIGNAL);
+    pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+    timer_settime(timer, 0, &(struct itimerspec){timespec_of(interval_ns), timespec_of(first_ns)},
+                  NULL);
+}
+
+bool sampling_start(void)
+{
+    /* The unwinder sets itself up at its first call, which is not signal-safe. */
+    _Unwind_Backtrace(add_frame, &(struct walk){.depth = DEEPEST});
+    const mid_sampler_options options = {sizeof options, DEEPEST * sizeof(void *), 0};
+    struct sigaction before,
+        action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    fill_with_all_but_faults(&action.sa_mask);
+    sigaction(TIMER_SIGNAL, NULL, &before);
+    if (before.sa_handler != SIG_DFL && before.sa_handler != SIG_IGN)
+        return fail("cannot profile: another library handles SIGURG");
+    return (mid_sampler_create(&options, &profiler.sampler) == MID_OK &&
+            pthread_key_create(&timer_key, delete_timer) == 0 &&
+            sigaction(TIMER_SIGNAL, &action, NULL) == 0) ||
+           fail("cannot profile: out of memory");
+}

@@ -1,0 +1,182 @@
+/* Usage: busy HABIT [ARGUMENT...]  Spends CPU time in the ways that test_preload.py asks for. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sendfile.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static long milliseconds = 200;
+static char **words;
+
+static long cpu_ms(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+#define BURNER(name)                                                                               \
+    static __attribute__((noinline)) void name(void)                                               \
+    {                                                                                              \
+        for (const long end = cpu_ms() + milliseconds; cpu_ms() < end;) {                          \
+            for (volatile int i = 0; i < 20000 + __LINE__; i++)                                    \
+                continue;                                                                          \
+        }                                                                                          \
+    }
+
+BURNER(in_main)
+BURNER(in_thread)
+BURNER(in_child)
+BURNER(in_first)
+BURNER(in_other)
+BURNER(after_exec)
+
+static void require(int condition)
+{
+    if (!condition)
+        abort();
+}
+
+/* Each is deleted before it runs. */
+static void reload(void)
+{
+    milliseconds = strtol(words[4], NULL, 10);
+    for (long round = strtol(words[5], NULL, 10); round > 0; round--) {
+        const int from = open(words[2 + round % 2], O_RDONLY), to = creat("plugin.so", 0700);
+        require(sendfile(to, from, NULL, 1 << 30) > 0 && close(from) == 0 && close(to) == 0);
+        void *plugin = dlopen("./plugin.so", RTLD_NOW);
+        require(plugin && unlink("plugin.so") == 0);
+        void (**call)(void (*)(void)) = dlsym(plugin, "plugin_call");
+        (*call)(round % 2 ? in_other : in_first);
+        dlclose(plugin);
+    }
+}
+
+static void *run_thread(void *unused)
+{
+    in_thread();
+    return unused;
+}
+
+static void threads(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    pthread_t started[3];
+    for (int i = 0; i < 3; i++)
+        require(pthread_create(&started[i], NULL, run_thread, NULL) == 0);
+    for (int i = 0; i < 3; i++)
+        pthread_join(started[i], NULL);
+}
+
+static void main_leaves_first(void)
+{
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, run_thread, NULL) == 0);
+    pthread_exit(NULL);
+}
+
+static void wait_for(pid_t child)
+{
+    int status;
+    require(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void forks(void)
+{
+    in_main();
+    const pid_t child = fork();
+    if (child == 0) {
+        in_child();
+        _exit(0);
+    }
+    printf("%d\n", child);
+    wait_for(child);
+}
+
+/* As a shell or a service manager does, while another thread is sampled. */
+static void spawns(void)
+{
+    pthread_t thread;
+    require(pthread_create(&thread, NULL, run_thread, NULL) == 0);
+    for (int i = 0; i < 30; i++) {
+        const pid_t child = fork();
+        if (child == 0) {
+            for (int number = 1; number < NSIG; number++)
+                signal(number, SIG_DFL);
+            milliseconds = 10;
+            in_child();
+            execle("/bin/true", "true", NULL, (char *[]){NULL});
+        }
+        wait_for(child);
+    }
+    pthread_join(thread, NULL);
+}
+
+static void execs(void)
+{
+    in_main();
+    execl("/no/such/program", "program", NULL);
+    execlp(words[0], words[0], "after-exec", NULL);
+}
+
+static void leaves_its_directory(void)
+{
+    require(chdir("/") == 0);
+    in_main();
+}
+
+static void runs_until_killed(void)
+{
+    for (in_main();;)
+        pause();
+}
+
+static __attribute__((noinline)) void descend(int depth) /* NOLINT(misc-no-recursion) */
+{
+    if (depth == 0)
+        in_main();
+    else
+        descend(depth - 1);
+    __asm__ volatile("");
+}
+
+static void goes_deep(void)
+{
+    descend(3000);
+}
+
+int main(int argc, char **argv)
+{
+    static const struct {
+        const char *name;
+        void (*run)(void);
+    } habits[] = {
+        {"plain", in_main},
+        {"reload", reload},
+        {"threads", threads},
+        {"fork", forks},
+        {"spawn", spawns},
+        {"exec", execs},
+        {"after-exec", after_exec},
+        {"deep", goes_deep},
+        {"chdir", leaves_its_directory},
+        {"pause", runs_until_killed},
+        {"pthread_exit", main_leaves_first},
+    };
+    words = argv;
+    for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
+        if (strcmp(argv[1], habits[i].name) == 0) {
+            habits[i].run();
+            return 0;
+        }
+    }
+    return 2;
+}
