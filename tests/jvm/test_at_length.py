@@ -43,7 +43,7 @@ class Memory(Scored):
     def test_an_unloaded_method_leaves_under_a_byte(self):
         growths = []
         # One run's noise is about a byte.
-        while len(growths) < 3 and (not growths or mean(growths) >= 1):
+        for _ in range(3):
             [score] = self.score("interval=10ms", "--workload=memory", "--scale=4")
             growths.append(score["bytes_per_unloaded_method"])
         print(f"# {growths} bytes for each unloaded method")

@@ -64,7 +64,7 @@ bool midp_return_by_table(const struct jvm *jvm, struct lookahead *ahead)
     now->pc = code_address(saved_value(machine, &rule, sp, rule.return_address));
     for (unsigned i = 0; i < REGISTER_COUNT; i++)
         now->of[register_of_dwarf(i)] = saved_value(machine, &rule, sp, i);
-    /* That includes a link register, which could else lead to the same function for ever. */
+    /* The link register goes too: a stale one could lead to the same function for ever. */
     forget_registers(now, SCRATCH_REGISTERS);
     now->of[SP] = sp;
     return check_return(&jvm->layout, ahead) == MOVE_RETURN;

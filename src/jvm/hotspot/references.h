@@ -58,7 +58,7 @@ static inline uint64_t pause_mark(const struct references *references)
     /* Pairs with the start of a pause, or its count could come with the flag from before it. */
     atomic_thread_fence(memory_order_acquire);
     const bool is_collecting = peek8(references->is_collecting_address) != 0;
-    /* Pairs with its end, or what is read next could be from within it. */
+    /* Pairs with the end of a pause, or the caller's next read could be from within that pause. */
     atomic_thread_fence(memory_order_acquire);
     return collections << 1 | is_collecting;
 }

@@ -12,9 +12,10 @@ struct frame midp_caller_without_frame(const struct machine *machine)
 }
 
 /*
- * A jump whose target is unknown stays within the method. One to a stub or to an exception's
- * handler comes before the frame is made, or after it is dropped. Two are not so: machine.c takes
- * C1's jump that releases a monitor for a call, and compiled_top.c knows that of Object.wait().
+ * A jump through a table or a pointer stays within the method, so the frame is kept. A jump to a
+ * stub or to an exception's handler is made without a frame. The two jumps to a stub that do keep
+ * one are handled elsewhere: C1's that releases a monitor in machine.c, and that of Object.wait()
+ * in compiled_top.c.
  */
 bool midp_has_kept_frame(const struct machine *machine, enum move move)
 {

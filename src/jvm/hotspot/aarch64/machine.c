@@ -75,9 +75,9 @@ static uintptr_t result_of(const struct machine *machine, const struct instructi
 }
 
 /*
- * On its way to an exception's handler, JDK 8 sets sp from fp if a flag in the thread says that the
- * handler's frame has called a method handle. The machine cannot know the flag. But if it is set,
- * the two are equal anyway, and otherwise fp may be anything.
+ * True for the instruction with which JDK 8, on its way to an exception's handler, sets sp from fp
+ * if a flag in the thread is set. The model cannot read that flag, and may leave sp as it is: with
+ * the flag set sp already equals fp, and without it the instruction changes nothing.
  */
 static bool may_restore_sp(uintptr_t pc)
 {
