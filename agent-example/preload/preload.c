@@ -60,17 +60,22 @@ static bool read_options(struct options *options)
            (!options->loop_ns || file_name_suits_a_loop(options->file.name));
 }
 
+/* Only now, so that the writer's thread is not sampled. */
+static void begin_sampling(void)
+{
+    atomic_store_explicit(&is_running, true, memory_order_seq_cst);
+    sampling_start_thread();
+}
+
 static void start_in_child(void)
 {
     writer_resume();
     profiler.is_first_process = false;
     /* The parent writes the samples so far. */
-    is_running = atomic_exchange_explicit(&is_running, false, memory_order_seq_cst) &&
-                 check(mid_samples_destroy(profiler.samples)) &&
-                 check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) &&
-                 writer_start();
-    if (is_running)
-        sampling_start_thread();
+    if (atomic_exchange_explicit(&is_running, false, memory_order_seq_cst) &&
+        check(mid_samples_destroy(profiler.samples)) &&
+        check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) && writer_start())
+        begin_sampling();
 }
 
 static void find_first_process(void)
@@ -83,26 +88,29 @@ static void find_first_process(void)
     profiler.is_first_process = !first || strcmp(first, pid) == 0;
 }
 
-bool preload_start(void)
+static void start(void)
 {
-    if (atomic_exchange_explicit(&has_begun, true, memory_order_relaxed))
-        return is_running;
     find_first_process();
     const mid_registry_options registry = {
         .size = sizeof registry, .flags = MID_RECLAIM | MID_HOST_COLLECTS, .on_work = writer_wake};
-    is_running = read_options(&profiler.options) &&
-                 check(mid_registry_create(&registry, &profiler.registry)) &&
-                 check(mid_native_connect(profiler.registry, &profiler.native)) &&
-                 check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) &&
-                 sampling_start() && writer_start();
-    /* Whoever typed the options wants to know now. A program that another starts must go on. */
-    if (!is_running && profiler.is_first_process)
-        _exit(1);
-    if (is_running) {
+    if (read_options(&profiler.options) &&
+        check(mid_registry_create(&registry, &profiler.registry)) &&
+        check(mid_native_connect(profiler.registry, &profiler.native)) &&
+        check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) && sampling_start() &&
+        writer_start()) {
         pthread_atfork(writer_pause, writer_resume, start_in_child);
-        sampling_start_thread();
+        begin_sampling();
+    } else if (profiler.is_first_process) {
+        /* Whoever typed the options wants to know now. A program that another starts goes on. */
+        _exit(1);
     }
-    return is_running;
+}
+
+bool preload_start(void)
+{
+    if (!atomic_exchange_explicit(&has_begun, true, memory_order_relaxed))
+        start();
+    return atomic_load_explicit(&is_running, memory_order_seq_cst);
 }
 
 __attribute__((constructor)) static void on_load(void)

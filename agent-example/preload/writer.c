@@ -104,14 +104,21 @@ static bool is_last_thread(void)
     return status && fclose(status) == 0 && state == 'Z' && threads == 2;
 }
 
+static bool is_answered(unsigned request)
+{
+    return atomic_load_explicit(&served_process, memory_order_seq_cst) != getpid() ||
+           (int)(atomic_load_explicit(&answered, memory_order_seq_cst) - request) >= 0;
+}
+
 /* True if it has written the last file. */
 static bool do_what_is_due(uint64_t *next_file_ns, uint64_t *next_look_ns)
 {
     const uint64_t loop_ns = profiler.options.loop_ns, now = now_ns();
-    const unsigned requests = asked;
-    const bool is_last = is_exiting || (now >= *next_look_ns && is_last_thread());
+    const unsigned requests = atomic_load_explicit(&asked, memory_order_seq_cst);
+    const bool is_last = atomic_load_explicit(&is_exiting, memory_order_seq_cst) ||
+                         (now >= *next_look_ns && is_last_thread());
     mid_stats stats;
-    if (is_last || requests != answered)
+    if (is_last || !is_answered(requests))
         write_profile(is_last || loop_ns ? "" : ".before-exec-%n", true);
     else if (now >= *next_file_ns)
         write_profile("", false);
@@ -122,8 +129,9 @@ static bool do_what_is_due(uint64_t *next_file_ns, uint64_t *next_look_ns)
         write_draft();
     *next_file_ns += now >= *next_file_ns ? ((now - *next_file_ns) / loop_ns + 1) * loop_ns : 0;
     *next_look_ns = now >= *next_look_ns ? now + NS_PER_SECOND : *next_look_ns;
-    served_process = is_last ? 0 : served_process;
-    answered = requests;
+    if (is_last)
+        atomic_store_explicit(&served_process, 0, memory_order_seq_cst);
+    atomic_store_explicit(&answered, requests, memory_order_seq_cst);
     return is_last;
 }
 
@@ -152,9 +160,11 @@ bool writer_start(void)
     writer = (struct writer){.start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
     drafts_plan(&writer.drafts, &profiler.options, OUTPUT_FILE, true, false);
     sem_init(&wakes, 0, 0);
-    asked = answered = is_exiting = 0;
-    served_process = thread_start(&writer.thread, run, NULL) ? getpid() : 0;
-    return served_process != 0;
+    atomic_store_explicit(&is_exiting, false, memory_order_seq_cst);
+    if (!thread_start(&writer.thread, run, NULL))
+        return false;
+    atomic_store_explicit(&served_process, getpid(), memory_order_seq_cst);
+    return true;
 }
 
 void writer_wake(void *context)
@@ -167,14 +177,15 @@ void writer_finish(bool is_before_exec)
 {
     clockid_t clock;
     const int saved_errno = errno;
-    if (served_process != getpid() || pthread_getcpuclockid(writer.thread, &clock) != 0)
+    if (atomic_load_explicit(&served_process, memory_order_seq_cst) != getpid() ||
+        pthread_getcpuclockid(writer.thread, &clock) != 0)
         return;
-    is_exiting |= !is_before_exec;
-    const unsigned request = ++asked;
+    if (!is_before_exec)
+        atomic_store_explicit(&is_exiting, true, memory_order_seq_cst);
+    const unsigned request = atomic_fetch_add_explicit(&asked, 1, memory_order_seq_cst) + 1;
     writer_wake(NULL);
     uint64_t cpu_ns = 0, last_progress_ns = now_ns();
-    while (served_process && (int)(answered - request) < 0 &&
-           now_ns() - last_progress_ns < STALL_NS) {
+    while (!is_answered(request) && now_ns() - last_progress_ns < STALL_NS) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
         last_progress_ns = clock_ns(clock) != cpu_ns ? now_ns() : last_progress_ns;
         cpu_ns = clock_ns(clock);
