@@ -51,7 +51,8 @@ static const struct entry *frames_of(struct gathering *gathering, mid_sampled_fr
 {
     if (!frame->note) {
         gathering->count = 0;
-        if (mid_native_symbolize(profiler.native, frame->id, spell, gathering) != MID_OK)
+        mid_native_symbolize(profiler.native, frame->id, spell, gathering);
+        if (gathering->count == 0)
             gathering->frames[gathering->count++] =
                 profile_add_mark(gathering->profile, "[unknown]");
         frame->note = table_intern(&gathering->spelled, gathering->frames,

@@ -35,11 +35,9 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *contex
     walk->is_whole = address == 0;
     if (walk->is_whole || walk->depth == DEEPEST)
         return _URC_END_OF_STACK;
-    /* Ours come first. A later interrupted frame is under the program's own handler, and no call.
-     */
+    /* The profiler's own frames come before the first that was interrupted. */
     if (walk->depth > 0 || was_interrupted)
-        walk->addresses[walk->depth] = (void *)(address + (walk->depth > 0 && was_interrupted));
-    walk->depth += walk->depth > 0 || was_interrupted;
+        walk->addresses[walk->depth++] = (void *)address;
     return _URC_NO_REASON;
 }
 

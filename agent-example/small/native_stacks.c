@@ -42,8 +42,9 @@ static bool print_stack(void *out, const mid_sampled_stack *stack)
 {
     fprintf(out, "%llu\n", (unsigned long long)stack->weight);
     for (size_t i = 0; i < stack->depth; i++) {
-        if (mid_native_symbolize(native, stack->frames[i]->id, print_frame, out) != MID_OK)
-            fputs("  unknown\n", out);
+        mid_status status = mid_native_symbolize(native, stack->frames[i]->id, print_frame, out);
+        if (status != MID_OK)
+            fprintf(out, "  (%s)\n", mid_status_text(status));
     }
     return true;
 }

@@ -630,8 +630,8 @@ typedef struct mid_method_info {
     const char *loader_name;
     const mid_line *lines; /* in the order in which they were registered */
     size_t line_count;
-    /* The class's. What it points to is usable as long as the strings, if on_names_free frees it;
-     * and as long as the handle, if on_metadata_free does. */
+    /* The class's. If on_names_free frees what it points to, that is usable until the section ends,
+     * and while the ID is held or pinned; if on_metadata_free does, only as long as the handle. */
     void *cookie;
     uint64_t word; /* the method's */
 } mid_method_info;

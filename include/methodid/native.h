@@ -1,10 +1,12 @@
 /*
  * IDs for native code, which keep their names after dlclose().
  *
- * An ID stands for one address in one load of a library, or of the program. A library is a class:
- * it is registered when it is first captured, and is then unloaded, held and freed like any other.
- * Its file is kept for as long as its IDs are. A name is right or absent, as far as a build ID
- * tells two builds apart. Unwinding is the caller's job. docs/native.md has the limits.
+ * An ID stands for one address in a library, or in the program. A library is a class: it is
+ * registered when it is first captured, and is then unloaded, held and freed like any other. If it
+ * comes back unchanged and in its old place before its absence is noticed, it keeps that class. Its
+ * file is kept for as long as its IDs are. A name is right or absent, as far as a build ID tells
+ * two builds apart and an address two functions. Unwinding is the caller's job. docs/native.md has
+ * the limits.
  *
  * methodid.h defines "signal-safe", "locking", how structs grow and how copies of a library work
  * together. Leave the binding's loader, classes and methods to it: do not unload or change them.
@@ -18,10 +20,15 @@
 extern "C" {
 #endif
 
-#define MID_NATIVE_MAX_LIBRARIES 4096u /* captured and still loaded; the next gets no IDs */
-#define MID_NATIVE_MAX_KEPT_FILES                                                                  \
-    8192u /* in a process; the next has names only while its path does */
-#define MID_NATIVE_MAX_BUILD_ID_BYTES 64u /* a longer one counts as none */
+/* Captured and still loaded. The addresses of one more get no IDs. */
+#define MID_NATIVE_MAX_LIBRARIES 4096u
+
+/* In a process. One more library has names only if its file is still at its path when it is read.
+ */
+#define MID_NATIVE_MAX_KEPT_FILES 8192u
+
+/* A longer build ID counts as none. */
+#define MID_NATIVE_MAX_BUILD_ID_BYTES 64u
 
 typedef struct mid_native mid_native;
 
@@ -29,7 +36,8 @@ typedef struct mid_native mid_native;
  * Locking. Claims the registry, and reserves for 1,024 new addresses in a row; raise that with
  * mid_registry_reserve(). Without MID_RECLAIM every captured library's file is kept to the end.
  * The caller owns *native. MID_E_BUSY if another binding has the registry. MID_E_UNSUPPORTED unless
- * the library was built for glibc 2.35 or later.
+ * the library was built for glibc 2.35 or later, and the registry's maker is of version 0.7 or
+ * later.
  */
 MID_API mid_status mid_native_connect(mid_registry *registry, mid_native **native);
 
@@ -49,9 +57,10 @@ MID_API mid_status mid_native_disconnect(mid_native *native);
 
 /*
  * Signal-safe if on_work is, so also in a malloc hook. Turns return addresses, as backtrace() gives
- * them, into IDs, and marks those as mid_capture() does. `ids` may be the same array. In a signal
- * handler pass `ucontext`, and otherwise NULL: the first address that equals its PC is then taken
- * for the instruction that was running, and not for the one after a call.
+ * them, into IDs, and marks those as mid_capture() does. `ids` may be the same array. Where a
+ * signal came, the address is taken for the instruction that was running, and not for the one after
+ * a call. That is the address after a handler's return, and the first that equals the PC in
+ * `ucontext`. Pass that in a signal handler, and NULL elsewhere.
  *
  * Each address must be on the calling thread's stack, which keeps its library loaded. A guess of a
  * frame-pointer walker may be in a library that another thread is unloading, and then this faults.
@@ -71,13 +80,13 @@ MID_API mid_status mid_native_capture(mid_native *native, const mid_section *sec
  */
 MID_API mid_status mid_native_refresh(mid_native *native);
 
+/* mid_resolve() too gives the library and the offset, as `class_name` and `word`. */
 typedef struct mid_native_location {
-    mid_state state; /* MID_LIVE or MID_UNLOADED */
-    const char
-        *library; /* the path that the loader had, which may be relative; also `class_name` */
+    mid_state state;     /* MID_LIVE or MID_UNLOADED */
+    const char *library; /* the path that the loader had, which may be relative */
     const uint8_t *build_id;
     size_t build_id_size; /* 0 if it has none */
-    uint64_t offset;      /* as addr2line takes it; of a caller, within the call. Also `word` */
+    uint64_t offset;      /* as addr2line takes it; for a caller, within the call */
 } mid_native_location;
 
 /*
@@ -101,13 +110,15 @@ typedef struct mid_native_frame {
 typedef void mid_native_visitor(void *context, const mid_native_frame *frame);
 
 /*
- * Any thread, and a flush's visitor; not a signal handler or a malloc hook. Gives the ID's frames,
- * innermost first, and at least one. `visit` runs in no section, and must return. The first call
- * for a library reads its file, and calls for one library wait for each other.
+ * Any thread with 256 KiB of stack to spare, which libdw needs; a flush's visitor; not a signal
+ * handler or a malloc hook. Gives the ID's frames, innermost first, and at least one. `visit` runs
+ * in no section, and must return. The first call for a library reads its file, and others for that
+ * library wait.
  *
- * It fails as mid_native_locate() and mid_read_begin() do, and has then given no frame. Also
- * MID_E_IN_CALLBACK from its visitor, for the same library; MID_E_FORKED if another thread was in
- * it for that library at a fork; MID_E_UNSUPPORTED in the embedding build, which has no libdw.
+ * MID_E_PENDING if memory or a descriptor was lacking: it has given one frame with no name, and a
+ * later call may have more. After any other failure it has given none. It fails as
+ * mid_native_locate() and mid_read_begin() do; with MID_E_FORKED if another thread was reading that
+ * library at a fork; and with MID_E_UNSUPPORTED in the embedding build, which has no libdw.
  */
 MID_API mid_status mid_native_symbolize(mid_native *native, mid_id id, mid_native_visitor *visit,
                                         void *context);
@@ -115,8 +126,8 @@ MID_API mid_status mid_native_symbolize(mid_native *native, mid_id id, mid_nativ
 /* All but the first are running totals. */
 typedef struct mid_native_stats {
     uint64_t kept_files;                 /* now, by this copy of the library */
-    uint64_t libraries;                  /* loads that have been captured */
-    uint64_t libraries_without_build_id; /* of those; they get offsets only */
+    uint64_t libraries;                  /* classes that it has registered */
+    uint64_t libraries_without_build_id; /* so with offsets only; never the program */
     uint64_t unreadable_libraries;       /* their files were gone, rewritten or damaged when read */
     uint64_t frames_outside_libraries;   /* as in a JIT's code */
     uint64_t frames_without_room;        /* in the reserve, or among the libraries */

@@ -26,8 +26,8 @@
  *    block is cleared. Class and block each count such methods (read/sight.c). A sighted class is
  *    likewise adopted before it or its loader is swept (read/sight_class.c).
  *
- * 7. Their symbols move out of the arena only while the gate is open. An arena is freed a grace
- *    period after its last symbols have left (runtime/arena.h).
+ * 7. Sighted symbols and names move out of the arena only while the gate is open. An arena is freed
+ * a grace period after its last symbols have left (runtime/arena.h).
  *
  * Readers, first sight and unloads never take the mutex. Nobody holds it while waiting for a
  * reader, or in any callback but the event callback. Long work releases it between slices

@@ -1,7 +1,8 @@
 /*
  * The native binding. Why an ID never names the wrong code, with no hook in the loader:
  *
- * 1. A captured address is on the caller's stack, so its library stays loaded during the call. Each
+ * 1. A captured address is on the caller's stack, so its library stays loaded during the call;
+ *    image.h has the one case in which the loader gives a library that is gone. Each
  *    capture compares that library, by its build ID and path, with the record that it would use.
  * 2. Each record has a range of handles that no other ever gets. So a library that has taken an old
  *    one's addresses cannot get that one's IDs, even before the old class is unloaded.

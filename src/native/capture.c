@@ -2,6 +2,7 @@
 #include "base/sized.h"
 #include "native/library.h"
 
+#include <gnu/libc-version.h>
 #include <ucontext.h>
 
 #define CHUNK 32
@@ -13,7 +14,9 @@
 struct capture {
     mid_native *native;
     const mid_section *section;
-    uintptr_t interrupted_pc; /* 0 once it has been met */
+    bool is_unloading;
+    bool next_was_interrupted;
+    uintptr_t interrupted_pc; /* the caller's; 0 once it has been met */
     struct range {
         uintptr_t start, size;
         struct library *library; /* NULL if there was no room */
@@ -22,23 +25,16 @@ struct capture {
     struct range *last;
 };
 
-static uintptr_t pc_of(const ucontext_t *context)
-{
+/* A signal handler returns to this code, which is in the C library or in the vDSO. */
 #if defined(__x86_64__)
-    return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+static const uint8_t return_from_signal[] = {0x48, 0xC7, 0xC0, 0x0F, 0, 0, 0, 0x0F, 0x05};
+#define HOME_OF_THAT_CODE(native) ((uintptr_t)gnu_get_libc_version)
+#define PC_OF(context) ((uintptr_t)(context)->uc_mcontext.gregs[REG_RIP])
 #else
-    return context->uc_mcontext.pc;
+static const uint32_t return_from_signal[] = {0xD2801168, 0xD4000001};
+#define HOME_OF_THAT_CODE(native) ((native)->first_images.vdso_base)
+#define PC_OF(context) ((context)->uc_mcontext.pc)
 #endif
-}
-
-/* A return address may be in the next line, or in the next function. */
-static uintptr_t running_address(struct capture *capture, const void *given)
-{
-    if ((uintptr_t)given != capture->interrupted_pc)
-        return (uintptr_t)given - 1;
-    capture->interrupted_pc = 0;
-    return (uintptr_t)given;
-}
 
 /* NULL for an address in no library. */
 static inline struct range *range_of(struct capture *capture, uintptr_t address)
@@ -50,7 +46,9 @@ static inline struct range *range_of(struct capture *capture, uintptr_t address)
             return capture->last = range;
     }
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (_dl_find_object((void *)address, &found) != 0 ||
+        (capture->is_unloading &&
+         !midp_native_is_still_mapped(&capture->native->first_images, &found)))
         return NULL;
     struct range *range = &capture->recent[capture->ranges_met++ % RECENT_RANGES];
     range->start = (uintptr_t)found.dlfo_map_start;
@@ -58,6 +56,28 @@ static inline struct range *range_of(struct capture *capture, uintptr_t address)
     range->library =
         midp_native_library_of(capture->native, capture->section, &found, (void *)address);
     return capture->last = range;
+}
+
+/* `range` has the byte before the address, so the rest of that byte's page can be read. */
+static bool is_return_from_signal(const struct capture *capture, const struct range *range,
+                                  uintptr_t address)
+{
+    (void)capture;
+    return range && HOME_OF_THAT_CODE(capture->native) - range->start < range->size &&
+           (address - 1) % SMALLEST_PAGE < SMALLEST_PAGE - sizeof return_from_signal &&
+           memcmp((const void *)address, return_from_signal, sizeof return_from_signal) == 0;
+}
+
+/* A return address may be in the next line, or in the next function. So it moves into its call. */
+static inline struct range *move_to_running_code(struct capture *capture, uintptr_t *address)
+{
+    const bool is_callers_pc = *address == capture->interrupted_pc;
+    const bool is_exact = is_callers_pc || capture->next_was_interrupted;
+    capture->interrupted_pc = is_callers_pc ? 0 : capture->interrupted_pc;
+    struct range *range = range_of(capture, *address - !is_exact);
+    capture->next_was_interrupted = !is_exact && is_return_from_signal(capture, range, *address);
+    *address -= !is_exact && !capture->next_was_interrupted;
+    return range;
 }
 
 static mid_handle handle_in(const struct range *range, uintptr_t address)
@@ -102,8 +122,9 @@ static mid_status capture_chunk(struct capture *capture, void *const *given, siz
     uintptr_t addresses[CHUNK];
     mid_handle handles[CHUNK];
     for (size_t i = 0; i < count; i++) {
-        addresses[i] = running_address(capture, given[i]);
-        handles[i] = handle_in(range_of(capture, addresses[i]), addresses[i]);
+        addresses[i] = (uintptr_t)given[i];
+        const struct range *range = move_to_running_code(capture, &addresses[i]);
+        handles[i] = handle_in(range, addresses[i]);
     }
     const mid_status status = mid_capture(capture->section, handles, count, sizeof *handles, ids);
     for (size_t i = 0; status == MID_OK && i < count; i++) {
@@ -125,7 +146,10 @@ mid_status mid_native_capture(mid_native *native, const mid_section *section,
     mid_status status = native && (addresses || count == 0)
                             ? mid_read_check(native->registry, section)
                             : MID_E_ARGUMENT;
-    struct capture capture = {native, section, .interrupted_pc = ucontext ? pc_of(ucontext) : 0};
+    const ucontext_t *interrupted = ucontext;
+    struct capture capture = {native, section,
+                              native && midp_native_is_unloading(&native->first_images),
+                              .interrupted_pc = interrupted ? PC_OF(interrupted) : 0};
     capture.last = capture.recent;
     for (size_t done = 0; status == MID_OK && done < count; done += CHUNK)
         status = capture_chunk(&capture, addresses + done,

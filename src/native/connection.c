@@ -11,12 +11,24 @@
 const struct native_calls midp_native_calls = {{MAKER_MAGIC, sizeof midp_native_calls},
                                                NATIVE_CALLS(DEFINE_CALL)};
 
+/* The registry may be that of an older copy of the library. */
+static mid_status check_sights_classes(mid_registry *registry)
+{
+    mid_section section;
+    mid_read_begin(registry, MID_NO_AGENT, &section);
+    const mid_status status = mid_class_sight(&section, NULL, NULL);
+    mid_read_end(&section);
+    return status == MID_E_UNSUPPORTED ? status : MID_OK;
+}
+
 static mid_status set_up(mid_native *native, mid_registry *registry)
 {
     native->header.maker = &midp_native_calls.maker;
     native->registry = registry;
     midp_native_find_first_images(&native->first_images);
-    const mid_status status = mid_registry_reserve(registry, RESERVED_ADDRESSES, RESERVED_BYTES);
+    mid_status status = check_sights_classes(registry);
+    if (status == MID_OK)
+        status = mid_registry_reserve(registry, RESERVED_ADDRESSES, RESERVED_BYTES);
     return status == MID_OK ? mid_loader_register(registry, "native", &native->loader) : status;
 }
 
@@ -43,10 +55,14 @@ static mid_status disconnect(void *binding, uint32_t timeout_ms)
 {
     (void)timeout_ms;
     mid_native *native = binding;
-    const mid_status status = mid_registry_unclaim(native->registry);
+    /* This fails where the unclaim would. That comes last: the registry may then be destroyed. */
+    mid_loader_info loader;
+    const mid_status status =
+        mid_loader_get_info(native->registry, native->loader, &loader, sizeof loader);
     if (status != MID_OK)
         return status;
     mid_loader_unload(native->registry, native->loader);
+    mid_registry_unclaim(native->registry);
     free(native);
     return MID_OK;
 }

@@ -12,6 +12,7 @@ struct unit {
     Dwarf_Die die;
     bool is_indexed;
     struct ranges functions; /* to the offsets of their entries */
+    Dwarf_Off last_entry;    /* in a damaged file, a walk could meet an entry countless times */
     /* Code that the linker has discarded is described as if at 0, and so over real code up to here.
      */
     uint64_t discarded_end;
@@ -25,12 +26,10 @@ static __attribute__((noreturn)) void on_no_memory(void)
     longjmp(*escape, 1);
 }
 
-static void add_ranges(struct unit *unit, Dwarf_Die *die, uintptr_t value, struct ranges *ranges)
+static void add_ranges(Dwarf_Die *die, uintptr_t value, struct ranges *ranges)
 {
     Dwarf_Addr base, start, end;
     for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;) {
-        if (start == 0 && end > unit->discarded_end)
-            unit->discarded_end = end;
         if (start > 0 && start < end && !ranges_add(ranges, (struct range){start, end, 0, value}))
             on_no_memory();
     }
@@ -39,16 +38,18 @@ static void add_ranges(struct unit *unit, Dwarf_Die *die, uintptr_t value, struc
 static void add_units(struct debug_info *info)
 {
     Dwarf_Die die;
-    /* It does not ask for a split unit's other half, for which libdw would open a file itself. */
-    for (Dwarf_CU *cu = NULL; dwarf_get_units(info->dwarf, cu, &cu, NULL, NULL, &die, NULL) == 0;) {
-        if (!die.addr)
+    uint8_t type;
+    for (Dwarf_CU *cu = NULL;
+         dwarf_get_units(info->dwarf, cu, &cu, NULL, &type, &die, NULL) == 0;) {
+        /* A split unit has its lines here, but not the inlined functions that they belong to. */
+        if (type != DW_UT_compile)
             continue;
         struct unit *unit = malloc(sizeof *unit);
         if (!unit)
             on_no_memory();
         *unit = (struct unit){.next = info->first_unit, .die = die};
         info->first_unit = unit;
-        add_ranges(unit, &unit->die, (uintptr_t)unit, &info->units);
+        add_ranges(&unit->die, (uintptr_t)unit, &info->units);
     }
 }
 
@@ -72,11 +73,46 @@ static void add_functions(struct unit *unit, Dwarf_Die *parent, int depth)
 {
     Dwarf_Die die;
     for (int end = dwarf_child(parent, &die); !end; end = dwarf_siblingof(&die, &die)) {
+        if (dwarf_dieoffset(&die) <= unit->last_entry)
+            return;
+        unit->last_entry = dwarf_dieoffset(&die);
         if (dwarf_tag(&die) == DW_TAG_subprogram)
-            add_ranges(unit, &die, dwarf_dieoffset(&die), &unit->functions);
+            add_ranges(&die, dwarf_dieoffset(&die), &unit->functions);
         if (depth < DEEPEST_NESTING)
             add_functions(unit, &die, depth + 1);
     }
+}
+
+/* libdw sorts all rows together. But only a discarded sequence ends where no function does. */
+static uint64_t find_discarded_end(struct unit *unit)
+{
+    Dwarf_Lines *rows;
+    size_t count;
+    Dwarf_Addr address, later_end = 0;
+    if (dwarf_getsrclines(&unit->die, &rows, &count) != 0 ||
+        dwarf_lineaddr(dwarf_onesrcline(rows, 0), &address) != 0 || address > 0)
+        return 0;
+    while (count-- > 0) {
+        Dwarf_Line *row = dwarf_onesrcline(rows, count);
+        bool is_end;
+        if (dwarf_lineendsequence(row, &is_end) != 0 || !is_end ||
+            dwarf_lineaddr(row, &address) != 0)
+            continue;
+        const struct range *function = ranges_find(&unit->functions, address - 1);
+        if (!function || function->end != address || address == later_end)
+            return address;
+        later_end = address;
+    }
+    return UINT64_MAX;
+}
+
+/* gold leaves a discarded function at its offset in its section, where a real one may be. */
+static bool has_rival_functions(const struct unit *unit, uint64_t offset)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < unit->functions.count; i++)
+        count += unit->functions.all[i].start <= offset && offset < unit->functions.all[i].end;
+    return count > 1;
 }
 
 static const char *name_of(Dwarf_Die *die)
@@ -117,14 +153,16 @@ static size_t find_in_unit(Dwarf *dwarf, struct unit *unit, uint64_t offset, str
     if (!unit->is_indexed) {
         add_functions(unit, &unit->die, 0);
         ranges_sort(&unit->functions);
+        unit->discarded_end = find_discarded_end(unit);
         unit->is_indexed = true;
     }
-    if (offset < unit->discarded_end)
+    const bool is_under_discarded_code = offset < unit->discarded_end;
+    if (is_under_discarded_code && has_rival_functions(unit, offset))
         return 1;
     size_t count = 1;
     Dwarf_Die scope;
-    const Dwarf_Off function = ranges_find(&unit->functions, offset);
-    const bool has_function = function && dwarf_offdie(dwarf, function, &scope);
+    const struct range *function = ranges_find(&unit->functions, offset);
+    const bool has_function = function && dwarf_offdie(dwarf, function->value, &scope);
     places[0].function = has_function ? name_of(&scope) : NULL;
     while (has_function && descend(&scope, offset)) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
@@ -134,7 +172,7 @@ static size_t find_in_unit(Dwarf *dwarf, struct unit *unit, uint64_t offset, str
             return count;
         places[count++] = (struct place){.function = name_of(&scope)};
     }
-    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, offset);
+    Dwarf_Line *row = is_under_discarded_code ? NULL : dwarf_getsrc_die(&unit->die, offset);
     int line;
     if (row && dwarf_lineno(row, &line) == 0) {
         places[count - 1].file = dwarf_linesrc(row, NULL, NULL);
@@ -151,8 +189,8 @@ size_t midp_native_find_places(struct debug_info *info, uint64_t offset,
     if (setjmp(here))
         info->units.count = 0; /* libdw may have left its tables half made */
     places[0] = (struct place){0};
-    struct unit *unit = (struct unit *)ranges_find(&info->units, offset);
-    return unit ? find_in_unit(info->dwarf, unit, offset, places) : 1;
+    const struct range *unit = ranges_find(&info->units, offset);
+    return unit ? find_in_unit(info->dwarf, (struct unit *)unit->value, offset, places) : 1;
 }
 
 void midp_native_free_debug_info(struct debug_info *info)

@@ -2,18 +2,10 @@
 #ifndef MIDP_NATIVE_DEBUG_INFO_H
 #define MIDP_NATIVE_DEBUG_INFO_H
 
+#include "native/place.h"
 #include "native/ranges.h"
 
 #include <elfutils/libdw.h>
-
-/* Inlined frames that are deeper are left out. */
-#define MOST_PLACES 128
-
-/* Any of it may be NULL or 0. */
-struct place {
-    const char *function, *file;
-    uint32_t line;
-};
 
 /* Starts zeroed. */
 struct debug_info {
@@ -23,7 +15,7 @@ struct debug_info {
     struct ranges units;
 };
 
-/* Once the first two fields are set. False without memory. */
+/* Set `dwarf` and `supplement` first. False without memory. */
 bool midp_native_index_units(struct debug_info *info);
 
 /* Fills in the function at the offset, then what is inlined there. Returns how many; 1 at least. */

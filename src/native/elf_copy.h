@@ -26,7 +26,7 @@ struct build_id {
  */
 bool midp_native_copy_elf(struct kept_file *file, struct build_id id, struct elf_copy *copy);
 
-/* Accepts none, and leaves none. */
+/* Accepts a zeroed copy, and leaves one. */
 void midp_native_free_elf(struct elf_copy *copy);
 
 #endif

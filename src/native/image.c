@@ -2,17 +2,40 @@
 
 #include <methodid/native.h>
 
+#include <errno.h>
+#include <linux/futex.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define OWN_FILE "/proc/self/exe"
+
+/* Version 1, and the encodings that every linker uses. */
+#define EH_FRAME_HEADER_MAGIC "\x01\x1b\x03\x3b"
 
 struct segments {
     const Elf64_Phdr *first, *end;
     uintptr_t bias;
 };
+
+static const struct link_map *map_at(uintptr_t address)
+{
+    struct dl_find_object found;
+    return _dl_find_object((void *)address, &found) == 0 ? found.dlfo_link_map : NULL;
+}
+
+/* A program that names _r_debug has a copy of it, which the loader does not update. */
+static const void *find_namespaces(const struct link_map *program)
+{
+    const Elf64_Dyn *entry = program ? program->l_ld : NULL;
+    for (; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+            return (const void *)entry->d_un.d_ptr;
+    }
+    return &_r_debug;
+}
 
 void midp_native_find_first_images(struct first_images *first)
 {
@@ -20,9 +43,45 @@ void midp_native_find_first_images(struct first_images *first)
                                    .program_header_count = getauxval(AT_PHNUM),
                                    .loader_base = getauxval(AT_BASE),
                                    .vdso_base = getauxval(AT_SYSINFO_EHDR)};
-    /* With no base, the loader may have been run as a command, and OWN_FILE is then the loader. */
+    first->program_map = map_at(getauxval(AT_ENTRY));
+    first->loader_map = map_at(first->loader_base);
+    first->namespaces = find_namespaces(first->program_map);
+    /* AT_BASE is 0 if the loader was run as a command, and OWN_FILE is then the loader. */
     if (!first->loader_base || readlink(OWN_FILE, first->program_path, PATH_MAX - 1) < 0)
         snprintf(first->program_path, PATH_MAX, "%s", (const char *)getauxval(AT_EXECFN));
+}
+
+bool midp_native_is_unloading(const struct first_images *first)
+{
+    for (const struct r_debug_extended *each = first->namespaces; each;) {
+        /* The caller's search must come later, or it could be from before the unload's end. */
+        if (__atomic_load_n(&each->base.r_state, __ATOMIC_ACQUIRE) == RT_DELETE)
+            return true;
+        const bool has_next = __atomic_load_n(&each->base.r_version, __ATOMIC_ACQUIRE) >= 2;
+        each = has_next ? __atomic_load_n(&each->r_next, __ATOMIC_ACQUIRE) : NULL;
+    }
+    return false;
+}
+
+/* The kernel compares the four bytes, so they may be unmapped. It is asked to wake nobody. */
+static bool starts_with(const void *address, const char magic[4])
+{
+    uint32_t expected;
+    memcpy(&expected, magic, sizeof expected);
+    const int saved_errno = errno;
+    const long result =
+        syscall(SYS_futex, address, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0L, &expected, expected);
+    errno = saved_errno;
+    return result == 0;
+}
+
+bool midp_native_is_still_mapped(const struct first_images *first,
+                                 const struct dl_find_object *found)
+{
+    return found->dlfo_link_map == first->program_map ||
+           found->dlfo_link_map == first->loader_map ||
+           (starts_with(found->dlfo_map_start, ELFMAG) &&
+            (!found->dlfo_eh_frame || starts_with(found->dlfo_eh_frame, EH_FRAME_HEADER_MAGIC)));
 }
 
 /* None unless their headers are in the first page, which alone is sure to be mapped. */

@@ -9,11 +9,13 @@
 
 #define SMALLEST_PAGE 4096
 
-/* The kernel maps these three, perhaps with gaps, and they never unload. */
+/* The program, the loader and the vDSO. The kernel maps them, perhaps with gaps, for good. */
 struct first_images {
     const Elf64_Phdr *program_headers;
     size_t program_header_count;
     uintptr_t loader_base, vdso_base;
+    const struct link_map *program_map, *loader_map;
+    const struct r_debug_extended *namespaces; /* the loader's list for debuggers */
     char program_path[PATH_MAX];
 };
 
@@ -30,7 +32,14 @@ struct image {
 
 void midp_native_find_first_images(struct first_images *first);
 
-/* Signal-safe. */
+/*
+ * dlclose() unmaps a library before _dl_find_object() forgets it. Meanwhile a JIT can map code in
+ * its place and run that. So while the first of these is true, ask the second about each library
+ * that is found, before reading any of it. Signal-safe, as is the third.
+ */
+bool midp_native_is_unloading(const struct first_images *first);
+bool midp_native_is_still_mapped(const struct first_images *first,
+                                 const struct dl_find_object *found);
 struct image midp_native_image_of(const struct first_images *first,
                                   const struct dl_find_object *found);
 

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-/* The path may name anything by now, such as a FIFO or a terminal. */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
 
 /* Mappings are rounded up to pages. */
@@ -33,10 +33,21 @@ static struct kept_file kept(void *mapping)
     return (struct kept_file){mapping == MAP_FAILED ? NULL : mapping, FIRST_PAGE};
 }
 
+/*
+ * A path may name anything by now, and opening a device has effects. A descriptor's number is soon
+ * another file's, and closing that file would release the host's locks on it.
+ */
+static bool is_harmless_to_open(const char *path)
+{
+    struct stat file;
+    const bool is_special = strncmp(path, "/proc/", 6) == 0 || strncmp(path, "/dev/", 5) == 0;
+    return !(is_special && strstr(path, "/fd/")) && stat(path, &file) == 0 && S_ISREG(file.st_mode);
+}
+
 /* `image` is optional. */
 static struct kept_file map_if_of(const char *path, const struct image *image)
 {
-    const int descriptor = open(path, OPEN_FLAGS);
+    const int descriptor = is_harmless_to_open(path) ? open(path, OPEN_FLAGS) : -1;
     if (descriptor < 0)
         return kept(NULL);
     void *mapping = !image || has_build_id_of(descriptor, image)

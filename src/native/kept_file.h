@@ -19,7 +19,7 @@ struct kept_file midp_native_keep_image(const struct image *image);
 void midp_native_release_image(struct kept_file file);
 uint64_t midp_native_kept_files(void);
 
-/* Any file, for a moment. These do not count towards the limit. Both ends accept none. */
+/* Any file, for a moment. It does not count towards the limit. `start` is NULL after a failure. */
 struct kept_file midp_native_map_file(const char *path);
 void midp_native_unmap_file(struct kept_file file);
 

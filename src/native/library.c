@@ -8,7 +8,7 @@
 
 #define SLOTS MID_NATIVE_MAX_LIBRARIES
 
-/* Above any address, which is what other handles mostly are. */
+/* Above any address, so that no handle of ours equals a pointer that the registry has as one. */
 static _Atomic mid_handle next_handle = UINT64_C(1) << 63;
 
 static size_t record_size(const char *path)
@@ -75,17 +75,22 @@ static bool has_left_its_place(const struct library *library)
     return _dl_find_object(library->witness, &found) != 0 || !has_place_of(library, &found);
 }
 
-/* It misses a library whose successor has the very same place, which it cannot safely read. */
-static void forget_the_gone(mid_native *native)
+/* Forgets each library whose place is empty, or is another's. True if a slot is then free. */
+static bool forget_the_gone(mid_native *native)
 {
+    bool has_room = false;
     for (size_t slot = 0; slot < SLOTS; slot++) {
         struct library *library = library_in(native, slot);
-        if (library && has_left_its_place(library))
+        const bool is_gone = library && has_left_its_place(library);
+        if (is_gone)
             forget(native, slot, library);
+        has_room |= !library || is_gone;
     }
+    return has_room;
 }
 
-static void forget_the_succeeded(mid_native *native, const struct peeker *peeker)
+/* A successor can have the very same place. Only a peek can read it while it may be unloading. */
+static void forget_the_replaced(mid_native *native, const struct peeker *peeker)
 {
     for (size_t slot = 0; slot < SLOTS; slot++) {
         struct library *library = library_in(native, slot);
@@ -123,7 +128,7 @@ static void fill_in(mid_native *native, struct library *library, const struct im
     library->handle_base = atomic_fetch_add_explicit(&next_handle, image->highest - image->lowest,
                                                      memory_order_relaxed) -
                            image->lowest;
-    /* Without either, a later load could pass for this one, and would get its names. */
+    /* With no build ID, a later load could pass for this one and would get this file's names. */
     if (library->build_id_size || library->has_sure_file)
         library->file = midp_native_keep_image(image);
     else
@@ -173,8 +178,7 @@ struct library *midp_native_library_of(mid_native *native, const mid_section *se
         forget(native, slot, library);
     }
     const int saved_errno = errno;
-    forget_the_gone(native);
-    struct library *library = add(native, section, found, address);
+    struct library *library = forget_the_gone(native) ? add(native, section, found, address) : NULL;
     errno = saved_errno;
     return library;
 }
@@ -191,7 +195,7 @@ mid_status mid_native_refresh(mid_native *native)
     struct peeker peeker;
     const bool can_peek = peeker_open(&peeker);
     if (can_peek) {
-        forget_the_succeeded(native, &peeker);
+        forget_the_replaced(native, &peeker);
         peeker_close(&peeker);
     }
     mid_read_end(&section);

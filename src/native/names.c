@@ -19,9 +19,6 @@ struct names {
     bool lacked_resources;
 };
 
-/* The C++ ABI's. */
-char *__cxa_demangle(const char *name, char *buffer, size_t *size, int *status);
-
 static bool try_kept(struct names *names, struct kept_file *file, struct build_id id,
                      struct elf_copy *copy)
 {
@@ -32,7 +29,8 @@ static bool try_kept(struct names *names, struct kept_file *file, struct build_i
     return is_copied;
 }
 
-/* The path is the three parts, of which the first is cut after its last slash. */
+/* Tries `folder` and `name` in the directory of the file `beside`, or `name` if that is absolute.
+ */
 static bool try_path(struct names *names, const char *beside, const char *folder, const char *name,
                      struct build_id id, struct elf_copy *copy)
 {
@@ -66,14 +64,31 @@ static void find_debug_file(struct names *names, const char *path, struct build_
         try_path(names, path, ".debug/", link, id, &names->debug);
 }
 
-/* libdw would open it unchecked, so DWARF whose supplement is missing is not used at all. */
+static bool has_section(Elf *elf, const char *wanted)
+{
+    size_t strings = 0;
+    elf_getshdrstrndx(elf, &strings);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        const char *name =
+            gelf_getshdr(section, &header) ? elf_strptr(elf, strings, header.sh_name) : NULL;
+        if (name && strcmp(name, wanted) == 0)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * False if the DWARF must not be used. libdw would open a missing supplement itself, unchecked; and
+ * it follows the references of DWARF 5's kind of supplement into the wrong file.
+ */
 static bool find_supplement(struct names *names, const char *path)
 {
     const char *link;
     struct build_id id;
     const ssize_t size = dwelf_dwarf_gnu_debugaltlink(names->info.dwarf, &link, &id.bytes);
     if (size <= 0)
-        return size == 0;
+        return size == 0 && !has_section(dwarf_getelf(names->info.dwarf), ".debug_sup");
     id.size = (size_t)size;
     if (try_by_build_id(names, id, &names->supplement) ||
         try_path(names, path, "", link, id, &names->supplement))
@@ -170,32 +185,13 @@ void midp_native_names_free(struct names **names)
     destroy(*names);
 }
 
-static void visit_place(const struct place *place, mid_native_frame frame,
-                        mid_native_visitor *visit, void *context)
+size_t midp_native_names_find(struct names *names, uint64_t offset,
+                              struct place places[MOST_PLACES])
 {
-    const char *name = place->function ? place->function : "";
-    /* It also takes types, and would make "float" of a function called f. */
-    char *demangled = strncmp(name, "_Z", 2) == 0 ? __cxa_demangle(name, NULL, NULL, NULL) : NULL;
-    frame.function = demangled ? demangled : name;
-    frame.file = place->file ? place->file : "";
-    frame.line = place->file ? place->line : 0;
-    visit(context, &frame);
-    free(demangled);
-}
-
-void midp_native_names_visit(struct names *names, const mid_native_location *location,
-                             mid_native_visitor *visit, void *context)
-{
-    struct place places[MOST_PLACES] = {{0}};
-    size_t count = names ? midp_native_find_places(&names->info, location->offset, places) : 1;
-    /* A symbol has the whole name of a static C++ function, for which DWARF has only the last part.
-     */
-    const char *symbol =
-        names ? (const char *)ranges_find(&names->symbols, location->offset) : NULL;
+    const size_t count = midp_native_find_places(&names->info, offset, places);
+    /* DWARF has only the last part of a static C++ function's name, and the symbol has all. */
+    const struct range *symbol = ranges_find(&names->symbols, offset);
     if (symbol)
-        places[0].function = symbol;
-    while (count-- > 0) {
-        const mid_native_frame frame = {sizeof frame, location, .is_inlined = count > 0};
-        visit_place(&places[count], frame, visit, context);
-    }
+        places[0].function = (const char *)symbol->value;
+    return count;
 }

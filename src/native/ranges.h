@@ -45,8 +45,8 @@ static inline void ranges_sort(struct ranges *ranges)
         qsort(ranges->all, ranges->count, sizeof *ranges->all, compare_ranges);
 }
 
-/* The value of the last range that starts by the offset, if it contains that; or 0. */
-static inline uintptr_t ranges_find(const struct ranges *ranges, uint64_t offset)
+/* The last range that starts by the offset, if it contains the offset; or else NULL. */
+static inline const struct range *ranges_find(const struct ranges *ranges, uint64_t offset)
 {
     size_t low = 0;
     for (size_t high = ranges->count; low < high;) {
@@ -56,7 +56,7 @@ static inline uintptr_t ranges_find(const struct ranges *ranges, uint64_t offset
         else
             high = middle;
     }
-    return low > 0 && offset < ranges->all[low - 1].end ? ranges->all[low - 1].value : 0;
+    return low > 0 && offset < ranges->all[low - 1].end ? &ranges->all[low - 1] : NULL;
 }
 
 #endif

@@ -61,7 +61,7 @@ struct nursery {
     _Alignas(CACHE_LINE) struct arena *_Atomic arena;
     /* A stack of unpublished blocks, by first ID. No ID is pushed twice, so a pop has no ABA. */
     _Atomic mid_id spare_block;
-    _Atomic mid_class spare_class;    /* a like stack, of classes that are not yet issued */
+    _Atomic mid_class spare_class;    /* a stack of classes that are not yet issued */
     struct newborn *_Atomic newborns; /* newest first */
     _Atomic uint64_t failures;
     _Atomic uint32_t under_way; /* a fork pauses first sight, and waits for these */

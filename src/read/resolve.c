@@ -160,12 +160,16 @@ static __attribute__((noinline)) void resolve_by_copying(struct view *view, cons
                                                          size_t count, char *infos,
                                                          size_t info_size)
 {
-    for (size_t i = 0; i < count; i++) {
-        mid_method_info ours;
-        set_unknown(&ours, MID_INVALID);
+    mid_method_info ours[PREFETCH_STEP];
+    for (size_t done = 0; done < count; done += PREFETCH_STEP) {
+        const size_t part = count - done < PREFETCH_STEP ? count - done : PREFETCH_STEP;
         if (view)
-            resolve_all(view, &ids[i], 1, &ours);
-        sized_copy(infos + i * info_size, info_size, &ours, sizeof ours);
+            resolve_all(view, ids + done, part, ours);
+        for (size_t i = 0; i < part; i++) {
+            if (!view)
+                set_unknown(&ours[i], MID_INVALID);
+            sized_copy(infos + (done + i) * info_size, info_size, &ours[i], sizeof *ours);
+        }
     }
 }
 

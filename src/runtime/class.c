@@ -170,7 +170,7 @@ mid_status midp_class_set_aside(struct runtime *runtime, struct klass **klass)
     return MID_OK;
 }
 
-/* Otherwise they stay where they are, and keep the arena. */
+/* False if the names have to stay where they are, and keep the arena. */
 static bool move_names_out_of_arena(struct runtime *runtime, struct unloadable *klass)
 {
     const size_t size = unloadable_names_size(klass);

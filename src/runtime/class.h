@@ -20,8 +20,7 @@ struct klass {
         uint32_t held_blocks;
         uint32_t next_free;
     };
-    uint32_t
-        references : 24; /* one until it has had a notice that is due, and one for each block */
+    uint32_t references : 24; /* one for each block, and one while a notice is to come */
     /* Apart from `references`, which changes while a notice reads these without the mutex. */
     struct {
         bool swept : 1;

@@ -51,7 +51,7 @@ static size_t sweep_class(struct runtime *runtime, struct klass *klass)
 
 static size_t sweep_loader(struct runtime *runtime, struct loader *loader)
 {
-    /* Pairs with sight_in_loader(), as above. */
+    /* Pairs with sight_in_loader(). A new class sees the unload, or is soon a newborn. */
     if (atomic_load_explicit(&loader->view.unadopted, memory_order_seq_cst) > 0)
         return midp_adopt_one(runtime) ? 1 : 0;
     if (cds_list_empty(&loader->classes)) {

@@ -33,20 +33,23 @@
     } while (0)
 
 #ifdef WITH_UNUSED_CODE
-/* For the linker to discard. Its debug information then covers the first 32 KiB. */
-static inline __attribute__((always_inline)) void unused_inlined(void)
-{
-    __asm__ volatile(".fill 4096, 1, 0");
-}
+#ifndef UNUSED_BYTES
+#define UNUSED_BYTES 3000
+#endif
+#define TEXT(number) #number
+#define FILL(size) __asm__ volatile(".fill " TEXT(size) " / 4, 4, 0")
 
-void unused(void);
-__attribute__((visibility("hidden"))) void unused(void)
-{
-    unused_inlined();
-    __asm__ volatile(".fill 400, 1, 0");
-    unused_inlined();
-    __asm__ volatile(".fill 32768, 1, 0");
-}
+/* For the linker to discard. Each is small, but together their lines cover the real code. */
+#define UNUSED(name)                                                                               \
+    __attribute__((section(".text.unused"), used)) static void name(void)                          \
+    {                                                                                              \
+        FILL(UNUSED_BYTES);                                                                        \
+        __asm__ volatile("nop /* " #name " */");                                                   \
+    }
+
+UNUSED(first_unused)
+UNUSED(second_unused)
+UNUSED(third_unused)
 #endif
 
 #line FIRST_LINE

@@ -120,12 +120,10 @@ class Reloading(Case):
         self.expect("overwrite", {"whole": 4, "absent": 20})
 
     def without_a_path(self, way):
-        self.expect(way, {"whole": 24})
         # qemu-user refuses MREMAP_DONTUNMAP, as Linux did before 5.13.
-        if MODE != "emulated":
-            self.expect(f"{way} late", {"whole": 18})
-        else:
-            self.for_each_compiler(lambda built: self.assertNotIn("wrong", tally(run_host(built, way, "late"))))
+        is_kept = MODE != "emulated"
+        self.expect(way, {"whole" if is_kept or way in ("delete", "chdir") else "absent": 24})
+        self.expect(f"{way} late", {"whole" if is_kept else "absent": 18})
 
     def test_delete(self):
         self.without_a_path("delete")
@@ -181,9 +179,9 @@ def split_off_debug_file(directory, name):
     tool("eu-strip", "-f", f"{name}.debug", name, cwd=directory)
 
 
-def share_with_dwz(directory, name):
+def share_with_dwz(directory, name, *options):
     if name == "v0.so":
-        tool("dwz", "-m", "common.debug", *(f"v{version}.so" for version in VERSIONS), cwd=directory)
+        tool("dwz", *options, "-m", "common.debug", *(f"v{version}.so" for version in VERSIONS), cwd=directory)
 
 
 class Files(Case):
@@ -214,9 +212,21 @@ class Files(Case):
 
         self.expect("unload", {"whole": 24}, "-gdwarf-4", prepare=share_with_dwz)
         self.expect("unload", {"name only": 24}, "-gdwarf-4", prepare=lose_it)
+        self.expect("unload", {"name only": 24}, "-gdwarf-4", prepare=lambda *place: share_with_dwz(*place, "-5"))
 
     def test_discarded_code_lends_no_name_or_line(self):
-        self.expect("replace", {"name only": 24}, "-DWITH_UNUSED_CODE", "-ffunction-sections", "-Wl,--gc-sections")
+        def check(built):
+            for _, expected, frames, _ in run_host(built, "replace"):
+                self.assertEqual([(frame.function, frame.line) for frame in frames], [(expected[0][0], "0"), *expected[1:]])
+
+        for flags in (["-gdwarf-4"], ["-gdwarf-5"], ["-fuse-ld=gold"]):
+            self.for_each_compiler(check, "-DWITH_UNUSED_CODE", "-Wl,--gc-sections", *flags)
+
+    def test_a_little_discarded_code_costs_no_line(self):
+        self.expect("replace", {"whole": 24}, "-DWITH_UNUSED_CODE", "-DUNUSED_BYTES=8", "-Wl,--gc-sections")
+
+    def test_split_dwarf(self):
+        self.expect("replace", {"name only": 24}, "-gsplit-dwarf")
 
     def test_build_id_far_from_the_start(self):
         self.expect("replace", {"whole": 24}, "-Wl,--section-start=.note.gnu.build-id=0x{}0000")

@@ -1,6 +1,8 @@
 /* The calls of methodid/native.h. test_cases.py has the ways in which libraries come and go. */
 #include "sightings.h"
 
+#include "base/sanitizers.h"
+
 #include <methodid/native.h>
 
 #include <dirent.h>
@@ -8,6 +10,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -251,10 +254,14 @@ TEST(with_no_descriptor_to_spare_names_come_later)
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, before.rlim_max});
     errno = EDOM;
     const mid_id id = id_in(plugin);
-    const bool kept_errno = errno == EDOM, had_no_name = !*function_of(id);
+    const bool kept_errno = errno == EDOM;
+    char name[64] = "unvisited";
+    const mid_status named = mid_native_symbolize(native, id, keep_function, name);
     const mid_status refreshed = mid_native_refresh(native);
     setrlimit(RLIMIT_NOFILE, &before);
-    assert_true(kept_errno && had_no_name);
+    assert_true(kept_errno);
+    assert_int_equal(named, MID_E_PENDING);
+    assert_string_equal(name, "");
     assert_int_equal(refreshed, MID_E_SYSTEM);
     assert_string_equal(function_of(id), functions[0]);
     dlclose(plugin);
@@ -263,8 +270,89 @@ TEST(with_no_descriptor_to_spare_names_come_later)
 
 static void symbolize_again(void *id, const mid_native_frame *frame)
 {
-    (void)frame;
-    *(mid_id *)id = mid_native_symbolize(native, *(mid_id *)id, keep_function, NULL);
+    assert_string_equal(function_of(*(mid_id *)id), frame->function);
+    *(mid_id *)id = 0;
+}
+
+TEST(a_visitor_may_symbolize)
+{
+    connect_to(create_stepped(0));
+    mid_id id = load_capture_and_unload(0);
+    assert_ok(mid_native_symbolize(native, id, symbolize_again, &id));
+    assert_int_equal(id, 0);
+    disconnect();
+}
+
+TEST(the_hosts_lock_on_a_reused_descriptor_stays)
+{
+    connect_to(create_stepped(0));
+    void *plugin = load_from_memory(0);
+    const int database = memfd_create("database", 0);
+    struct flock lock = {.l_type = F_WRLCK};
+    assert_int_equal(fcntl(database, F_SETLK, &lock), 0);
+    const mid_id id = id_in(plugin);
+    assert_int_equal(strtol(strrchr(info_of(registry, id).class_name, '/') + 1, NULL, 10),
+                     database);
+    assert_string_not_equal(function_of(id), functions[1]);
+    assert_int_equal(fcntl(database, F_OFD_GETLK, &lock), 0);
+    assert_int_equal(lock.l_type, F_WRLCK);
+    close(database);
+    dlclose(plugin);
+    disconnect();
+}
+
+static void *returned_to;
+
+static void note_return(int signal)
+{
+    (void)signal;
+    returned_to = __builtin_return_address(0);
+}
+
+TEST(the_address_after_a_handlers_return_was_running)
+{
+    connect_to(create_stepped(0));
+    signal(SIGUSR1, note_return);
+    raise(SIGUSR1);
+    void *words[] = {returned_to, address_of(capture_caller), address_of(capture_caller)};
+    mid_id ids[3];
+    mid_section section = begin(registry, agent);
+    assert_ok(mid_native_capture(native, &section, words, 3, NULL, ids));
+    mid_read_end(&section);
+    const bool is_known = ids[0] != 0, is_exact = !strcmp(function_of(ids[1]), "capture_caller");
+    assert_string_not_equal(function_of(ids[2]), "capture_caller");
+    disconnect();
+    /* qemu has that code in a page of its own, and ThreadSanitizer calls the handler itself. */
+    if (!is_known || THREAD_SANITIZED)
+        skip();
+    assert_true(is_exact);
+}
+
+static atomic_bool is_reloading;
+
+static void *reload_for_a_while(void *unused)
+{
+    for (int round = 0; round < RELOADS / 4; round++)
+        dlclose(dlopen(plugins[0], RTLD_NOW));
+    is_reloading = false;
+    return unused;
+}
+
+TEST(a_jits_code_in_the_place_of_an_unloading_library_gets_no_id)
+{
+    connect_to(create_with((mid_registry_options){.flags = MID_RECLAIM}));
+    const size_t page = (size_t)getpagesize();
+    is_reloading = true;
+    const pthread_t reloader = start_thread(reload_for_a_while, NULL);
+    mid_id any = 0;
+    while (is_reloading) {
+        char *code = mmap(NULL, 3 * page, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        any |= id_of(code + 8, NULL);
+        munmap(code, 3 * page);
+    }
+    pthread_join(reloader, NULL);
+    assert_int_equal(any, 0);
+    disconnect();
 }
 
 TEST(bad_calls_are_refused)
@@ -304,10 +392,6 @@ TEST(bad_calls_are_refused)
     mid_read_end(&sections[2]);
     mid_read_end(&sections[1]);
     destroy(other);
-
-    mid_id id_and_status = id_of(address, NULL);
-    assert_ok(mid_native_symbolize(native, id_and_status, symbolize_again, &id_and_status));
-    assert_int_equal(id_and_status, MID_E_IN_CALLBACK);
     disconnect();
 }
 
@@ -440,6 +524,10 @@ int main(int argc, char **argv)
         cmocka_unit_test(a_change_to_a_nameless_files_first_page_is_not_lost),
         cmocka_unit_test(what_gets_no_id_is_counted),
         cmocka_unit_test(with_no_descriptor_to_spare_names_come_later),
+        cmocka_unit_test(a_visitor_may_symbolize),
+        cmocka_unit_test(the_hosts_lock_on_a_reused_descriptor_stays),
+        cmocka_unit_test(the_address_after_a_handlers_return_was_running),
+        cmocka_unit_test(a_jits_code_in_the_place_of_an_unloading_library_gets_no_id),
         cmocka_unit_test(bad_calls_are_refused),
         cmocka_unit_test(the_shared_binding_lasts_until_its_last_release),
         cmocka_unit_test(the_child_of_a_fork_names_old_and_new_ids),
