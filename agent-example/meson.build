@@ -100,15 +100,23 @@ profiler = {
 }
 
 if build_preload
-  preload_lib = shared_library(
-    'methodid-preload',
-    'preload/interposers.c',
+  preload_impl = shared_library(
+    'methodid-preload-impl',
     'preload/native_frames.c',
     'preload/preload.c',
     'preload/sampling.c',
     'preload/writer.c',
     dependencies: [methodid_native_dep, system_deps],
     kwargs: profiler,
+  )
+  preload_lib = shared_library(
+    'methodid-preload',
+    'preload/shim/calls.c',
+    'preload/shim/signals.c',
+    link_depends: preload_impl,
+    gnu_symbol_visibility: 'hidden',
+    link_args: bind_now,
+    install: true,
   )
   executable('demo-host', 'demo/native/host.c', dependencies: dl_dep)
   foreach function, effort : {'price_rule': 1, 'route_planner': 2, 'invoice_template': 3}

@@ -6,15 +6,20 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#define FIRST_PROCESS "METHODID_FIRST_PID"
+/* For the processes that it starts: its PID, the identity of its stderr, and its directory. */
+#define FIRST_PROCESS "METHODID_FIRST_PROCESS"
+
+/* A million addresses, in 55 MiB of address space. */
+#define MOST_BLOCKS (1U << 17)
 
 struct profiler profiler;
-static atomic_bool has_begun, is_running;
+static pid_t own_process; /* 0 once it cannot be profiled */
+static char first_stderr[48], first_directory[PATH_MAX];
 
 static bool check(mid_status status)
 {
@@ -35,10 +40,10 @@ struct file_options preload_file(const char *tag)
 /* The program may change its directory. */
 static bool make_absolute(char name[PATH_MAX])
 {
-    char directory[PATH_MAX], absolute[3 * PATH_MAX], *end = absolute;
-    if (*name != '/' && !getcwd(directory, sizeof directory))
+    char absolute[3 * PATH_MAX], *end = absolute;
+    if (*name != '/' && !*first_directory)
         return fail("cannot write %s: the current directory is gone", name);
-    for (const char *c = *name == '/' ? "" : directory; *c; c++)
+    for (const char *c = *name == '/' ? "" : first_directory; *c; c++)
         end = *c == '%' ? stpcpy(end, "%%") : mempcpy(end, c, 1);
     end = stpcpy(stpcpy(end, *name == '/' ? "" : "/"), name);
     return (end < absolute + PATH_MAX - 64 && memcpy(name, absolute, PATH_MAX)) ||
@@ -54,68 +59,104 @@ static bool read_options(struct options *options)
         options_print_help(true);
         _exit(0);
     }
-    return make_absolute(options->file.name) && output_check(options->file.name, 0, &kind) &&
-           (kind == OUTPUT_FILE ||
+    struct stat file;
+    if (!make_absolute(options->file.name))
+        return false;
+    if (stat(options->file.name, &file) == 0 && !S_ISREG(file.st_mode))
+        kind = OUTPUT_PIPE;
+    else if (!output_check(options->file.name, 0, &kind))
+        return false;
+    return (kind == OUTPUT_FILE ||
             fail("file= must name a regular file: each process has its own")) &&
            (!options->loop_ns || file_name_suits_a_loop(options->file.name));
 }
 
-/* Only now, so that the writer's thread is not sampled. */
-static void begin_sampling(void)
+static void identify_stderr(char identity[sizeof first_stderr])
 {
-    atomic_store_explicit(&is_running, true, memory_order_seq_cst);
-    sampling_start_thread();
+    struct stat file = {0};
+    fstat(STDERR_FILENO, &file);
+    sprintf(identity, "%lx:%lx", file.st_dev, file.st_ino);
 }
 
-static void start_in_child(void)
+bool preload_has_first_stderr(void)
 {
-    writer_resume();
-    profiler.is_first_process = false;
-    /* The parent writes the samples so far. */
-    if (atomic_exchange_explicit(&is_running, false, memory_order_seq_cst) &&
-        check(mid_samples_destroy(profiler.samples)) &&
-        check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) && writer_start())
-        begin_sampling();
+    char identity[sizeof first_stderr];
+    identify_stderr(identity);
+    return strcmp(identity, first_stderr) == 0;
 }
 
 static void find_first_process(void)
 {
-    char pid[16];
-    snprintf(pid, sizeof pid, "%d", getpid());
-    /* bash has functions of these names, which do not work before its main(). */
-    ((__typeof__(setenv) *)dlsym(RTLD_NEXT, "setenv"))(FIRST_PROCESS, pid, false);
+    char own[sizeof first_stderr + PATH_MAX + 16];
+    identify_stderr(first_stderr);
+    sprintf(own, "%d %s %s", getpid(), first_stderr,
+            getcwd(first_directory, PATH_MAX) ? first_directory : "");
+    /* bash has a function of this name, which does not work before its main(). */
+    ((__typeof__(setenv) *)dlsym(RTLD_NEXT, "setenv"))(FIRST_PROCESS, own, false);
     const char *first = getenv(FIRST_PROCESS);
-    profiler.is_first_process = !first || strcmp(first, pid) == 0;
+    pid_t pid = getpid();
+    int length = 0;
+    sscanf(first ? first : own, "%d %47s %n", &pid, first_stderr, &length);
+    snprintf(first_directory, PATH_MAX, "%s", (first ? first : own) + length);
+    profiler.is_first_process = pid == getpid();
 }
 
-static void start(void)
+/* No new address gets an ID during a fork, so the sample of the fork itself has to wait. */
+static void before_fork(void)
 {
+    sampling_pause(true);
+    writer_lock();
+}
+
+static void after_fork(void)
+{
+    writer_unlock();
+    sampling_pause(false);
+}
+
+static void start_in_child(void)
+{
+    after_fork();
+    profiler.is_first_process = false;
+    /* The parent writes the samples so far. */
+    const bool is_ready = own_process && check(mid_samples_destroy(profiler.samples)) &&
+                          check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) &&
+                          writer_start();
+    own_process = is_ready ? getpid() : 0;
+    if (is_ready)
+        sampling_start_thread();
+}
+
+static bool is_in_own_process(void)
+{
+    return own_process == getpid();
+}
+
+const struct hooks *methodid_preload_start(void)
+{
+    static const struct hooks hooks = {is_in_own_process, sampling_leave_faulty_walk,
+                                       writer_finish,     sampling_start_thread,
+                                       writer_stop,       writer_restart};
+    const mid_registry_options registry = {.size = sizeof registry,
+                                           .flags = MID_RECLAIM | MID_HOST_COLLECTS,
+                                           .on_work = writer_wake,
+                                           .max_blocks = MOST_BLOCKS};
+    const bool is_first_program = !getenv(FIRST_PROCESS);
     find_first_process();
-    const mid_registry_options registry = {
-        .size = sizeof registry, .flags = MID_RECLAIM | MID_HOST_COLLECTS, .on_work = writer_wake};
     if (read_options(&profiler.options) &&
         check(mid_registry_create(&registry, &profiler.registry)) &&
         check(mid_native_connect(profiler.registry, &profiler.native)) &&
         check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) && sampling_start() &&
         writer_start()) {
-        pthread_atfork(writer_pause, writer_resume, start_in_child);
-        begin_sampling();
-    } else if (profiler.is_first_process) {
-        /* Whoever typed the options wants to know now. A program that another starts goes on. */
-        _exit(1);
+        own_process = getpid();
+        pthread_atfork(before_fork, after_fork, start_in_child);
+        sampling_start_thread();
+        return &hooks;
     }
-}
-
-bool preload_start(void)
-{
-    if (!atomic_exchange_explicit(&has_begun, true, memory_order_relaxed))
-        start();
-    return atomic_load_explicit(&is_running, memory_order_seq_cst);
-}
-
-__attribute__((constructor)) static void on_load(void)
-{
-    preload_start();
+    /* Whoever typed the options wants to know now. A program that another starts goes on. */
+    if (is_first_program)
+        _exit(1);
+    return NULL;
 }
 
 __attribute__((destructor)) static void on_exit_of_process(void)

@@ -5,11 +5,12 @@
  *   sampling.c        a timer for each thread, and the handler of its signal
  *   writer.c          the one thread of its own, which collects and writes the files
  *   native_frames.c   spells the frames
- *   interposers.c     learns of new threads, and of the ways out that run no destructor
+ *   shim/             what is preloaded: see hooks.h
  */
 #ifndef PRELOAD_H
 #define PRELOAD_H
 
+#include "preload/hooks.h"
 #include "writing/profile.h"
 
 #include <methodid/native.h>
@@ -28,27 +29,33 @@ extern struct profiler {
 /* The kind of a sample that lacks its oldest frames. */
 #define KIND_TRUNCATED 1
 
-/* Accepts a repeat. True if the profiler is running. */
-bool preload_start(void);
-
 /* This process's file, with `tag` before the extension. */
 struct file_options preload_file(const char *tag);
 
+/* Whether stderr is still what the first process had, and so no file or pipe of the program's. */
+bool preload_has_first_stderr(void);
+
+/* hooks.h describes those of the rest that are hooks. */
 bool sampling_start(void);
 void sampling_start_thread(void);
+void sampling_stop_thread(void);
+void sampling_leave_faulty_walk(void);
+
+/* For the calling thread. */
+void sampling_pause(bool is_paused);
 
 /* The profile so far is dropped, as the child of a fork needs. */
 bool writer_start(void);
-
-/* Signal-safe, as is the next. */
-void writer_wake(void *context);
-
-/* Has the file written, and waits for that. Does nothing in the child of a vfork(). */
+void writer_stop(void);
+void writer_restart(void);
 void writer_finish(bool is_before_exec);
 
+/* Signal-safe. */
+void writer_wake(void *context);
+
 /* Around a fork, which must not come during a flush. */
-void writer_pause(void);
-void writer_resume(void);
+void writer_lock(void);
+void writer_unlock(void);
 
 /* Names the table's samples, and adds them to the profile. Without `forgets` it only peeks. */
 bool native_frames_gather(struct profile *profile, bool forgets, uint64_t *dropped);

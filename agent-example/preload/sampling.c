@@ -6,11 +6,9 @@
 #include "base/nanoseconds.h"
 
 #include <errno.h>
+#include <setjmp.h>
 #include <string.h>
 #include <unwind.h>
-
-/* Ignored by default, so it cannot end a program that resets its handlers, as many a child does. */
-#define TIMER_SIGNAL SIGURG
 
 #define DEEPEST 2048
 
@@ -24,7 +22,11 @@ struct walk {
 
 static pthread_key_t timer_key;
 static _Thread_local timer_t timer;
-static _Thread_local uint64_t owed __attribute__((tls_model("initial-exec")));
+/* A signal handler may use only TLS that needs no allocation. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
+    uint64_t owed;
+    jmp_buf *volatile escape; /* while it unwinds */
+} own;
 
 static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *context)
 {
@@ -41,11 +43,27 @@ static _Unwind_Reason_Code add_frame(struct _Unwind_Context *frame, void *contex
     return _URC_NO_REASON;
 }
 
+static void unwind(struct walk *walk)
+{
+    jmp_buf escape;
+    if (!_setjmp(escape)) {
+        own.escape = &escape;
+        _Unwind_Backtrace(add_frame, walk);
+    }
+    own.escape = NULL;
+}
+
+void sampling_leave_faulty_walk(void)
+{
+    if (own.escape)
+        _longjmp(*own.escape, 1);
+}
+
 static void take_sample(void *context, void *scratch)
 {
     struct walk *walk = context;
     walk->addresses = scratch;
-    _Unwind_Backtrace(add_frame, walk);
+    unwind(walk);
     mid_section section;
     mid_read_begin(profiler.registry, mid_samples_agent(profiler.samples), &section);
     mid_native_capture(profiler.native, &section, scratch, walk->depth, walk->ucontext, scratch);
@@ -63,14 +81,28 @@ static void on_signal(int signal, siginfo_t *info, void *ucontext)
     if (info->si_code != SI_TIMER)
         return;
     const uint64_t periods = 1 + (uint64_t)info->si_overrun;
-    struct walk walk = {ucontext, .weight = owed + periods};
+    struct walk walk = {ucontext, .weight = own.owed + periods};
     const uint64_t elapsed_ns = periods * profiler.options.interval_ns;
-    owed = mid_sampler_run(profiler.sampler, elapsed_ns, take_sample, &walk) ? walk.weight : 0;
+    own.owed = mid_sampler_run(profiler.sampler, elapsed_ns, take_sample, &walk) ? walk.weight : 0;
 }
 
-static void delete_timer(void *own)
+static void delete_timer(void *threads_timer)
 {
-    timer_delete(*(timer_t *)own);
+    timer_delete(*(timer_t *)threads_timer);
+}
+
+void sampling_stop_thread(void)
+{
+    if (pthread_getspecific(timer_key))
+        delete_timer(&timer);
+    pthread_setspecific(timer_key, NULL);
+}
+
+/* By the system call, since the shim's pthread_sigmask() would not block it. */
+void sampling_pause(bool is_paused)
+{
+    const uint64_t ours = UINT64_C(1) << (TIMER_SIGNAL - 1);
+    syscall(SYS_rt_sigprocmask, is_paused ? SIG_BLOCK : SIG_UNBLOCK, &ours, NULL, sizeof ours);
 }
 
 void sampling_start_thread(void)
@@ -80,16 +112,13 @@ void sampling_start_thread(void)
     event.sigev_notify_thread_id = current_tid();
     /* From a random start, so that a thread shorter than the interval has its chance. */
     const uint64_t first_ns = 1 + (now_ns() * UINT64_C(0x9E3779B97F4A7C15) >> 16) % interval_ns;
-    owed = 0;
+    own.owed = 0;
     if (timer_create(CLOCK_THREAD_CPUTIME_ID, &event, &timer) != 0) {
         say("cannot sample thread %d: %s", current_tid(), strerror(errno));
         return;
     }
     pthread_setspecific(timer_key, &timer);
-    sigset_t ours;
-    sigemptyset(&ours);
-    sigaddset(&ours, TIMER_SIGNAL);
-    pthread_sigmask(SIG_UNBLOCK, &ours, NULL);
+    sampling_pause(false);
     timer_settime(timer, 0, &(struct itimerspec){timespec_of(interval_ns), timespec_of(first_ns)},
                   NULL);
 }

@@ -1,5 +1,6 @@
 #include "preload/preload.h"
 
+#include "base/linux.h"
 #include "base/loop.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
@@ -11,6 +12,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 /* Each keeps its file, so with this many their samples are named before the next file is due. */
@@ -24,14 +26,19 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the profile and 
 static sem_t wakes;
 static struct profile profile, draft;
 static struct writer {
-    pthread_t thread;
+    pthread_mutex_t stopped; /* held from writer_stop() to writer_restart(); for the next two */
+    pthread_t thread;        /* 0 if there is none */
+    pid_t tid;
     struct drafts drafts;
     unsigned number;
-    uint64_t written, dropped, start_cpu_ns;
+    uint64_t next_file_ns, next_look_ns;
+    uint64_t written, dropped;
+    uint64_t others_cpu_ns; /* of the process's time: before the start, and of earlier writers */
 } writer;
+static _Atomic clockid_t writers_clock;
 static _Atomic pid_t served_process;
 static _Atomic unsigned asked, answered;
-static atomic_bool is_exiting;
+static atomic_bool is_exiting, is_stopping;
 
 static bool write_file(struct profile *content, const struct file_options *file,
                        struct output *output)
@@ -56,21 +63,32 @@ static void write_draft(void)
     drafts_end(&writer.drafts, written ? &output : NULL);
 }
 
-static void summarize(const char *name)
+static void say_if_any(uint64_t count, const char *what)
 {
+    if (count > 0)
+        say("%s: %" PRIu64, what, count);
+}
+
+static void summarize(const char *name, uint64_t in_file)
+{
+    const uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    say("wrote %s, with %" PRIu64 " samples", name, in_file);
+    say("process %d has samples for %.2f s of its %.2f s of CPU time", getpid(),
+        seconds_of(writer.written * profiler.options.interval_ns),
+        seconds_of(cpu_ns - writer.others_cpu_ns));
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    say_if_any((uint64_t)(children.ru_utime.tv_sec + children.ru_stime.tv_sec) * 1000 +
+                   (uint64_t)(children.ru_utime.tv_usec + children.ru_stime.tv_usec) / 1000,
+               "milliseconds of its children, who have files of their own");
     mid_native_stats stats;
     mid_native_get_stats(profiler.native, &stats, sizeof stats);
-    say("wrote %s: %" PRIu64 " samples, for %.2f s of the program's %.2f s of CPU time", name,
-        writer.written, seconds_of(writer.written * profiler.options.interval_ns),
-        seconds_of(clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID) -
-                   writer.start_cpu_ns));
-    say("%" PRIu64 " libraries; only offsets for %" PRIu64 " without a build ID and %" PRIu64
-        " whose files were lost",
-        stats.libraries, stats.libraries_without_build_id, stats.unreadable_libraries);
-    if (stats.frames_outside_libraries || stats.frames_without_room || writer.dropped)
-        say("%" PRIu64 " [unknown] frames were in no library, and %" PRIu64
-            " came too fast; %" PRIu64 " samples did not fit in the profile",
-            stats.frames_outside_libraries, stats.frames_without_room, writer.dropped);
+    say_if_any(stats.libraries_without_build_id, "libraries with no names, for lack of a build ID");
+    say_if_any(stats.unreadable_libraries, "libraries with no names, since their files were lost");
+    say_if_any(stats.frames_outside_libraries, "[unknown] frames that were in no library");
+    say_if_any(stats.frames_without_room,
+               "[unknown] frames that came in a burst, or during a fork");
+    say_if_any(writer.dropped, "samples that did not fit in the profile");
 }
 
 /* A build starts many a process that is never sampled, and those leave no file. */
@@ -86,9 +104,9 @@ static void write_profile(const char *tag, bool is_last)
     writer.drafts.name[0] = '\0';
     writer.number = output.number + 1;
     writer.written += profile.weight;
+    if (is_last && !file.quiet && preload_has_first_stderr())
+        summarize(output.name, profile.weight);
     profile_clear(&profile);
-    if (is_last && !file.quiet)
-        summarize(output.name);
 }
 
 /* A process whose main() has called pthread_exit() ends with its last thread. */
@@ -111,24 +129,25 @@ static bool is_answered(unsigned request)
 }
 
 /* True if it has written the last file. */
-static bool do_what_is_due(uint64_t *next_file_ns, uint64_t *next_look_ns)
+static bool do_what_is_due(void)
 {
     const uint64_t loop_ns = profiler.options.loop_ns, now = now_ns();
     const unsigned requests = atomic_load_explicit(&asked, memory_order_seq_cst);
     const bool is_last = atomic_load_explicit(&is_exiting, memory_order_seq_cst) ||
-                         (now >= *next_look_ns && is_last_thread());
+                         (now >= writer.next_look_ns && is_last_thread());
     mid_stats stats;
     if (is_last || !is_answered(requests))
         write_profile(is_last || loop_ns ? "" : ".before-exec-%n", true);
-    else if (now >= *next_file_ns)
+    else if (now >= writer.next_file_ns)
         write_profile("", false);
     else if (mid_registry_stats(profiler.registry, &stats, sizeof stats) == MID_OK &&
              stats.held_blocks > 0 && stats.unloaded_classes > MOST_UNLOADED_LIBRARIES)
         native_frames_gather(&profile, true, &writer.dropped);
-    else if (now >= *next_look_ns)
+    else if (now >= writer.next_look_ns)
         write_draft();
-    *next_file_ns += now >= *next_file_ns ? ((now - *next_file_ns) / loop_ns + 1) * loop_ns : 0;
-    *next_look_ns = now >= *next_look_ns ? now + NS_PER_SECOND : *next_look_ns;
+    writer.next_file_ns +=
+        now >= writer.next_file_ns ? ((now - writer.next_file_ns) / loop_ns + 1) * loop_ns : 0;
+    writer.next_look_ns = now >= writer.next_look_ns ? now + NS_PER_SECOND : writer.next_look_ns;
     if (is_last)
         atomic_store_explicit(&served_process, 0, memory_order_seq_cst);
     atomic_store_explicit(&answered, requests, memory_order_seq_cst);
@@ -137,34 +156,70 @@ static bool do_what_is_due(uint64_t *next_file_ns, uint64_t *next_look_ns)
 
 static void *run(void *unused)
 {
-    uint64_t next_file_ns =
-        profiler.options.loop_ns ? now_ns() + profiler.options.loop_ns : UINT64_MAX;
-    for (uint64_t next_look_ns = now_ns() + NS_PER_SECOND;;) {
-        writer_pause();
-        const bool is_done = do_what_is_due(&next_file_ns, &next_look_ns);
+    clockid_t clock;
+    pthread_getcpuclockid(pthread_self(), &clock);
+    atomic_store_explicit(&writers_clock, clock, memory_order_relaxed);
+    writer.tid = current_tid();
+    sampling_stop_thread();
+    while (!atomic_load_explicit(&is_stopping, memory_order_seq_cst)) {
+        writer_lock();
+        const bool is_done = do_what_is_due();
         const bool is_pending = mid_collect(profiler.registry) == MID_E_PENDING;
-        writer_resume();
+        writer_unlock();
         if (is_done)
-            return unused;
-        const uint64_t due_ns = next_file_ns < next_look_ns ? next_file_ns : next_look_ns;
+            break;
+        const uint64_t due_ns =
+            writer.next_file_ns < writer.next_look_ns ? writer.next_file_ns : writer.next_look_ns;
         const struct timespec until = timespec_of(is_pending ? now_ns() + NS_PER_MS : due_ns);
         sem_clockwait(&wakes, CLOCK_MONOTONIC, &until);
     }
+    writer.others_cpu_ns += clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    return unused;
+}
+
+static bool start_thread(void)
+{
+    atomic_store_explicit(&is_stopping, false, memory_order_seq_cst);
+    const bool has_started = thread_start(&writer.thread, run, NULL);
+    writer.thread = has_started ? writer.thread : 0;
+    atomic_store_explicit(&served_process, has_started ? getpid() : 0, memory_order_seq_cst);
+    return has_started;
 }
 
 bool writer_start(void)
 {
+    const uint64_t loop_ns = profiler.options.loop_ns;
     profile_clear(&profile);
     profile_init(&profile, &profiler.options);
     profile_init(&draft, &profiler.options);
-    writer = (struct writer){.start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
+    writer = (struct writer){.stopped = PTHREAD_MUTEX_INITIALIZER,
+                             .next_file_ns = loop_ns ? now_ns() + loop_ns : UINT64_MAX,
+                             .next_look_ns = now_ns() + NS_PER_SECOND,
+                             .others_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID)};
     drafts_plan(&writer.drafts, &profiler.options, OUTPUT_FILE, true, false);
     sem_init(&wakes, 0, 0);
     atomic_store_explicit(&is_exiting, false, memory_order_seq_cst);
-    if (!thread_start(&writer.thread, run, NULL))
-        return false;
-    atomic_store_explicit(&served_process, getpid(), memory_order_seq_cst);
-    return true;
+    return start_thread();
+}
+
+void writer_stop(void)
+{
+    pthread_mutex_lock(&writer.stopped);
+    atomic_store_explicit(&is_stopping, true, memory_order_seq_cst);
+    writer_wake(NULL);
+    /* The kernel still counts a thread for a moment after it has been joined. */
+    if (writer.thread && pthread_join(writer.thread, NULL) == 0) {
+        for (int tries = 0; tries < 10000 && tgkill(getpid(), writer.tid, 0) == 0; tries++)
+            nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
+    }
+    writer.thread = 0;
+}
+
+void writer_restart(void)
+{
+    if (atomic_load_explicit(&served_process, memory_order_seq_cst))
+        start_thread();
+    pthread_mutex_unlock(&writer.stopped);
 }
 
 void writer_wake(void *context)
@@ -175,10 +230,8 @@ void writer_wake(void *context)
 
 void writer_finish(bool is_before_exec)
 {
-    clockid_t clock;
     const int saved_errno = errno;
-    if (atomic_load_explicit(&served_process, memory_order_seq_cst) != getpid() ||
-        pthread_getcpuclockid(writer.thread, &clock) != 0)
+    if (atomic_load_explicit(&served_process, memory_order_seq_cst) != getpid())
         return;
     if (!is_before_exec)
         atomic_store_explicit(&is_exiting, true, memory_order_seq_cst);
@@ -187,18 +240,19 @@ void writer_finish(bool is_before_exec)
     uint64_t cpu_ns = 0, last_progress_ns = now_ns();
     while (!is_answered(request) && now_ns() - last_progress_ns < STALL_NS) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
-        last_progress_ns = clock_ns(clock) != cpu_ns ? now_ns() : last_progress_ns;
-        cpu_ns = clock_ns(clock);
+        const uint64_t before_ns = cpu_ns;
+        cpu_ns = clock_ns(atomic_load_explicit(&writers_clock, memory_order_relaxed));
+        last_progress_ns = cpu_ns != before_ns ? now_ns() : last_progress_ns;
     }
     errno = saved_errno;
 }
 
-void writer_pause(void)
+void writer_lock(void)
 {
     pthread_mutex_lock(&lock);
 }
 
-void writer_resume(void)
+void writer_unlock(void)
 {
     pthread_mutex_unlock(&lock);
 }

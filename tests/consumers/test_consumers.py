@@ -195,7 +195,7 @@ class Native(unittest.TestCase):
 
     def test_the_profiler_runs_from_a_moved_prefix_and_brings_no_cpp_library(self):
         profiler = moved_prefix("moved-preload") / "lib/libmethodid-preload.so"
-        self.assertNotRegex(run("ldd", profiler, env=CLEAN), f"{PREFIX}/|stdc")
+        self.assertNotRegex(run("ldd", profiler.with_name("libmethodid-preload-impl.so"), env=CLEAN), f"{PREFIX}/|stdc")
         run("sh", "-c", "i=0; while [ $i -lt 100000 ]; do i=$((i + 1)); done",
             env={"LD_PRELOAD": str(profiler), "METHODID_OPTIONS": "file=sh.collapsed,interval=1ms"})
         self.assertIn(";__libc_start_main;", (HERE / "sh.collapsed").read_text())

@@ -2,10 +2,14 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <setjmp.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -153,6 +157,64 @@ static void goes_deep(void)
     descend(3000);
 }
 
+static void raises(void)
+{
+    const int number = (int)strtol(words[2], NULL, 10);
+    signal(number, SIG_DFL);
+    in_main();
+    raise(number);
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number)
+{
+    siglongjmp(recovery, number);
+}
+
+static void faults(void)
+{
+    volatile char *forbidden = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const bool was_default = signal(SIGSEGV, recover) == SIG_DFL;
+    /* Its child shares its memory, and resets the handler. */
+    const pid_t child = vfork(); /* NOLINT(*vfork) */
+    if (child == 0)
+        _exit(signal(SIGSEGV, SIG_DFL) != recover); /* NOLINT(*Vfork) */
+    wait_for(child);
+    if (!sigsetjmp(recovery, 1))
+        *forbidden = 1;
+    require(was_default && signal(SIGSEGV, SIG_DFL) == recover);
+    puts("was default, handled");
+    fflush(stdout);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    *forbidden = 1;
+}
+
+static void waits_for_any_signal(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    in_main();
+    require(sigtimedwait(&all, NULL, &(struct timespec){0}) < 0);
+}
+
+/* Its unwind table says that its frame is at address 8. */
+static __attribute__((noinline)) void has_a_false_frame(void)
+{
+    __asm__ volatile(".cfi_remember_state\n.cfi_escape 0x0f, 1, 0x38" : : : "memory");
+    in_main();
+    __asm__ volatile(".cfi_restore_state" : : : "memory");
+}
+
+static void looks_up(void)
+{
+    for (char **name = words + 2; *name; name++) {
+        if (dlsym(RTLD_DEFAULT, *name))
+            puts(*name);
+    }
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -170,6 +232,11 @@ int main(int argc, char **argv)
         {"chdir", leaves_its_directory},
         {"pause", runs_until_killed},
         {"pthread_exit", main_leaves_first},
+        {"raise", raises},
+        {"fault", faults},
+        {"sigwait", waits_for_any_signal},
+        {"false-frame", has_a_false_frame},
+        {"look-up", looks_up},
     };
     words = argv;
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {

@@ -33,10 +33,17 @@ test('native', executable('test_native', kwargs: native_test), depends: callers,
 odd_program = executable('test_native_odd', link_args: '-Wl,--build-id=none,-z,max-page-size=0x200000', kwargs: native_test)
 test('native-odd-program', odd_program, args: 'the_program_*', suite: 'native', kwargs: cmocka_test)
 
-# qemu would preload it into itself.
-if build_preload and not sanitized and not meson.is_cross_build()
+if build_preload and not sanitized
+  # The rest start programs of the build machine's, or need what qemu lacks.
+  emulated = ['-k', 'whole', '-k', 'threads_are', '-k', 'child_has', '-k', 'unwinder', '-k', 'request_to_end']
   busy = executable('busy', 'busy.c', c_args: '-g', dependencies: [threads_dep, dl_dep])
-  test('preload', find_program('python3'), args: [files('test_preload.py'), preload_lib, busy, callers], suite: 'native', timeout: 600)
+  test(
+    'preload',
+    find_program('python3'),
+    args: [files('test_preload.py'), preload_lib, busy, callers, meson.is_cross_build() ? emulated : []],
+    suite: 'native',
+    timeout: 600,
+  )
 endif
 
 # ThreadSanitizer delays a signal until it has left the plugin.

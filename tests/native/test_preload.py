@@ -4,7 +4,9 @@ import gzip
 import json
 import os
 import re
+import shlex
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -25,7 +27,11 @@ class Preload(unittest.TestCase):
         self.here = Path(holder.name)
 
     def start(self, options, *command):
-        environment = {**os.environ, "LD_PRELOAD": LIBRARY, "METHODID_OPTIONS": options}
+        environment = {**os.environ, "METHODID_OPTIONS": options}
+        if qemu := shlex.split(os.environ.get("MESON_EXE_WRAPPER", "")):
+            command = (*qemu, "-E", f"LD_PRELOAD={LIBRARY}", *command)
+        else:
+            environment["LD_PRELOAD"] = LIBRARY
         process = subprocess.Popen(command, cwd=self.here, env=environment, text=True,
                                    stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         self.addCleanup(process.communicate)
@@ -55,7 +61,7 @@ class Preload(unittest.TestCase):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "chdir")
         self.assertIn(self.weight(r"^_start;.*;main;in_main(;|$)"), SAMPLES, self.stacks())
         self.assertEqual(self.weight("on_signal|take_sample|restore_rt"), 0)
-        self.assertRegex(self.messages, rf"cpu.txt: {self.weight('')} samples, for 0\.\d+ s of the program's 0\.2\d s")
+        self.assertRegex(self.messages, rf"cpu.txt, with {self.weight('')} samples\n.* for 0\.\d+ s of its 0\.2\d s")
 
     def test_the_default_file_has_the_pid_and_quiet_is_quiet(self):
         self.profile(" quiet", BUSY, "plain")
@@ -76,7 +82,8 @@ class Preload(unittest.TestCase):
         self.profile("file=cpu-%n.txt,interval=1ms,lines,loop=50ms", BUSY, "reload", *PLUGINS, "20", "20")
         self.assert_plugins_are_named("cpu-*.txt")
         self.assertGreater(len(self.files()), 1)
-        self.assertIn(f": {self.weight('', 'cpu-*.txt')} samples", self.messages)
+        in_all = float(re.search(r"samples for (\S+) s", self.messages)[1])
+        self.assertAlmostEqual(in_all, self.weight("", "cpu-*.txt") / 1000, delta=0.0051)
         self.assertLess(self.weight("in_first|in_other", "cpu-*.txt"), 460)
 
     def test_more_plugins_than_it_keeps_until_the_end(self):
@@ -122,6 +129,7 @@ class Preload(unittest.TestCase):
 
     def test_children_may_reset_every_signal(self):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "spawn")
+        self.assertGreater(self.weight("in_child", "cpu.*.txt"), 30)
         self.assertIn(self.weight("in_thread"), SAMPLES)
 
     def test_an_exec_loses_nothing(self):
@@ -141,6 +149,45 @@ class Preload(unittest.TestCase):
             time.sleep(0.1)
         process.kill()
         self.assertIn(self.weight("in_main"), SAMPLES)
+
+    def test_a_request_to_end_has_the_file_written_first(self):
+        for number in (signal.SIGINT, signal.SIGTERM):
+            self.profile(f"file={number}.txt,interval=1ms", BUSY, "raise", str(int(number)), status=-number)
+            self.assertIn(self.weight("in_main", f"{number}.txt"), SAMPLES)
+
+    def test_the_programs_own_faults_are_its_own(self):
+        self.profile("file=cpu.txt,interval=1ms", BUSY, "fault", status=-signal.SIGSEGV)
+        self.assertEqual(self.output, "was default, handled\n")
+
+    def test_a_wait_for_any_signal_gets_none_of_the_profilers(self):
+        self.profile("file=cpu.txt,interval=1ms", BUSY, "sigwait")
+        self.assertIn(self.weight("in_main"), SAMPLES)
+
+    def test_exceptions_may_land_at_any_moment(self):
+        subprocess.run(["clang++", "-O2", Path(__file__).with_name("throwing.cpp").resolve(), "-o", "throwing"], cwd=self.here, check=True)
+        self.profile("file=cpu.txt,interval=100us", "./throwing")
+        self.assertGreater(self.weight(";main;.*__cxa_throw"), self.weight("") / 4)
+
+    def test_a_fault_of_the_unwinder_marks_the_stack(self):
+        self.profile("file=cpu.txt,interval=1ms", BUSY, "false-frame")
+        self.assertIn(self.weight(r"^\[truncated\];.*in_main"), SAMPLES)
+
+    def test_its_libraries_are_hidden_from_the_program(self):
+        self.profile("file=cpu.txt", BUSY, "look-up", "crc32", "dwarf_begin", "mid_capture", "getpid")
+        self.assertEqual(self.output, "getpid\n")
+
+    def test_a_program_may_change_its_user_and_namespace(self):
+        commands = [["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "true"], ["unshare", "--user", "true"]]
+        allowed = [command for command in commands if subprocess.run(command, capture_output=True).returncode == 0]
+        for command in allowed or self.skipTest("this user may do neither"):
+            self.profile("file=cpu.txt", *command)
+
+    def test_a_childs_file_is_in_the_first_directory_and_its_output_is_clean(self):
+        (self.here / "below").mkdir()
+        self.profile("file=cpu.txt,interval=1ms", "sh", "-c", 'cd below; echo "<$("$0" plain 2>&1)>"', BUSY)
+        self.assertIn(self.weight("in_main", "cpu.*.txt"), SAMPLES)
+        self.assertEqual(self.output, "<>\n")
+        self.assertRegex(self.messages, r"its children, who have files of their own: \d{3,}\n")
 
     def test_a_stack_that_is_too_deep_is_marked(self):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "deep")
