@@ -145,9 +145,10 @@ static bool do_what_is_due(void)
         native_frames_gather(&profile, true, &writer.dropped);
     else if (now >= writer.next_look_ns)
         write_draft();
-    writer.next_file_ns +=
-        now >= writer.next_file_ns ? ((now - writer.next_file_ns) / loop_ns + 1) * loop_ns : 0;
-    writer.next_look_ns = now >= writer.next_look_ns ? now + NS_PER_SECOND : writer.next_look_ns;
+    while (writer.next_file_ns <= now)
+        writer.next_file_ns += loop_ns;
+    if (writer.next_look_ns <= now)
+        writer.next_look_ns = now + NS_PER_SECOND;
     if (is_last)
         atomic_store_explicit(&served_process, 0, memory_order_seq_cst);
     atomic_store_explicit(&answered, requests, memory_order_seq_cst);

@@ -19,11 +19,11 @@ struct unit {
 };
 
 /* libdw's own answer to a lack of memory is exit(). */
-static _Thread_local jmp_buf *escape;
+static _Thread_local jmp_buf escape;
 
 static __attribute__((noreturn)) void on_no_memory(void)
 {
-    longjmp(*escape, 1);
+    longjmp(escape, 1);
 }
 
 static void add_ranges(Dwarf_Die *die, uintptr_t value, struct ranges *ranges)
@@ -55,9 +55,7 @@ static void add_units(struct debug_info *info)
 
 bool midp_native_index_units(struct debug_info *info)
 {
-    jmp_buf here;
-    escape = &here;
-    if (setjmp(here))
+    if (setjmp(escape))
         return false;
     dwarf_new_oom_handler(info->dwarf, on_no_memory);
     if (info->supplement) {
@@ -184,9 +182,7 @@ static size_t find_in_unit(Dwarf *dwarf, struct unit *unit, uint64_t offset, str
 size_t midp_native_find_places(struct debug_info *info, uint64_t offset,
                                struct place places[MOST_PLACES])
 {
-    jmp_buf here;
-    escape = &here;
-    if (setjmp(here))
+    if (setjmp(escape))
         info->units.count = 0; /* libdw may have left its tables half made */
     places[0] = (struct place){0};
     const struct range *unit = ranges_find(&info->units, offset);

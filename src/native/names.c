@@ -48,7 +48,7 @@ static bool try_path(struct names *names, const char *beside, const char *folder
 
 static bool try_by_build_id(struct names *names, struct build_id id, struct elf_copy *copy)
 {
-    char name[2 * MID_NATIVE_MAX_BUILD_ID_BYTES + sizeof "/.debug"], *end = name;
+    char name[(size_t)2 * MID_NATIVE_MAX_BUILD_ID_BYTES + sizeof "/.debug"], *end = name;
     for (size_t i = 0; i < id.size && i < MID_NATIVE_MAX_BUILD_ID_BYTES; i++)
         end += sprintf(end, i == 0 ? "%02x/" : "%02x", ((const uint8_t *)id.bytes)[i]);
     stpcpy(end, ".debug");

@@ -14,6 +14,7 @@
 #include <unwind.h>
 
 #define LIBRARIES 8
+#define MOST_FRAMES (STACK_DEPTH + 32)
 #define REPEATS 200
 #define RELOADS 12000
 #define RELOADS_PER_FLUSH 100
@@ -21,8 +22,8 @@
 static mid_registry *registry;
 static mid_native *native;
 static mid_agent agent;
-static void *addresses[2 * STACK_DEPTH];
-static mid_id ids[2 * STACK_DEPTH];
+static void *addresses[MOST_FRAMES];
+static mid_id ids[MOST_FRAMES];
 static size_t depth;
 static struct comparison comparison;
 
@@ -30,7 +31,7 @@ static _Unwind_Reason_Code add_address(struct _Unwind_Context *frame, void *cont
 {
     (void)context;
     addresses[depth] = (void *)_Unwind_GetIP(frame);
-    return addresses[depth] && ++depth < 2 * STACK_DEPTH ? _URC_NO_REASON : _URC_END_OF_STACK;
+    return addresses[depth] && ++depth < MOST_FRAMES ? _URC_NO_REASON : _URC_END_OF_STACK;
 }
 
 static double unwind_ns(void *unused)

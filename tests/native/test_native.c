@@ -312,7 +312,7 @@ static void note_return(int signal)
 TEST(the_address_after_a_handlers_return_was_running)
 {
     connect_to(create_stepped(0));
-    signal(SIGUSR1, note_return);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = note_return}, NULL);
     raise(SIGUSR1);
     void *words[] = {returned_to, address_of(capture_caller), address_of(capture_caller)};
     mid_id ids[3];
