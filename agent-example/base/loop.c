@@ -4,6 +4,7 @@
 #include "base/message.h"
 #include "base/nanoseconds.h"
 
+#include <link.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@
 #define JOIN_SLICE_NS (20 * NS_PER_MS)
 
 static atomic_bool are_abandoned;
+static size_t stack_bytes = STACK_BYTES;
 
 void fill_with_all_but_faults(sigset_t *signals)
 {
@@ -22,11 +24,27 @@ void fill_with_all_but_faults(sigset_t *signals)
         sigdelset(signals, faults[i]);
 }
 
+static int add_tls_size(struct dl_phdr_info *object, size_t size, void *sum)
+{
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++)
+        *(size_t *)sum += object->dlpi_phdr[i].p_type == PT_TLS ? object->dlpi_phdr[i].p_memsz : 0;
+    return 0;
+}
+
+/* glibc takes it out of a thread's stack. Only once: in a forked child the loader may be locked. */
+static void make_room_for_tls(void)
+{
+    dl_iterate_phdr(add_tls_size, &stack_bytes);
+}
+
 bool thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_room_for_tls);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, stack_bytes);
     sigset_t blocked, before;
     fill_with_all_but_faults(&blocked);
     pthread_sigmask(SIG_SETMASK, &blocked, &before);

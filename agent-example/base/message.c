@@ -4,8 +4,12 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+bool (*may_say)(void);
+
 void say(const char *format, ...)
 {
+    if (may_say && !may_say())
+        return;
     char line[PATH_MAX + 512];
     va_list arguments;
     va_start(arguments, format);

@@ -4,6 +4,9 @@
 
 #include <stdbool.h>
 
+/* Optional. Nothing is said while it gives false. */
+extern bool (*may_say)(void);
+
 /* Writes one line. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
 

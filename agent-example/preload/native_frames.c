@@ -11,7 +11,7 @@
 struct gathering {
     struct profile *profile;
     struct table
-        spelled; /* lists of frames, innermost first. An ID's note is the number of its own */
+        spelled; /* lists of frames, innermost first. An ID's note is the number of its list */
     uint32_t frames[128];
     size_t count;
     uint64_t *dropped;

@@ -11,14 +11,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* For the processes that it starts: its PID, the identity of its stderr, and its directory. */
+/* Tells later processes the first one's PID, the identity of its stderr, and its directory. */
 #define FIRST_PROCESS "METHODID_FIRST_PROCESS"
 
 /* A million addresses, in 55 MiB of address space. */
 #define MOST_BLOCKS (1U << 17)
 
 struct profiler profiler;
-static pid_t own_process; /* 0 once it cannot be profiled */
+static pid_t own_process;
 static char first_stderr[48], first_directory[PATH_MAX];
 
 static bool check(mid_status status)
@@ -78,7 +78,8 @@ static void identify_stderr(char identity[sizeof first_stderr])
     sprintf(identity, "%lx:%lx", file.st_dev, file.st_ino);
 }
 
-bool preload_has_first_stderr(void)
+/* Otherwise descriptor 2 may be a file or a pipe of the program's own. */
+static bool has_first_stderr(void)
 {
     char identity[sizeof first_stderr];
     identify_stderr(identity);
@@ -91,7 +92,7 @@ static void find_first_process(void)
     identify_stderr(first_stderr);
     sprintf(own, "%d %s %s", getpid(), first_stderr,
             getcwd(first_directory, PATH_MAX) ? first_directory : "");
-    /* bash has a function of this name, which does not work before its main(). */
+    /* bash has a setenv() of its own, which does not work before its main(). */
     ((__typeof__(setenv) *)dlsym(RTLD_NEXT, "setenv"))(FIRST_PROCESS, own, false);
     const char *first = getenv(FIRST_PROCESS);
     pid_t pid = getpid();
@@ -101,30 +102,27 @@ static void find_first_process(void)
     profiler.is_first_process = pid == getpid();
 }
 
-/* No new address gets an ID during a fork, so the sample of the fork itself has to wait. */
+/* The registry refuses first sights during a fork, so the sample of the fork itself has to wait. */
 static void before_fork(void)
 {
-    sampling_pause(true);
+    sampling_pause();
     writer_lock();
 }
 
 static void after_fork(void)
 {
     writer_unlock();
-    sampling_pause(false);
-}
-
-static void start_in_child(void)
-{
-    after_fork();
+    sampling_resume();
+    if (own_process == getpid())
+        return;
     profiler.is_first_process = false;
+    atomic_store_explicit(&profiler.main_has_exited, false, memory_order_relaxed);
     /* The parent writes the samples so far. */
-    const bool is_ready = own_process && check(mid_samples_destroy(profiler.samples)) &&
-                          check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) &&
-                          writer_start();
-    own_process = is_ready ? getpid() : 0;
-    if (is_ready)
+    if (check(mid_samples_destroy(profiler.samples)) &&
+        check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) && writer_start()) {
+        own_process = getpid();
         sampling_start_thread();
+    }
 }
 
 static bool is_in_own_process(void)
@@ -134,22 +132,23 @@ static bool is_in_own_process(void)
 
 const struct hooks *methodid_preload_start(void)
 {
-    static const struct hooks hooks = {is_in_own_process, sampling_leave_faulty_walk,
-                                       writer_finish,     sampling_start_thread,
-                                       writer_stop,       writer_restart};
+    static const struct hooks hooks = {
+        is_in_own_process, sampling_take_tick,    sampling_leave_faulty_walk,
+        writer_finish,     sampling_start_thread, before_fork,
+        after_fork,        writer_stop,           writer_restart};
     const mid_registry_options registry = {.size = sizeof registry,
                                            .flags = MID_RECLAIM | MID_HOST_COLLECTS,
                                            .on_work = writer_wake,
                                            .max_blocks = MOST_BLOCKS};
     const bool is_first_program = !getenv(FIRST_PROCESS);
     find_first_process();
+    may_say = has_first_stderr;
     if (read_options(&profiler.options) &&
         check(mid_registry_create(&registry, &profiler.registry)) &&
         check(mid_native_connect(profiler.registry, &profiler.native)) &&
         check(mid_samples_create(profiler.registry, NULL, &profiler.samples)) && sampling_start() &&
         writer_start()) {
         own_process = getpid();
-        pthread_atfork(before_fork, after_fork, start_in_child);
         sampling_start_thread();
         return &hooks;
     }

@@ -17,9 +17,12 @@
 #include <methodid/sampler.h>
 #include <methodid/samples.h>
 
+#include <stdatomic.h>
+
 extern struct profiler {
     struct options options;
     bool is_first_process; /* and not one that it has started */
+    atomic_bool main_has_exited;
     mid_registry *registry;
     mid_native *native;
     mid_samples *samples;
@@ -32,23 +35,24 @@ extern struct profiler {
 /* This process's file, with `tag` before the extension. */
 struct file_options preload_file(const char *tag);
 
-/* Whether stderr is still what the first process had, and so no file or pipe of the program's. */
-bool preload_has_first_stderr(void);
-
-/* hooks.h describes those of the rest that are hooks. */
-bool sampling_start(void);
-void sampling_start_thread(void);
-void sampling_stop_thread(void);
-void sampling_leave_faulty_walk(void);
-
-/* For the calling thread. */
-void sampling_pause(bool is_paused);
-
 /* The profile so far is dropped, as the child of a fork needs. */
 bool writer_start(void);
-void writer_stop(void);
-void writer_restart(void);
+bool sampling_start(void);
+
+/* These are hooks, which hooks.h describes. */
+bool sampling_take_tick(siginfo_t *info, void *ucontext);
+void sampling_leave_faulty_walk(void);
+void sampling_start_thread(void);
 void writer_finish(bool is_before_exec);
+bool writer_stop(bool always);
+void writer_restart(void);
+
+/* Deletes the calling thread's timer, if it has one. */
+void sampling_stop_thread(void);
+
+/* Holds back the calling thread's samples, and lets them come again. */
+void sampling_pause(void);
+void sampling_resume(void);
 
 /* Signal-safe. */
 void writer_wake(void *context);

@@ -1,7 +1,6 @@
 #include "preload/preload.h"
 
 #include "base/linux.h"
-#include "base/loop.h"
 #include "base/message.h"
 #include "base/nanoseconds.h"
 
@@ -24,7 +23,7 @@ static pthread_key_t timer_key;
 static _Thread_local timer_t timer;
 /* A signal handler may use only TLS that needs no allocation. */
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
-    uint64_t owed;
+    uint64_t owed, mask_before_pause;
     jmp_buf *volatile escape; /* while it unwinds */
 } own;
 
@@ -49,6 +48,8 @@ static void unwind(struct walk *walk)
     if (!_setjmp(escape)) {
         own.escape = &escape;
         _Unwind_Backtrace(add_frame, walk);
+    } else if (walk->depth > 1) {
+        walk->depth = 1; /* the callers before the fault may be false too */
     }
     own.escape = NULL;
 }
@@ -75,20 +76,22 @@ static void take_sample(void *context, void *scratch)
     mid_read_end(&section);
 }
 
-static void on_signal(int signal, siginfo_t *info, void *ucontext)
+bool sampling_take_tick(siginfo_t *info, void *ucontext)
 {
-    (void)signal;
-    if (info->si_code != SI_TIMER)
-        return;
+    if (info->si_code != SI_TIMER || info->si_value.sival_ptr != &profiler)
+        return false;
     const uint64_t periods = 1 + (uint64_t)info->si_overrun;
     struct walk walk = {ucontext, .weight = own.owed + periods};
     const uint64_t elapsed_ns = periods * profiler.options.interval_ns;
     own.owed = mid_sampler_run(profiler.sampler, elapsed_ns, take_sample, &walk) ? walk.weight : 0;
+    return true;
 }
 
 static void delete_timer(void *threads_timer)
 {
     timer_delete(*(timer_t *)threads_timer);
+    if (current_tid() == getpid())
+        atomic_store_explicit(&profiler.main_has_exited, true, memory_order_relaxed);
 }
 
 void sampling_stop_thread(void)
@@ -98,17 +101,25 @@ void sampling_stop_thread(void)
     pthread_setspecific(timer_key, NULL);
 }
 
-/* By the system call, since the shim's pthread_sigmask() would not block it. */
-void sampling_pause(bool is_paused)
+/* By the system call, which the shim does not see. */
+void sampling_pause(void)
 {
     const uint64_t ours = UINT64_C(1) << (TIMER_SIGNAL - 1);
-    syscall(SYS_rt_sigprocmask, is_paused ? SIG_BLOCK : SIG_UNBLOCK, &ours, NULL, sizeof ours);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &ours, &own.mask_before_pause, sizeof ours);
+}
+
+void sampling_resume(void)
+{
+    const uint64_t ours = UINT64_C(1) << (TIMER_SIGNAL - 1) & ~own.mask_before_pause;
+    syscall(SYS_rt_sigprocmask, SIG_UNBLOCK, &ours, NULL, sizeof ours);
 }
 
 void sampling_start_thread(void)
 {
     const uint64_t interval_ns = profiler.options.interval_ns;
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = TIMER_SIGNAL};
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID,
+                             .sigev_signo = TIMER_SIGNAL,
+                             .sigev_value.sival_ptr = &profiler};
     event.sigev_notify_thread_id = current_tid();
     /* From a random start, so that a thread shorter than the interval has its chance. */
     const uint64_t first_ns = 1 + (now_ns() * UINT64_C(0x9E3779B97F4A7C15) >> 16) % interval_ns;
@@ -118,7 +129,6 @@ void sampling_start_thread(void)
         return;
     }
     pthread_setspecific(timer_key, &timer);
-    sampling_pause(false);
     timer_settime(timer, 0, &(struct itimerspec){timespec_of(interval_ns), timespec_of(first_ns)},
                   NULL);
 }
@@ -128,14 +138,7 @@ bool sampling_start(void)
     /* The unwinder sets itself up at its first call, which is not signal-safe. */
     _Unwind_Backtrace(add_frame, &(struct walk){.depth = DEEPEST});
     const mid_sampler_options options = {sizeof options, DEEPEST * sizeof(void *), 0};
-    struct sigaction before,
-        action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    fill_with_all_but_faults(&action.sa_mask);
-    sigaction(TIMER_SIGNAL, NULL, &before);
-    if (before.sa_handler != SIG_DFL && before.sa_handler != SIG_IGN)
-        return fail("cannot profile: another library handles SIGURG");
     return (mid_sampler_create(&options, &profiler.sampler) == MID_OK &&
-            pthread_key_create(&timer_key, delete_timer) == 0 &&
-            sigaction(TIMER_SIGNAL, &action, NULL) == 0) ||
+            pthread_key_create(&timer_key, delete_timer) == 0) ||
            fail("cannot profile: out of memory");
 }

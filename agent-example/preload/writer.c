@@ -9,26 +9,33 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <linux/capability.h>
 #include <semaphore.h>
-#include <stdatomic.h>
-#include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Each keeps its file, so with this many their samples are named before the next file is due. */
+/* An unloaded library's file is kept until its samples are named. Past this many, that is at once.
+ */
 #define MOST_UNLOADED_LIBRARIES 256
 
-/* An _exit() from a signal handler may have interrupted malloc(), for which the writer then waits.
+/*
+ * How long an exit waits for the writer: while that uses no CPU time, and in all. The exit may come
+ * from a signal handler that has interrupted malloc(), for which the writer then waits.
  */
 #define STALL_NS (5 * NS_PER_SECOND)
+#define PATIENCE_NS (60 * NS_PER_SECOND)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the profile and `writer` */
 static sem_t wakes;
 static struct profile profile, draft;
 static struct writer {
-    pthread_mutex_t stopped; /* held from writer_stop() to writer_restart(); for the next two */
-    pthread_t thread;        /* 0 if there is none */
-    pid_t tid;
+    /* Held from writer_stop() to writer_restart(). It guards the rest of this paragraph. */
+    pthread_mutex_t stopped;
+    pthread_t thread; /* 0 if there is none */
+    sigset_t stoppers_mask;
+    int stoppers_cancel_state;
+
     struct drafts drafts;
     unsigned number;
     uint64_t next_file_ns, next_look_ns;
@@ -36,6 +43,7 @@ static struct writer {
     uint64_t others_cpu_ns; /* of the process's time: before the start, and of earlier writers */
 } writer;
 static _Atomic clockid_t writers_clock;
+static _Atomic pid_t writers_tid;
 static _Atomic pid_t served_process;
 static _Atomic unsigned asked, answered;
 static atomic_bool is_exiting, is_stopping;
@@ -104,22 +112,18 @@ static void write_profile(const char *tag, bool is_last)
     writer.drafts.name[0] = '\0';
     writer.number = output.number + 1;
     writer.written += profile.weight;
-    if (is_last && !file.quiet && preload_has_first_stderr())
+    if (is_last && !file.quiet)
         summarize(output.name, profile.weight);
     profile_clear(&profile);
 }
 
-/* A process whose main() has called pthread_exit() ends with its last thread. */
+/* A process whose main() has called pthread_exit() ends with its last thread. True if in doubt. */
 static bool is_last_thread(void)
 {
-    char state = 0;
-    int threads = 0;
-    FILE *status = fopen("/proc/self/status", "re");
-    for (char line[256]; status && fgets(line, sizeof line, status);) {
-        sscanf(line, "State: %c", &state);
-        sscanf(line, "Threads: %d", &threads);
-    }
-    return status && fclose(status) == 0 && state == 'Z' && threads == 2;
+    const nlink_t with_main_and_writer = 4;
+    struct stat tasks;
+    return atomic_load_explicit(&profiler.main_has_exited, memory_order_relaxed) &&
+           (stat("/proc/self/task", &tasks) != 0 || tasks.st_nlink <= with_main_and_writer);
 }
 
 static bool is_answered(unsigned request)
@@ -160,7 +164,7 @@ static void *run(void *unused)
     clockid_t clock;
     pthread_getcpuclockid(pthread_self(), &clock);
     atomic_store_explicit(&writers_clock, clock, memory_order_relaxed);
-    writer.tid = current_tid();
+    atomic_store_explicit(&writers_tid, current_tid(), memory_order_relaxed);
     sampling_stop_thread();
     while (!atomic_load_explicit(&is_stopping, memory_order_seq_cst)) {
         writer_lock();
@@ -181,6 +185,7 @@ static void *run(void *unused)
 static bool start_thread(void)
 {
     atomic_store_explicit(&is_stopping, false, memory_order_seq_cst);
+    atomic_store_explicit(&writers_tid, 0, memory_order_relaxed);
     const bool has_started = thread_start(&writer.thread, run, NULL);
     writer.thread = has_started ? writer.thread : 0;
     atomic_store_explicit(&served_process, has_started ? getpid() : 0, memory_order_seq_cst);
@@ -203,24 +208,47 @@ bool writer_start(void)
     return start_thread();
 }
 
-void writer_stop(void)
+static bool has_capabilities_of(pid_t tid)
 {
+    struct __user_cap_header_struct caller = {_LINUX_CAPABILITY_VERSION_3, 0},
+                                    other = {caller.version, tid};
+    struct __user_cap_data_struct sets[2][_LINUX_CAPABILITY_U32S_3];
+    return syscall(SYS_capget, &caller, sets[0]) != 0 ||
+           syscall(SYS_capget, &other, sets[1]) != 0 || memcmp(sets[0], sets[1], sizeof *sets) == 0;
+}
+
+bool writer_stop(bool always)
+{
+    const pid_t known = atomic_load_explicit(&writers_tid, memory_order_relaxed);
+    if (!always && known && has_capabilities_of(known))
+        return false;
+    /* Neither a handler nor a cancellation may come while there is no writer. */
+    sigset_t all, before;
+    fill_with_all_but_faults(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
     pthread_mutex_lock(&writer.stopped);
+    writer.stoppers_mask = before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &writer.stoppers_cancel_state);
     atomic_store_explicit(&is_stopping, true, memory_order_seq_cst);
     writer_wake(NULL);
     /* The kernel still counts a thread for a moment after it has been joined. */
     if (writer.thread && pthread_join(writer.thread, NULL) == 0) {
-        for (int tries = 0; tries < 10000 && tgkill(getpid(), writer.tid, 0) == 0; tries++)
+        const pid_t tid = atomic_load_explicit(&writers_tid, memory_order_relaxed);
+        for (int tries = 0; tries < 10000 && tgkill(getpid(), tid, 0) == 0; tries++)
             nanosleep(&(struct timespec){.tv_nsec = 20000}, NULL);
     }
     writer.thread = 0;
+    return true;
 }
 
 void writer_restart(void)
 {
     if (atomic_load_explicit(&served_process, memory_order_seq_cst))
         start_thread();
+    const sigset_t mask = writer.stoppers_mask;
+    pthread_setcancelstate(writer.stoppers_cancel_state, NULL);
     pthread_mutex_unlock(&writer.stopped);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
 void writer_wake(void *context)
@@ -238,8 +266,10 @@ void writer_finish(bool is_before_exec)
         atomic_store_explicit(&is_exiting, true, memory_order_seq_cst);
     const unsigned request = atomic_fetch_add_explicit(&asked, 1, memory_order_seq_cst) + 1;
     writer_wake(NULL);
-    uint64_t cpu_ns = 0, last_progress_ns = now_ns();
-    while (!is_answered(request) && now_ns() - last_progress_ns < STALL_NS) {
+    const uint64_t start_ns = now_ns();
+    uint64_t cpu_ns = 0, last_progress_ns = start_ns;
+    while (!is_answered(request) && now_ns() - last_progress_ns < STALL_NS &&
+           now_ns() - start_ns < PATIENCE_NS) {
         nanosleep(&(struct timespec){.tv_nsec = 200000}, NULL);
         const uint64_t before_ns = cpu_ns;
         cpu_ns = clock_ns(atomic_load_explicit(&writers_clock, memory_order_relaxed));

@@ -58,24 +58,24 @@ static inline struct range *range_of(struct capture *capture, uintptr_t address)
     return capture->last = range;
 }
 
-/* `range` has the byte before the address, so the rest of that byte's page can be read. */
+/* `range` has the address or the byte before it. Only a page that has both is sure to be code. */
 static bool is_return_from_signal(const struct capture *capture, const struct range *range,
                                   uintptr_t address)
 {
     (void)capture;
     return range && HOME_OF_THAT_CODE(capture->native) - range->start < range->size &&
-           (address - 1) % SMALLEST_PAGE < SMALLEST_PAGE - sizeof return_from_signal &&
+           address % SMALLEST_PAGE - 1 < SMALLEST_PAGE - sizeof return_from_signal &&
            memcmp((const void *)address, return_from_signal, sizeof return_from_signal) == 0;
 }
 
-/* A return address may be in the next line, or in the next function. So it moves into its call. */
+/* A return address may be in the next line, or in the next function. So 1 is subtracted. */
 static inline struct range *move_to_running_code(struct capture *capture, uintptr_t *address)
 {
     const bool is_callers_pc = *address == capture->interrupted_pc;
     const bool is_exact = is_callers_pc || capture->next_was_interrupted;
     capture->interrupted_pc = is_callers_pc ? 0 : capture->interrupted_pc;
     struct range *range = range_of(capture, *address - !is_exact);
-    capture->next_was_interrupted = !is_exact && is_return_from_signal(capture, range, *address);
+    capture->next_was_interrupted = is_return_from_signal(capture, range, *address);
     *address -= !is_exact && !capture->next_was_interrupted;
     return range;
 }

@@ -3,7 +3,7 @@
 #include <dwarf.h>
 #include <setjmp.h>
 
-/* Of namespaces, classes and functions around a function. It bounds the stack for a damaged file.
+/* How deep the search for functions goes into namespaces and the like. It bounds the stack.
  */
 #define DEEPEST_NESTING 64
 
@@ -81,8 +81,8 @@ static void add_functions(struct unit *unit, Dwarf_Die *parent, int depth)
     }
 }
 
-/* libdw sorts all rows together. But only a discarded sequence ends where no function does. */
-static uint64_t find_discarded_end(struct unit *unit)
+/* libdw mixes the rows of all sequences. But a real sequence ends where some symbol does. */
+static uint64_t find_discarded_end(struct unit *unit, const struct ranges *symbols)
 {
     Dwarf_Lines *rows;
     size_t count;
@@ -96,21 +96,19 @@ static uint64_t find_discarded_end(struct unit *unit)
         if (dwarf_lineendsequence(row, &is_end) != 0 || !is_end ||
             dwarf_lineaddr(row, &address) != 0)
             continue;
-        const struct range *function = ranges_find(&unit->functions, address - 1);
-        if (!function || function->end != address || address == later_end)
+        const struct range *symbol = ranges_find(symbols, address - 1);
+        if (!symbol || symbol->end != address || address == later_end)
             return address;
         later_end = address;
     }
     return UINT64_MAX;
 }
 
-/* gold leaves a discarded function at its offset in its section, where a real one may be. */
-static bool has_rival_functions(const struct unit *unit, uint64_t offset)
+/* gold leaves a discarded function at its offset in its section, but gives it no symbol. */
+static bool has_symbol(const struct ranges *symbols, const struct range *function, uint64_t offset)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < unit->functions.count; i++)
-        count += unit->functions.all[i].start <= offset && offset < unit->functions.all[i].end;
-    return count > 1;
+    const struct range *symbol = ranges_find(symbols, offset);
+    return function && symbol && symbol->start == function->start && symbol->end == function->end;
 }
 
 static const char *name_of(Dwarf_Die *die)
@@ -146,21 +144,22 @@ static bool descend(Dwarf_Die *scope, uint64_t offset)
     return false;
 }
 
-static size_t find_in_unit(Dwarf *dwarf, struct unit *unit, uint64_t offset, struct place *places)
+static size_t find_in_unit(const struct debug_info *info, struct unit *unit, uint64_t offset,
+                           struct place *places)
 {
     if (!unit->is_indexed) {
         add_functions(unit, &unit->die, 0);
         ranges_sort(&unit->functions);
-        unit->discarded_end = find_discarded_end(unit);
+        unit->discarded_end = find_discarded_end(unit, info->symbols);
         unit->is_indexed = true;
     }
+    const struct range *function = ranges_find(&unit->functions, offset);
     const bool is_under_discarded_code = offset < unit->discarded_end;
-    if (is_under_discarded_code && has_rival_functions(unit, offset))
+    if (is_under_discarded_code && !has_symbol(info->symbols, function, offset))
         return 1;
     size_t count = 1;
     Dwarf_Die scope;
-    const struct range *function = ranges_find(&unit->functions, offset);
-    const bool has_function = function && dwarf_offdie(dwarf, function->value, &scope);
+    const bool has_function = function && dwarf_offdie(info->dwarf, function->value, &scope);
     places[0].function = has_function ? name_of(&scope) : NULL;
     while (has_function && descend(&scope, offset)) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
@@ -186,7 +185,7 @@ size_t midp_native_find_places(struct debug_info *info, uint64_t offset,
         info->units.count = 0; /* libdw may have left its tables half made */
     places[0] = (struct place){0};
     const struct range *unit = ranges_find(&info->units, offset);
-    return unit ? find_in_unit(info->dwarf, (struct unit *)unit->value, offset, places) : 1;
+    return unit ? find_in_unit(info, (struct unit *)unit->value, offset, places) : 1;
 }
 
 void midp_native_free_debug_info(struct debug_info *info)

@@ -11,11 +11,13 @@
 struct debug_info {
     Dwarf *dwarf;
     Dwarf *supplement; /* what dwz has moved to a file that several share; or NULL */
+    const struct ranges
+        *symbols; /* sorted by the first search; they tell real code from discarded */
     struct unit *first_unit;
     struct ranges units;
 };
 
-/* Set `dwarf` and `supplement` first. False without memory. */
+/* Set `dwarf`, `supplement` and `symbols` first. False without memory. */
 bool midp_native_index_units(struct debug_info *info);
 
 /* Fills in the function at the offset, then what is inlined there. Returns how many; 1 at least. */

@@ -54,7 +54,7 @@ void midp_native_find_first_images(struct first_images *first)
 bool midp_native_is_unloading(const struct first_images *first)
 {
     for (const struct r_debug_extended *each = first->namespaces; each;) {
-        /* The caller's search must come later, or it could be from before the unload's end. */
+        /* Before any _dl_find_object(), whose answer could else be from before the unload's end. */
         if (__atomic_load_n(&each->base.r_state, __ATOMIC_ACQUIRE) == RT_DELETE)
             return true;
         const bool has_next = __atomic_load_n(&each->base.r_version, __ATOMIC_ACQUIRE) >= 2;

@@ -34,12 +34,13 @@ void midp_native_find_first_images(struct first_images *first);
 
 /*
  * dlclose() unmaps a library before _dl_find_object() forgets it. Meanwhile a JIT can map code in
- * its place and run that. So while the first of these is true, ask the second about each library
- * that is found, before reading any of it. Signal-safe, as is the third.
+ * its place and run that. So while midp_native_is_unloading(), check that each library found is
+ * still mapped before reading any of it. Both are signal-safe.
  */
 bool midp_native_is_unloading(const struct first_images *first);
 bool midp_native_is_still_mapped(const struct first_images *first,
                                  const struct dl_find_object *found);
+/* Signal-safe. */
 struct image midp_native_image_of(const struct first_images *first,
                                   const struct dl_find_object *found);
 

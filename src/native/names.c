@@ -99,6 +99,7 @@ static bool find_supplement(struct names *names, const char *path)
 static bool open_debug_info(struct names *names, Elf *elf, const char *path)
 {
     names->info.dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    names->info.symbols = &names->symbols;
     if (names->info.dwarf && find_supplement(names, path))
         names->lacked_resources |= !midp_native_index_units(&names->info);
     if (names->info.units.count == 0 || names->lacked_resources) {

@@ -139,7 +139,7 @@ static IN_SAMPLING void run_job(void *argument)
 
 static IN_SAMPLING bool run_in_slot(mid_sampler *sampler, struct job *job)
 {
-    const uint64_t mask = change_signal_mask(SIG_BLOCK, ~FAULT_SIGNALS);
+    const uint64_t mask = change_signal_mask(SIG_SETMASK, ~FAULT_SIGNALS);
     const unsigned slot = take_slot(sampler);
     if (slot < MID_SAMPLER_STACKS) {
         job->scratch = stack_of(sampler, slot) + MID_SAMPLER_STACK_BYTES;

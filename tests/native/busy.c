@@ -18,6 +18,9 @@
 static long milliseconds = 200;
 static char **words;
 
+/* More than a small thread's stack, out of which glibc takes it. */
+__attribute__((used)) static _Thread_local char large_variable[2 << 20];
+
 static long cpu_ms(void)
 {
     struct timespec now;
@@ -162,7 +165,11 @@ static void raises(void)
     const int number = (int)strtol(words[2], NULL, 10);
     signal(number, SIG_DFL);
     in_main();
+    sigset_t all, none;
+    sigfillset(&all);
+    sigprocmask(SIG_BLOCK, &all, &none);
     raise(number);
+    sigsuspend(&none);
 }
 
 static sigjmp_buf recovery;
@@ -207,6 +214,31 @@ static __attribute__((noinline)) void has_a_false_frame(void)
     __asm__ volatile(".cfi_restore_state" : : : "memory");
 }
 
+/* Neither a mask nor a handler for one fault may let the unwinder's faults through. */
+static void calls_a_false_frame(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sysv_signal(SIGSEGV, _exit);
+    sigprocmask(SIG_BLOCK, &all, NULL);
+    has_a_false_frame();
+}
+
+static volatile sig_atomic_t urgent_signals;
+
+static void count_urgent(int number)
+{
+    urgent_signals += number == SIGURG;
+}
+
+static void handles_sigurg(void)
+{
+    signal(SIGURG, count_urgent);
+    in_main();
+    raise(SIGURG);
+    require(urgent_signals == 1);
+}
+
 static void looks_up(void)
 {
     for (char **name = words + 2; *name; name++) {
@@ -235,7 +267,8 @@ int main(int argc, char **argv)
         {"raise", raises},
         {"fault", faults},
         {"sigwait", waits_for_any_signal},
-        {"false-frame", has_a_false_frame},
+        {"false-frame", calls_a_false_frame},
+        {"urgent", handles_sigurg},
         {"look-up", looks_up},
     };
     words = argv;

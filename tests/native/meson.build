@@ -25,9 +25,13 @@ foreach which : ['first', 'other']
   callers += caller
   test_args += '-D@0@_PLUGIN="@1@"'.format(which.to_upper(), caller.full_path())
 endforeach
-test_object = static_library('test_native', 'test_native.c', c_args: test_args, include_directories: core_include, dependencies: [support_dep, named_dep])
+test_object = static_library('test_native', 'test_native.c', c_args: test_args, dependencies: [support_dep, named_dep])
 native_test = {'link_whole': test_object, 'dependencies': [support_dep, named_dep, dl_dep]}
-test('native', executable('test_native', kwargs: native_test), depends: callers, suite: 'native', kwargs: cmocka_test)
+program = executable('test_native', kwargs: native_test)
+test('native', program, depends: callers, suite: 'native', kwargs: cmocka_test)
+if not sanitized and not meson.is_cross_build()
+  test('native-plain', program, args: 'plain', depends: callers, suite: 'native', kwargs: cmocka_test)
+endif
 
 # The program never unloads, so it has names without a build ID. With gaps, its start is hard to find.
 odd_program = executable('test_native_odd', link_args: '-Wl,--build-id=none,-z,max-page-size=0x200000', kwargs: native_test)

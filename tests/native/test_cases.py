@@ -140,6 +140,7 @@ class Reloading(Case):
     def test_dependency(self):
         self.expect("dependency", {"whole": 24})
 
+    @unittest.skipIf(MODE == "sanitized", "ASan wraps dlopen(), and so is the caller")
     def test_runpath(self):
         self.expect("runpath", {"whole": 24})
 
@@ -215,12 +216,15 @@ class Files(Case):
         self.expect("unload", {"name only": 24}, "-gdwarf-4", prepare=lambda *place: share_with_dwz(*place, "-5"))
 
     def test_discarded_code_lends_no_name_or_line(self):
-        def check(built):
+        def check(built, may_lack_dwarf):
             for _, expected, frames, _ in run_host(built, "replace"):
-                self.assertEqual([(frame.function, frame.line) for frame in frames], [(expected[0][0], "0"), *expected[1:]])
+                allowed = [[(expected[0][0], "0"), *expected[1:]]] + [[(expected[-1][0], "0")]] * may_lack_dwarf
+                self.assertIn([(frame.function, frame.line) for frame in frames], allowed)
 
-        for flags in (["-gdwarf-4"], ["-gdwarf-5"], ["-fuse-ld=gold"]):
-            self.for_each_compiler(check, "-DWITH_UNUSED_CODE", "-Wl,--gc-sections", *flags)
+        for flag in ("-gdwarf-4", "-gdwarf-5", "-fuse-ld=gold"):
+            for size in (1000, 3000) if "gold" in flag else (3000,):
+                self.for_each_compiler(lambda built: check(built, "gold" in flag), flag,
+                                       "-DWITH_UNUSED_CODE", f"-DUNUSED_BYTES={size}", "-Wl,--gc-sections")
 
     def test_a_little_discarded_code_costs_no_line(self):
         self.expect("replace", {"whole": 24}, "-DWITH_UNUSED_CODE", "-DUNUSED_BYTES=8", "-Wl,--gc-sections")
@@ -249,7 +253,6 @@ class Files(Case):
 
         self.for_each_compiler(check)
 
-    @unittest.skipIf(MODE == "emulated", "it needs a cross compiler for C++")
     def test_cpp_names_are_demangled(self):
         def check(built):
             samples = run_host(built, "replace")

@@ -1,8 +1,6 @@
 /* The calls of methodid/native.h. test_cases.py has the ways in which libraries come and go. */
 #include "sightings.h"
 
-#include "base/sanitizers.h"
-
 #include <methodid/native.h>
 
 #include <dirent.h>
@@ -69,11 +67,18 @@ static mid_id id_in(void *plugin)
     return callers_id;
 }
 
+/* ThreadSanitizer does not see the loader's own lock. */
+static pthread_mutex_t loading = PTHREAD_MUTEX_INITIALIZER;
+
 static mid_id load_capture_and_unload(size_t which)
 {
+    pthread_mutex_lock(&loading);
     void *plugin = dlopen(plugins[which], RTLD_NOW);
+    pthread_mutex_unlock(&loading);
     const mid_id id = id_in(plugin);
+    pthread_mutex_lock(&loading);
     dlclose(plugin);
+    pthread_mutex_unlock(&loading);
     return id;
 }
 
@@ -151,8 +156,7 @@ TEST(so_has_the_vdso)
     void *vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
     char *function = vdso ? dlsym(vdso, "__vdso_clock_getres") : NULL;
     function = vdso && !function ? dlsym(vdso, "__kernel_clock_getres") : function;
-    if (!function)
-        skip();
+    assert_non_null(function);
     connect_to(create_stepped(0));
     assert_non_null(strstr(function_of(id_of(function + 1, NULL)), "clock_getres"));
     disconnect();
@@ -319,13 +323,9 @@ TEST(the_address_after_a_handlers_return_was_running)
     mid_section section = begin(registry, agent);
     assert_ok(mid_native_capture(native, &section, words, 3, NULL, ids));
     mid_read_end(&section);
-    const bool is_known = ids[0] != 0, is_exact = !strcmp(function_of(ids[1]), "capture_caller");
+    assert_string_equal(function_of(ids[1]), "capture_caller");
     assert_string_not_equal(function_of(ids[2]), "capture_caller");
     disconnect();
-    /* qemu has that code in a page of its own, and ThreadSanitizer calls the handler itself. */
-    if (!is_known || THREAD_SANITIZED)
-        skip();
-    assert_true(is_exact);
 }
 
 static atomic_bool is_reloading;
@@ -499,8 +499,6 @@ TEST(reloads_leave_nothing_behind)
 
 TEST(retain_mode_keeps_a_bounded_number_of_files)
 {
-    if (RELOADS <= MID_NATIVE_MAX_KEPT_FILES)
-        skip();
     connect_to(create_stepped(0));
     mid_id id = 0;
     for (size_t round = 0; round < MID_NATIVE_MAX_KEPT_FILES + 10; round++) {
@@ -518,7 +516,6 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_interrupted_address_is_not_taken_for_a_return),
         cmocka_unit_test(the_program_the_c_library_and_the_loader_have_names),
-        cmocka_unit_test(so_has_the_vdso),
         cmocka_unit_test(a_library_is_held_and_then_freed_with_its_file),
         cmocka_unit_test(a_refresh_sees_a_successor_that_was_never_captured),
         cmocka_unit_test(a_change_to_a_nameless_files_first_page_is_not_lost),
@@ -526,14 +523,19 @@ int main(int argc, char **argv)
         cmocka_unit_test(with_no_descriptor_to_spare_names_come_later),
         cmocka_unit_test(a_visitor_may_symbolize),
         cmocka_unit_test(the_hosts_lock_on_a_reused_descriptor_stays),
-        cmocka_unit_test(the_address_after_a_handlers_return_was_running),
         cmocka_unit_test(a_jits_code_in_the_place_of_an_unloading_library_gets_no_id),
         cmocka_unit_test(bad_calls_are_refused),
         cmocka_unit_test(the_shared_binding_lasts_until_its_last_release),
         cmocka_unit_test(the_child_of_a_fork_names_old_and_new_ids),
         cmocka_unit_test(names_are_read_while_other_threads_free_them),
-        cmocka_unit_test(reloads_leave_nothing_behind),
+        cmocka_unit_test(reloads_leave_nothing_behind)};
+    /* qemu has no vDSO, a sanitizer calls the handler itself, and both make the last one slow. */
+    const struct CMUnitTest plain_tests[] = {
+        cmocka_unit_test(so_has_the_vdso),
+        cmocka_unit_test(the_address_after_a_handlers_return_was_running),
         cmocka_unit_test(retain_mode_keeps_a_bounded_number_of_files)};
+    if (argc > 1 && strcmp(argv[1], "plain") == 0)
+        return cmocka_run_group_tests(plain_tests, NULL, NULL);
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
     return cmocka_run_group_tests(tests, NULL, NULL);

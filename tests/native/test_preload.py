@@ -159,6 +159,10 @@ class Preload(unittest.TestCase):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "fault", status=-signal.SIGSEGV)
         self.assertEqual(self.output, "was default, handled\n")
 
+    def test_a_program_that_handles_the_timers_signal_gets_only_its_own(self):
+        self.profile("file=cpu.txt,interval=1ms", BUSY, "urgent")
+        self.assertIn(self.weight("in_main"), SAMPLES)
+
     def test_a_wait_for_any_signal_gets_none_of_the_profilers(self):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "sigwait")
         self.assertIn(self.weight("in_main"), SAMPLES)
@@ -170,7 +174,7 @@ class Preload(unittest.TestCase):
 
     def test_a_fault_of_the_unwinder_marks_the_stack(self):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "false-frame")
-        self.assertIn(self.weight(r"^\[truncated\];.*in_main"), SAMPLES)
+        self.assertIn(self.weight(r"^\[truncated\];[^;]*$"), SAMPLES)
 
     def test_its_libraries_are_hidden_from_the_program(self):
         self.profile("file=cpu.txt", BUSY, "look-up", "crc32", "dwarf_begin", "mid_capture", "getpid")

@@ -1,9 +1,10 @@
-/* Starts the profiler, and tells it of new threads and of the ways out that run no destructor. */
+/* Starts the profiler, and tells it of threads, forks, and the ways out that run no destructor. */
 #include "preload/shim/shim.h"
 
 #include <errno.h>
 #include <grp.h>
 #include <pthread.h>
+#include <pty.h>
 #include <sched.h>
 #include <stdarg.h>
 #include <stdatomic.h>
@@ -90,35 +91,64 @@ EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
     }
 
 /*
- * glibc aborts if a change of IDs fails in one thread only, as in ours once the program has given
- * itself capabilities. And the kernel gives some namespaces only to a process with one thread.
+ * Makes the call without the profiler's thread. glibc aborts if a change of IDs fails in only one
+ * thread, and the kernel gives some namespaces only to a process with one thread.
  */
-#define WRAP_ALONE(name, parameters, ...)                                                          \
+#define WRAP_ALONE(always, name, parameters, ...)                                                  \
     DECLARE_NEXT(name)                                                                             \
     EXPORTED int name parameters                                                                   \
     {                                                                                              \
         const struct hooks *hooks = hooks_of_this_process();                                       \
-        if (hooks)                                                                                 \
-            hooks->stop_writer();                                                                  \
+        const bool is_stopped = hooks && hooks->stop_writer(always);                               \
         const int result = NEXT(name)(__VA_ARGS__), error = errno;                                 \
-        if (hooks)                                                                                 \
+        if (is_stopped)                                                                            \
             hooks->restart_writer();                                                               \
         errno = error;                                                                             \
         return result;                                                                             \
     }
 
-WRAP_ALONE(setuid, (uid_t user), user)
-WRAP_ALONE(seteuid, (uid_t user), user)
-WRAP_ALONE(setreuid, (uid_t real, uid_t user), real, user)
-WRAP_ALONE(setresuid, (uid_t real, uid_t user, uid_t saved), real, user, saved)
-WRAP_ALONE(setgid, (gid_t group), group)
-WRAP_ALONE(setegid, (gid_t group), group)
-WRAP_ALONE(setregid, (gid_t real, gid_t group), real, group)
-WRAP_ALONE(setresgid, (gid_t real, gid_t group, gid_t saved), real, group, saved)
-WRAP_ALONE(setgroups, (size_t count, const gid_t *groups), count, groups)
-WRAP_ALONE(initgroups, (const char *user, gid_t group), user, group)
-WRAP_ALONE(unshare, (int flags), flags)
-WRAP_ALONE(setns, (int file, int type), file, type)
+/* Not by pthread_atfork(): an allocator's handlers might hold its locks while ours run. */
+#define WRAP_FORK(ends_parent, name, parameters, ...)                                              \
+    DECLARE_NEXT(name)                                                                             \
+    EXPORTED int name parameters                                                                   \
+    {                                                                                              \
+        const struct hooks *hooks = hooks_of_this_process();                                       \
+        if (!hooks)                                                                                \
+            return NEXT(name)(__VA_ARGS__);                                                        \
+        if (ends_parent)                                                                           \
+            hooks->finish(false);                                                                  \
+        hooks->before_fork();                                                                      \
+        const int result = NEXT(name)(__VA_ARGS__), error = errno;                                 \
+        hooks->after_fork();                                                                       \
+        errno = error;                                                                             \
+        return result;                                                                             \
+    }
+
+/* No thread can start once new processes go to another PID namespace, so the profile ends there. */
+static bool finish_before_pid_namespace(int flags)
+{
+    if (flags & CLONE_NEWPID)
+        finish(false);
+    return true;
+}
+
+WRAP_ALONE(false, setuid, (uid_t user), user)
+WRAP_ALONE(false, seteuid, (uid_t user), user)
+WRAP_ALONE(false, setreuid, (uid_t real, uid_t user), real, user)
+WRAP_ALONE(false, setresuid, (uid_t real, uid_t user, uid_t saved), real, user, saved)
+WRAP_ALONE(false, setgid, (gid_t group), group)
+WRAP_ALONE(false, setegid, (gid_t group), group)
+WRAP_ALONE(false, setregid, (gid_t real, gid_t group), real, group)
+WRAP_ALONE(false, setresgid, (gid_t real, gid_t group, gid_t saved), real, group, saved)
+WRAP_ALONE(false, setgroups, (size_t count, const gid_t *groups), count, groups)
+WRAP_ALONE(false, initgroups, (const char *user, gid_t group), user, group)
+WRAP_ALONE(finish_before_pid_namespace(flags), unshare, (int flags), flags)
+WRAP_ALONE(finish_before_pid_namespace(type), setns, (int file, int type), file, type)
+WRAP_FORK(false, fork, (void), )
+WRAP_FORK(true, daemon, (int keeps_directory, int keeps_files), keeps_directory, keeps_files)
+WRAP_FORK(false, forkpty,
+          (int *master, char *name, const struct termios *modes, const struct winsize *size),
+          master, name, modes, size)
 WRAP_EXIT(_exit)
 WRAP_EXIT(_Exit)
 WRAP_EXIT(quick_exit)
@@ -129,14 +159,6 @@ WRAP_EXEC(execvpe, (const char *path, char *const words[], char *const env[]), p
 WRAP_EXEC(fexecve, (int file, char *const words[], char *const env[]), file, words, env)
 WRAP_EXEC(execveat, (int at, const char *path, char *const words[], char *const env[], int flags),
           at, path, words, env, flags)
-
-/* Its caller's process ends inside the C library. */
-DECLARE_NEXT(daemon)
-EXPORTED int daemon(int keeps_directory, int keeps_files)
-{
-    finish(false);
-    return NEXT(daemon)(keeps_directory, keeps_files);
-}
 
 static int exec_list(__typeof__(execve) *exec, const char *path, const char *first, va_list rest,
                      bool has_environment)
