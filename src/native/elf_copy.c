@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #define LARGEST_FILE (UINT64_C(1) << 40)
+#define FIRST_STEP ((size_t)4 << 20)
 
 struct reading {
     struct peeker peeker;
@@ -28,6 +29,20 @@ static size_t table_size(const struct reading *reading)
     return reading->header.e_shnum * sizeof(Elf64_Shdr);
 }
 
+/* In steps, so that a damaged offset does not map far more than the file has. */
+static bool grow_to(struct reading *reading, size_t size)
+{
+    char last;
+    for (size_t step = FIRST_STEP;; step *= 4) {
+        const size_t end = step < size ? step : size;
+        if (!midp_native_resize_file(reading->file, end) ||
+            !peek(&reading->peeker, reading->file->start + end - 1, &last, 1))
+            return false;
+        if (end == size)
+            return true;
+    }
+}
+
 static bool read_headers(struct reading *reading)
 {
     const Elf64_Ehdr *header = &reading->header;
@@ -37,8 +52,7 @@ static bool read_headers(struct reading *reading)
         header->e_shoff > LARGEST_FILE)
         return false;
     reading->sections = malloc(table_size(reading));
-    return reading->sections &&
-           midp_native_resize_file(file, header->e_shoff + table_size(reading)) &&
+    return reading->sections && grow_to(reading, header->e_shoff + table_size(reading)) &&
            peek(&reading->peeker, file->start + header->e_shoff, reading->sections,
                 table_size(reading));
 }
@@ -84,7 +98,7 @@ static bool copy_parts(const struct reading *reading, char *to)
 static bool copy_file(struct reading *reading, struct elf_copy *copy)
 {
     copy->size = read_headers(reading) ? measure_file(reading) : 0;
-    if (copy->size == 0 || !midp_native_resize_file(reading->file, copy->size))
+    if (copy->size == 0 || !grow_to(reading, copy->size))
         return false;
     void *bytes = mmap(NULL, copy->size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

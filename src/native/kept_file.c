@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
@@ -74,16 +75,34 @@ static bool is_as_in_its_file(const char *page)
     return was_read && (entry & PAGEMAP_IS_OF_FILE || !(entry & PAGEMAP_IS_SWAPPED_OR_PRESENT));
 }
 
+static void *move_and_leave_mapped(const void *page)
+{
+    const size_t size = (size_t)getpagesize();
+    return mremap((void *)page, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL);
+}
+
+/* qemu-user takes the flag, but then treats the old page as unmapped, and the library would crash.
+ */
+static bool old_pages_stay_mapped(void)
+{
+    void *trial =
+        mmap(NULL, FIRST_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    const struct kept_file old = kept(trial),
+                           moved = kept(old.start ? move_and_leave_mapped(trial) : NULL);
+    const bool can_be_written = moved.start && uname(trial) == 0;
+    midp_native_unmap_file(old);
+    midp_native_unmap_file(moved);
+    return can_be_written;
+}
+
 /*
  * The only way to a file with no name that needs no privilege. The old mapping stays, and reads the
  * file anew. So the page would lose any change, such as a breakpoint, and must have none.
  */
 static struct kept_file map_again(const char *page)
 {
-    if (!page || !is_as_in_its_file(page))
-        return kept(NULL);
-    const size_t size = (size_t)getpagesize();
-    return kept(mremap((void *)page, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL));
+    const bool is_safe = page && old_pages_stay_mapped() && is_as_in_its_file(page);
+    return kept(is_safe ? move_and_leave_mapped(page) : NULL);
 }
 
 struct kept_file midp_native_keep_image(const struct image *image)

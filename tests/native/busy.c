@@ -15,7 +15,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static long milliseconds = 200;
+static long milliseconds;
 static char **words;
 
 /* More than a small thread's stack, out of which glibc takes it. */
@@ -271,6 +271,8 @@ int main(int argc, char **argv)
         {"urgent", handles_sigurg},
         {"look-up", looks_up},
     };
+    const char *duration = getenv("BUSY_MILLISECONDS");
+    milliseconds = duration ? strtol(duration, NULL, 10) : 200;
     words = argv;
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(argv[1], habits[i].name) == 0) {

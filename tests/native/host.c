@@ -121,7 +121,10 @@ int main(int argc, char **argv)
     become_an_ordinary_user();
     void *first_call_loads_libgcc;
     backtrace(&first_call_loads_libgcc, 1);
-    check(mid_native_share(&registry, &native));
+    /* A small one, since qemu is slow to reserve address space. */
+    const mid_registry_options options = {sizeof options, MID_RECLAIM, .max_blocks = 1 << 14};
+    check(mid_registry_create(&options, &registry));
+    check(mid_native_connect(registry, &native));
     check(mid_samples_create(registry, NULL, &samples));
     sigaction(SAMPLE_SIGNAL, &(struct sigaction){.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO},
               NULL);
@@ -139,6 +142,7 @@ int main(int argc, char **argv)
     print_samples();
     is_sampling = false;
     check(mid_samples_destroy(samples));
-    check(mid_registry_release(registry, 0));
+    check(mid_native_disconnect(native));
+    check(mid_registry_destroy(registry));
     return 0;
 }

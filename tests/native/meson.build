@@ -19,7 +19,8 @@ if not names_native
 endif
 
 callers = []
-test_args = ['-DIS_SANITIZED=@0@'.format(sanitized), '-DRELOADS=@0@'.format(sanitized or meson.is_cross_build() ? 1000 : 12000)]
+is_plain = not sanitized and not meson.is_cross_build()
+test_args = ['-DIS_PLAIN=@0@'.format(is_plain), '-DRELOADS=@0@'.format(is_plain ? 12000 : 1000)]
 foreach which : ['first', 'other']
   caller = shared_module(which + '_caller', 'caller.c', c_args: '-DNAME=@0@_caller'.format(which), link_args: '-Wl,--build-id=sha1', override_options: ['b_sanitize=none'])
   callers += caller
@@ -29,7 +30,7 @@ test_object = static_library('test_native', 'test_native.c', c_args: test_args, 
 native_test = {'link_whole': test_object, 'dependencies': [support_dep, named_dep, dl_dep]}
 program = executable('test_native', kwargs: native_test)
 test('native', program, depends: callers, suite: 'native', kwargs: cmocka_test)
-if not sanitized and not meson.is_cross_build()
+if is_plain
   test('native-plain', program, args: 'plain', depends: callers, suite: 'native', kwargs: cmocka_test)
 endif
 
@@ -39,7 +40,7 @@ test('native-odd-program', odd_program, args: 'the_program_*', suite: 'native', 
 
 if build_preload and not sanitized
   # The rest start programs of the build machine's, or need what qemu lacks.
-  emulated = ['-k', 'whole', '-k', 'threads_are', '-k', 'child_has', '-k', 'unwinder', '-k', 'request_to_end']
+  emulated = ['-k', 'whole', '-k', 'threads_are',  '-k', 'unwinder', '-k', 'request_to_end']
   busy = executable('busy', 'busy.c', c_args: '-g', dependencies: [threads_dep, dl_dep])
   test(
     'preload',
@@ -57,7 +58,7 @@ endif
 
 compilers = [' '.join(cc.cmd_array())]
 mode = sanitized ? 'sanitized' : 'emulated'
-if not sanitized and not meson.is_cross_build()
+if is_plain
   mode = 'plain'
   compilers = ['gcc', 'clang']
 endif

@@ -120,10 +120,11 @@ class Reloading(Case):
         self.expect("overwrite", {"whole": 4, "absent": 20})
 
     def without_a_path(self, way):
-        # qemu-user refuses MREMAP_DONTUNMAP, as Linux did before 5.13.
+        # MREMAP_DONTUNMAP does not work under qemu-user.
         is_kept = MODE != "emulated"
         self.expect(way, {"whole" if is_kept or way in ("delete", "chdir") else "absent": 24})
-        self.expect(f"{way} late", {"whole" if is_kept else "absent": 18})
+        last_is_at_its_path = {"whole": 3, "absent": 15} if way == "chdir" else {"absent": 18}
+        self.expect(f"{way} late", {"whole": 18} if is_kept else last_is_at_its_path)
 
     def test_delete(self):
         self.without_a_path("delete")

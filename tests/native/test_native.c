@@ -492,7 +492,7 @@ TEST(reloads_leave_nothing_behind)
     assert_true(stats_of(registry).total_bytes < 2000000);
     assert_int_equal(count_descriptors(), descriptors);
     assert_int_equal(count_mappings_of_plugins(), 0);
-    if (!IS_SANITIZED)
+    if (IS_PLAIN) /* a sanitizer and qemu have memory of their own */
         assert_true(process_bytes(MAPPED) < mapped_early + (size_t)RELOADS * 256);
     disconnect();
 }

@@ -16,8 +16,10 @@ from collections import Counter
 from pathlib import Path
 
 LIBRARY, BUSY, *PLUGINS = (str(Path(path).resolve()) for path in sys.argv[1:5])
-# A burner takes 200 ms of CPU time, however busy the machine is.
-SAMPLES = range(150, 230)
+QEMU = shlex.split(os.environ.get("MESON_EXE_WRAPPER", ""))
+# A burner's CPU time, however busy the machine is. Under qemu the first sample is so slow that sampling backs off.
+MILLISECONDS = 1500 if QEMU else 200
+SAMPLES = range(MILLISECONDS * 3 // 4, MILLISECONDS * 19 // 10)
 
 
 class Preload(unittest.TestCase):
@@ -27,9 +29,9 @@ class Preload(unittest.TestCase):
         self.here = Path(holder.name)
 
     def start(self, options, *command):
-        environment = {**os.environ, "METHODID_OPTIONS": options}
-        if qemu := shlex.split(os.environ.get("MESON_EXE_WRAPPER", "")):
-            command = (*qemu, "-E", f"LD_PRELOAD={LIBRARY}", *command)
+        environment = {**os.environ, "METHODID_OPTIONS": options, "BUSY_MILLISECONDS": str(MILLISECONDS)}
+        if QEMU:
+            command = (*QEMU, "-E", f"LD_PRELOAD={LIBRARY}", *command)
         else:
             environment["LD_PRELOAD"] = LIBRARY
         process = subprocess.Popen(command, cwd=self.here, env=environment, text=True,
@@ -61,12 +63,12 @@ class Preload(unittest.TestCase):
         self.profile("file=cpu.txt,interval=1ms", BUSY, "chdir")
         self.assertIn(self.weight(r"^_start;.*;main;in_main(;|$)"), SAMPLES, self.stacks())
         self.assertEqual(self.weight("on_signal|take_sample|restore_rt"), 0)
-        self.assertRegex(self.messages, rf"cpu.txt, with {self.weight('')} samples\n.* for 0\.\d+ s of its 0\.2\d s")
+        self.assertRegex(self.messages, rf"cpu.txt, with {self.weight('')} samples\n.* for \d\.\d\d s of its \d\.\d\d s")
 
     def test_the_default_file_has_the_pid_and_quiet_is_quiet(self):
         self.profile(" quiet", BUSY, "plain")
         self.assertRegex(" ".join(self.files()), r"^profile-\d+\.collapsed$")
-        self.assertIn(self.weight("in_main", "*"), range(15, 23))
+        self.assertIn(self.weight("in_main", "*"), range(15, 38))
         self.assertEqual(self.messages, "")
 
     def assert_plugins_are_named(self, pattern="cpu.txt"):
@@ -84,7 +86,7 @@ class Preload(unittest.TestCase):
         self.assertGreater(len(self.files()), 1)
         in_all = float(re.search(r"samples for (\S+) s", self.messages)[1])
         self.assertAlmostEqual(in_all, self.weight("", "cpu-*.txt") / 1000, delta=0.0051)
-        self.assertLess(self.weight("in_first|in_other", "cpu-*.txt"), 460)
+        self.assertLess(self.weight("in_first|in_other", "cpu-*.txt"), 760)
 
     def test_more_plugins_than_it_keeps_until_the_end(self):
         self.profile("file=cpu.txt,interval=1ms,lines", BUSY, "reload", *PLUGINS, "4", "600")

@@ -35,7 +35,7 @@ ALLOWED_FOR["mid_sampler_run"] = {"syscall", "pthread_getcpuclockid", "clock_get
 ALLOWED_FOR["mid_samples_add"] = {"mmap", "mmap64", "munmap", "__errno_location"}
 ALLOWED_FOR["mid_jvm_sample"] = ALLOWED_FOR["mid_jvm_record"] = ALLOWED_FOR["mid_sampler_run"] | ALLOWED_FOR["mid_samples_add"]
 # glibc calls the first signal-safe, and the second reads a variable. The rest are bare system calls.
-ALLOWED_FOR["mid_native_capture"] = {"_dl_find_object", "getpagesize", "open64", "pread64", "close", "mremap", "stat64", "syscall"} | ALLOWED_FOR["mid_samples_add"]
+ALLOWED_FOR["mid_native_capture"] = {"_dl_find_object", "getpagesize", "open64", "pread64", "close", "mremap", "stat64", "syscall", "uname"} | ALLOWED_FOR["mid_samples_add"]
 # What mid_jvm_sample() and mid_jvm_record() pass to the sampler, and what they call only when there is no ucontext.
 ON_THE_SAMPLERS_STACK, NOT_IN_HANDLERS = "record_on_own_stack", ("record_in_callback",)
 ALLOWED_FOR[ON_THE_SAMPLERS_STACK] = ALLOWED_FOR["mid_hotspot_sample"] | ALLOWED_FOR["mid_samples_add"]
