@@ -1,5 +1,4 @@
-/* Spells a JVM's frame and adds it to the profile. Each gives its number, or 0 if there is no room.
- */
+/* Adding a JVM's frames to the profile. Each gives a number, or 0 if there is no room. */
 #ifndef AGENT_JVM_FRAMES_H
 #define AGENT_JVM_FRAMES_H
 

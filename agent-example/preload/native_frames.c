@@ -10,8 +10,8 @@
 
 struct gathering {
     struct profile *profile;
-    struct table
-        spelled; /* lists of frames, innermost first. An ID's note is the number of its list */
+    /* Lists of frames, innermost first. An ID's note is the number of its list. */
+    struct table spelled;
     uint32_t frames[128];
     size_t count;
     uint64_t *dropped;

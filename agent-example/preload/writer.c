@@ -15,8 +15,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* An unloaded library's file is kept until its samples are named. Past this many, that is at once.
- */
+/* An unloaded library keeps its file until its samples are named: at once, past this many. */
 #define MOST_UNLOADED_LIBRARIES 256
 
 /*
@@ -30,7 +29,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* for the profile and 
 static sem_t wakes;
 static struct profile profile, draft;
 static struct writer {
-    /* Held from writer_stop() to writer_restart(). It guards the rest of this paragraph. */
+    /* Held from writer_stop() to writer_restart(). It guards the next three. */
     pthread_mutex_t stopped;
     pthread_t thread; /* 0 if there is none */
     sigset_t stoppers_mask;
@@ -62,10 +61,12 @@ static void write_draft(void)
     options.file = preload_file("");
     struct file_options file;
     struct output output;
-    if (!drafts_begin(&writer.drafts, &options, writer.number, &file))
+    mid_samples_stats stats;
+    mid_samples_get_stats(profiler.samples, &stats, sizeof stats);
+    if (stats.added == 0 || !drafts_begin(&writer.drafts, &options, writer.number, &file))
         return;
     const bool written = profile_copy(&draft, &profile) &&
-                         native_frames_gather(&draft, false, &(uint64_t){0}) && draft.weight > 0 &&
+                         native_frames_gather(&draft, false, &(uint64_t){0}) &&
                          write_file(&draft, &file, &output);
     profile_clear(&draft);
     drafts_end(&writer.drafts, written ? &output : NULL);

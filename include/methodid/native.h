@@ -23,8 +23,7 @@ extern "C" {
 /* Captured and still loaded. The addresses of one more get no IDs. */
 #define MID_NATIVE_MAX_LIBRARIES 4096u
 
-/* In a process. One more library has names only if its file is still at its path when it is read.
- */
+/* In a process. One more library has names only if its file is at its path when they are read. */
 #define MID_NATIVE_MAX_KEPT_FILES 8192u
 
 /* A longer build ID counts as none. */

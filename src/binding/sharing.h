@@ -37,8 +37,7 @@ static inline mid_status create_and_publish(const struct sharing *sharing, mid_r
     return status;
 }
 
-/* No lock is held while the runtime is called. Of two that race, the loser disconnects and joins.
- */
+/* No lock is held while a binding connects. Of two that race, the loser disconnects and joins. */
 static inline mid_status share_binding(const struct sharing *sharing, mid_registry **registry,
                                        void **binding)
 {

@@ -7,8 +7,7 @@
 
 #define CHUNK 32
 
-/* A stack goes back and forth among a few libraries, and each is checked once for all its frames.
- */
+/* A stack goes back and forth among a few libraries. Each is checked once for all its frames. */
 #define RECENT_RANGES 8
 
 struct capture {

@@ -3,8 +3,7 @@
 #include <dwarf.h>
 #include <setjmp.h>
 
-/* How deep the search for functions goes into namespaces and the like. It bounds the stack.
- */
+/* How deep the search for functions goes into namespaces and the like. */
 #define DEEPEST_NESTING 64
 
 struct unit {
@@ -13,8 +12,7 @@ struct unit {
     bool is_indexed;
     struct ranges functions; /* to the offsets of their entries */
     Dwarf_Off last_entry;    /* in a damaged file, a walk could meet an entry countless times */
-    /* Code that the linker has discarded is described as if at 0, and so over real code up to here.
-     */
+    /* Code that the linker has discarded is described as if at 0, over real code up to here. */
     uint64_t discarded_end;
 };
 

@@ -81,8 +81,7 @@ static void *move_and_leave_mapped(const void *page)
     return mremap((void *)page, size, size, MREMAP_MAYMOVE | MREMAP_DONTUNMAP, NULL);
 }
 
-/* qemu-user takes the flag, but then treats the old page as unmapped, and the library would crash.
- */
+/* qemu-user takes the flag but treats the old page as unmapped, and the library would crash. */
 static bool old_pages_stay_mapped(void)
 {
     void *trial =

@@ -29,8 +29,7 @@ static bool try_kept(struct names *names, struct kept_file *file, struct build_i
     return is_copied;
 }
 
-/* Tries `folder` and `name` in the directory of the file `beside`, or `name` if that is absolute.
- */
+/* Tries `folder` and `name` in the directory of the file `beside`, or an absolute `name`. */
 static bool try_path(struct names *names, const char *beside, const char *folder, const char *name,
                      struct build_id id, struct elf_copy *copy)
 {

@@ -32,8 +32,7 @@ struct class_view {
         _Atomic mid_class next_spare;
     };
     _Atomic uint32_t open_block; /* the index of the shared block that first sight used last */
-    _Atomic uint32_t
-        unadopted; /* it and its methods, while they are being sighted or are newborn */
+    _Atomic uint32_t unadopted;  /* it and its methods, while being sighted or newborn */
     mid_metadata_callback *on_names_free;
     /* Inverted, so that LeakSanitizer does not take it for a pointer once the notice is given. */
     uintptr_t inverted_cookie;
@@ -85,8 +84,7 @@ static inline bool unloadable_is_live(const struct unloadable *unloadable)
 
 static inline char *unloadable_names(const struct unloadable *unloadable)
 {
-    /* Pairs with move_names_out_of_arena() in runtime/class.c: the copy is whole when it is seen.
-     */
+    /* Pairs with move_names_out_of_arena(): the copy is whole when it is seen. */
     return atomic_load_explicit(&unloadable->names, memory_order_acquire);
 }
 

@@ -62,8 +62,7 @@ static mid_status register_class(struct view *view, const struct class_plan *pla
     table_count_use(&klass->base.slot);
     /* Pairs with find() in find.c: whoever finds the class live sees all of the above. */
     atomic_store_explicit(&klass->base.live_value, *value, memory_order_release);
-    /* After it is live, or its loader's sweep could take it for a class that is already unloading.
-     */
+    /* After it is live, or its loader's sweep could take it for one that is already unloading. */
     newborn->value = *value;
     push_newborn(&view->nursery, newborn);
     return MID_OK;
