@@ -31,11 +31,12 @@ struct class_view {
         _Atomic uint64_t line_drops;
         _Atomic mid_class next_spare;
     };
+    /* Inverted, so that LeakSanitizer does not take it for a pointer once the notice is given. It
+     * ends the one cache line that a resolve reads. */
+    uintptr_t inverted_cookie;
     _Atomic uint32_t open_block; /* the index of the shared block that first sight used last */
     _Atomic uint32_t unadopted;  /* it and its methods, while being sighted or newborn */
     mid_metadata_callback *on_names_free;
-    /* Inverted, so that LeakSanitizer does not take it for a pointer once the notice is given. */
-    uintptr_t inverted_cookie;
 };
 
 enum block_state {

@@ -39,8 +39,9 @@ static inline void read_class(const struct class_view *klass, mid_method_info *i
     const struct unloadable *loader = class_loader(klass);
     info->klass = klass->base.value;
     info->cookie = class_cookie(klass);
-    info->class_name = unloadable_name(&klass->base);
-    info->source_file = class_source_file(klass);
+    const char *names = unloadable_names(&klass->base);
+    info->class_name = names ? names : "";
+    info->source_file = names ? names + klass->base.name_length + 1 : "";
     info->loader = loader ? loader->value : MID_NO_LOADER;
     info->loader_name = loader ? unloadable_name(loader) : "";
 }
