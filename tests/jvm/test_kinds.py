@@ -55,10 +55,16 @@ class Kinds(JvmTest):
     def test_a_method_handles_stub_is_no_adapter_after_an_attach(self):
         service = Service(self, "-Xint", program=["workloads.Kinds", "invokeOnRequest"])
         self.assertTrue(service.attach("file=out.collapsed,ann,interval=1ms"))
+        stub = "_invokeBasic" if JDK.version >= 17 else "MethodHandles adapters"
+        # The stub has only a few instructions, so a sample in it can take a while.
         for _ in range(10):
-            service.work()
+            for _ in range(10):
+                service.work()
+            self.assertTrue(service.attach("dump"))
+            if stub in self.frames():
+                break
         self.assertEqual(service.finish(), 0)
-        self.assertIn("_invokeBasic" if JDK.version >= 17 else "MethodHandles adapters", self.frames())
+        self.assertIn(stub, self.frames())
         self.assertNotIn("I2C/C2I adapters", self.frames())
 
     def test_the_kinds_of_a_flame_graph_do_not_show_in_a_collapsed_dump(self):
