@@ -425,6 +425,15 @@ TEST(the_child_of_a_fork_names_old_and_new_ids)
     disconnect();
 }
 
+#ifdef __SANITIZE_THREAD__
+/* It does not see the loader map a library, and so recalls what was at those addresses before. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void)
+{
+    return "race:midp_native_image_of\nrace:is_record_of\nrace:has_build_id_of\nrace:^fill_in$\n";
+}
+#endif
+
 static atomic_int wrong_names, right_names;
 
 static void *reload_and_name(void *which)
